@@ -1,0 +1,1 @@
+"""The BDI cycle, its protocols and the strategies that suit any world."""

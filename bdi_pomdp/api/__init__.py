@@ -1,0 +1,1 @@
+"""The public verbs. They turn names into objects and join the parts below."""

@@ -1,0 +1,94 @@
+"""The `bdi-pomdp` entry point. It imports only the command that runs, so that help is instant."""
+
+import json
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import typer
+
+from bdi_pomdp.cli.settings import add_setting_flags
+from bdi_pomdp.common.errors import ConvergenceWarning, InputError, Note
+from bdi_pomdp.common.version import VERSION
+
+# Each is the function `command` in the module of the same name.
+COMMANDS = {
+    "compile": "Solve a Tileworld model and write its act/deliberate policy.",
+    "learn": "Learn a policy for any world, from its simulator or from logs.",
+    "explain": "Say what a policy does and what made it, and draw it.",
+    "export": "Write a policy as JSON or as a Python module.",
+    "evaluate": "Compare agents in paired trials.",
+    "watch": "Write a replay of agents side by side.",
+    "solve": "Solve an MDP or POMDP file.",
+    "compare": "Compare solvers.",
+    "reproduce": "Rerun the paper's experiments and test its claims.",
+}
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    with warnings.catch_warnings():
+        for category in (Note, ConvergenceWarning):
+            warnings.simplefilter("default", category)
+        warnings.showwarning = _show_warning
+        try:
+            status = _application(arguments)(
+                list(arguments) or ["--help"], prog_name="bdi-pomdp", standalone_mode=False
+            )
+        except InputError as error:
+            return _fail(str(error), arguments)
+        except MemoryError:
+            return _fail("out of memory; try a smaller problem", arguments)
+        except (KeyboardInterrupt, typer.Abort):
+            return INTERRUPTED
+        except Exception as error:
+            # typer does not export the base class of its usage errors.
+            if not hasattr(error, "format_message"):
+                raise
+            return _fail(error.format_message(), arguments)
+    return status or 0
+
+
+def _application(arguments: Sequence[str]) -> typer.Typer:
+    application = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+    @application.callback(invoke_without_command=True)
+    def overview(
+        version: bool = typer.Option(False, "--version", help="Print the version."),
+    ) -> None:
+        """When should an agent stop and re-plan? Model it, solve it, and test the answer."""
+        if version:
+            print(f"bdi-pomdp {VERSION}")
+            raise typer.Exit
+
+    for name, summary in COMMANDS.items():
+        if name in arguments[:1]:
+            command = import_module(f"{__package__}.{name}").command
+            application.command(name, short_help=summary)(add_setting_flags(command, arguments))
+        else:
+            application.command(name, short_help=summary)(lambda: None)
+    return application
+
+
+def _fail(message: str, arguments: Sequence[str]) -> int:
+    print(f"error: {message}", file=sys.stderr)
+    if "--json" in arguments:
+        print(json.dumps({"error": message}))
+    return BAD_INPUT
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    print(f"{'note' if issubclass(category, Note) else 'warning'}: {message}", file=sys.stderr)

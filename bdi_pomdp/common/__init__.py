@@ -1,0 +1,1 @@
+"""What every layer shares: errors, files, memory, threads and kernel compilation."""

@@ -1,0 +1,44 @@
+"""Compile numeric kernels once and keep them on disk."""
+
+import hashlib
+import inspect
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+from bdi_pomdp.common.errors import Note
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(*, uses: Sequence[Any] = (), **options: Any) -> Callable[[Function], Function]:
+    """`numba.njit`, cached and without the GIL. Indexing is unchecked: validate shapes first.
+
+    numba watches only a kernel's own file. List in `uses` the modules or functions of other
+    files that are compiled into it, so that a change there cannot leave a stale cache.
+    """
+
+    def decorate(function: Function) -> Function:
+        if uses:
+            function.__qualname__ += f"_{source_digest(uses)}"
+        settings = {"nogil": True, "error_model": "numpy", **options}
+        try:
+            return cast(Function, numba.njit(cache=True, **settings)(function))
+        except RuntimeError:
+            warnings.warn(
+                "kernels are compiled on every run; set NUMBA_CACHE_DIR to a writable folder",
+                Note,
+                stacklevel=1,
+            )
+            return cast(Function, numba.njit(**settings)(function))
+
+    return decorate
+
+
+def source_digest(parts: Sequence[Any]) -> str:
+    """A short hash of the files that define these modules, classes or functions."""
+    files = (Path(inspect.getfile(getattr(part, "py_func", part))) for part in parts)
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]

@@ -1,0 +1,37 @@
+"""Spread kernels that release the GIL over the cores."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from bdi_pomdp.common.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(threads: int | None = None) -> int:
+    """The threads to use: as asked, else NUMBA_NUM_THREADS, else every core we may run on."""
+    if threads is not None:
+        if not isinstance(threads, int) or threads < 1:
+            raise InputError(f"threads must be a whole number, 1 or more, not {threads!r}")
+        return threads
+    if (setting := os.environ.get("NUMBA_NUM_THREADS", "")).isdigit():
+        return max(1, int(setting))
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def map_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> list[Result]:
+    """`map` on a pool. Ctrl-C waits only for the items under way, so keep each one short."""
+    if threads == 1:
+        return [function(item) for item in items]
+    pool = ThreadPoolExecutor(threads)
+    try:
+        return list(pool.map(function, items))
+    finally:
+        pool.shutdown(cancel_futures=True)

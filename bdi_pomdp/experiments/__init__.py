@@ -1,0 +1,1 @@
+"""Sweeps, their store, solver comparisons and the paper's claims."""

@@ -1,0 +1,1 @@
+"""Validated MDPs and POMDPs, and the Bellman operator that solvers see."""

@@ -1,0 +1,1 @@
+"""State spaces, tables, controllers and the policy file. Needs only numpy."""

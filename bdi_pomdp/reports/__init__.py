@@ -1,0 +1,1 @@
+"""Figures, reports and replays, made from stored rows and policies."""

@@ -1,0 +1,1 @@
+"""Each world's rules, strategies, abstraction and meta-level models."""

@@ -1,0 +1,1 @@
+"""The simplified Tileworld of Kinny and Georgeff, as Schut et al. (2004) use it."""
