@@ -6,7 +6,7 @@ The weights q are probabilities times a discount. Actions may last different tim
 may be anything between the operator's least and greatest discount, both below 1.
 """
 
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,3 +60,14 @@ class BellmanOperator(Protocol):
 
     def rounding(self, values: Values) -> float:
         """A bound on the floating-point error in any one entry of `backup(values)`."""
+
+
+@runtime_checkable
+class SelfEvaluating(Protocol):
+    """Optional, for a fixed-policy operator that has a better way to its values than sweeping."""
+
+    def evaluate(self, values: Values, target: float, sweeps: int | None = None) -> None:
+        """Move `values` in place toward the fixed point, until the residual is about `target`.
+
+        With `sweeps`, do no more than the work of that many.
+        """

@@ -1,0 +1,1 @@
+"""Solvers for MDPs, one objective a module."""

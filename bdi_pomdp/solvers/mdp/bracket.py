@@ -1,0 +1,60 @@
+"""What one backup proves about a discounted model.
+
+If low ≤ Tv − v ≤ high in every state, and every row's discount lies between β and β′, then
+
+    min(low / (1 − β), low / (1 − β′))  ≤  v* − v  ≤  max(high / (1 − β), high / (1 − β′)).
+
+This is Porteus's bracket, and MacQueen's where β = β′. It holds for any v, however it was found.
+"""
+
+import math
+import sys
+
+from bdi_pomdp.models.operator import BellmanOperator, Residual, Values
+
+EPSILON = sys.float_info.epsilon
+# Proofs in a row that may fail to improve a bound near its floor before rounding takes the blame.
+_PATIENCE = 30
+
+
+class Bracket:
+    """The latest proof: v + `middle` is within `bound` of v*."""
+
+    def __init__(self, operator: BellmanOperator, tolerance: float) -> None:
+        self.tolerance = tolerance
+        self.middle = 0.0
+        self.bound = math.inf
+        self.rounding = 0.0
+        self._operator = operator
+        self._horizons = [1 / (1 - discount) for discount in operator.discounts]
+        self._best = math.inf
+        self._idle = 0
+
+    @property
+    def horizon(self) -> float:
+        """The most by which a residual is multiplied."""
+        return self._horizons[1]
+
+    @property
+    def needed_residual(self) -> float:
+        """A size of residual that proves the tolerance, or else the least worth working for."""
+        return max(self.tolerance / self.horizon - self.rounding, self.rounding / 4)
+
+    @property
+    def settled(self) -> bool:
+        """Whether the bound is within the tolerance, or rounding keeps it from getting there."""
+        floor = self.rounding * self.horizon
+        hopeless = floor > self.tolerance and self.bound <= 2 * floor
+        return not self.tolerance < self.bound < math.inf or hopeless or self._idle >= _PATIENCE
+
+    def update(self, values: Values, residual: Residual) -> None:
+        """Take in the residual of a plain backup of `values`."""
+        self.rounding = self._operator.rounding(values)
+        lower = min((residual.low - self.rounding) * horizon for horizon in self._horizons)
+        upper = max((residual.high + self.rounding) * horizon for horizon in self._horizons)
+        self.middle = (lower + upper) / 2
+        # The last two terms pay for the arithmetic here, and for adding `middle` to the values.
+        self.bound = (upper - lower) / 2 + 4 * EPSILON * max(-lower, upper) + self.rounding
+        near_floor = self.bound <= 100 * self.rounding * self.horizon
+        self._idle = self._idle + 1 if near_floor and self.bound >= self._best else 0
+        self._best = min(self._best, self.bound)

@@ -1,0 +1,132 @@
+"""Value and policy iteration, written once for any Bellman operator.
+
+The methods are those of Puterman, Markov Decision Processes, chapter 6. Each one ends on a plain
+backup, and answers with the midpoint of the bracket that the backup proves. Only plain value
+iteration holds a second vector of values.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.models.operator import BellmanOperator, SelfEvaluating, Values
+from bdi_pomdp.solvers.mdp.bracket import Bracket
+from bdi_pomdp.solvers.mdp.run import Answer, Run, require_tolerance
+from bdi_pomdp.solvers.solution import Progress, Solution
+
+ITERATIVE_SOLVERS = (
+    "value-iteration",
+    "gauss-seidel",
+    "policy-iteration",
+    "modified-policy-iteration",
+)
+# Modified policy iteration improves its policy after this many sweeps, or this fall in the change.
+_PARTIAL_SWEEPS = 20
+_PARTIAL_FALL = 0.03
+
+
+def solve_discounted(
+    operator: BellmanOperator,
+    solver: str,
+    tolerance: float,
+    *,
+    initial: Values | None = None,
+    time_limit: float | None = None,
+    max_iterations: int | None = None,
+    progress: Callable[[Progress], object] | None = None,
+    tie_margin: float = 0.0,
+) -> Solution:
+    """Find the operator's fixed point to within `tolerance` in every entry.
+
+    `initial` is worked on in place, since a copy may not fit. In each state the policy takes the
+    first action that is within `tie_margin` of the best, or within rounding if that is more.
+    """
+    if solver not in ITERATIVE_SOLVERS:
+        raise InputError(unknown("solver", solver, ITERATIVE_SOLVERS))
+    require_tolerance(tolerance)
+    run = Run(time_limit, max_iterations, progress)
+    values = operator.lower_bound() if initial is None else np.require(initial, np.float64, "CW")
+    if values.shape != (operator.size,):
+        raise InputError(f"initial must hold {operator.size} values, not shape {values.shape}")
+    values, bound, _ = iterate(operator, solver, values, tolerance, run)
+    policy = operator.greedy(values, max(tie_margin, 2 * operator.rounding(values)))
+    return run.finish(solver, tolerance, values, policy, bound)
+
+
+def iterate(
+    operator: BellmanOperator, solver: str, values: Values, tolerance: float, run: Run
+) -> Answer:
+    """Run one of `ITERATIVE_SOLVERS` from `values`, which it overwrites."""
+    bracket = Bracket(operator, tolerance)
+    if solver == "value-iteration":
+        values = _value_iteration(operator, values, bracket, run)
+    elif solver == "gauss-seidel":
+        _gauss_seidel(operator, values, bracket, run)
+    else:
+        _policy_iteration(operator, values, bracket, run, solver != "policy-iteration")
+    values += bracket.middle
+    return Answer(values, bracket.bound)
+
+
+def _value_iteration(
+    operator: BellmanOperator, values: Values, bracket: Bracket, run: Run
+) -> Values:
+    following = np.empty_like(values)
+    while True:
+        bracket.update(values, operator.backup(values, following))
+        run.count(bracket.bound)
+        if bracket.settled or run.exhausted:
+            return values
+        values, following = following, values
+
+
+def _gauss_seidel(operator: BellmanOperator, values: Values, bracket: Bracket, run: Run) -> None:
+    # A sweep that only raises values, by at most c, leaves a residual between 0 and β′c.
+    bound_per_change = (bracket.horizon - 1) / 2
+    previous = math.inf
+    while True:
+        change = operator.sweep(values)
+        forecast = change * bound_per_change
+        run.count(forecast)
+        stuck = previous <= change <= 100 * operator.rounding(values)
+        previous = change
+        if forecast > bracket.tolerance and not stuck and not run.exhausted:
+            continue
+        bracket.update(values, operator.backup(values))
+        if bracket.settled or run.exhausted or not change:
+            return
+        bound_per_change = bracket.bound / change
+
+
+def _policy_iteration(
+    operator: BellmanOperator, values: Values, bracket: Bracket, run: Run, partial: bool
+) -> None:
+    policy = operator.greedy(values, 0.0)
+    while True:
+        residual = operator.backup(values, policy=policy)
+        bracket.update(values, residual)
+        run.count(bracket.bound)
+        if bracket.settled or run.exhausted:
+            return
+        target = bracket.needed_residual / 2
+        if partial:
+            target = max(target, _PARTIAL_FALL * (residual.high - residual.low))
+        _evaluate(operator.fixed(policy), values, target, partial, run)
+
+
+def _evaluate(
+    fixed: BellmanOperator, values: Values, target: float, partial: bool, run: Run
+) -> None:
+    """Move `values` toward those of a policy, until its residual is about `target`."""
+    if isinstance(fixed, SelfEvaluating):
+        fixed.evaluate(values, target, _PARTIAL_SWEEPS if partial else None)
+        return
+    sweeps, previous = 0, math.inf
+    while run.seconds_left and not (partial and sweeps == _PARTIAL_SWEEPS):
+        change = fixed.sweep(values)
+        # A contraction's changes fall until only rounding is left.
+        if not target < change < previous:
+            return
+        sweeps, previous = sweeps + 1, change

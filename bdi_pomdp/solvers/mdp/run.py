@@ -1,0 +1,126 @@
+"""One solve's clock, limits and progress reports."""
+
+import math
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import Future
+from numbers import Integral, Real
+from typing import Any, NamedTuple, TypeVar
+
+from bdi_pomdp.common.errors import ConvergenceWarning, InputError
+from bdi_pomdp.models.operator import Choices, Values
+from bdi_pomdp.solvers.solution import Progress, Solution
+
+Result = TypeVar("Result")
+
+ROUNDING = "rounding allows no smaller bound at this size of values; ask for a larger tolerance"
+
+
+class Answer(NamedTuple):
+    """Values within `bound` of the truth, and the policy, if one was found on the way."""
+
+    values: Values
+    bound: float
+    policy: Choices | None = None
+
+
+class Run:
+    """Counts iterations, tells the caller of them, and says when a limit is reached."""
+
+    def __init__(
+        self,
+        time_limit: float | None = None,
+        max_iterations: int | None = None,
+        progress: Callable[[Progress], object] | None = None,
+    ) -> None:
+        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
+            raise InputError(f"time_limit must be a number of seconds, not {time_limit!r}")
+        if max_iterations is not None:
+            require_count("max_iterations", max_iterations)
+        if progress is not None and not callable(progress):
+            raise InputError(f"progress must be a function of one argument, not {progress!r}")
+        self.iterations = 0
+        self._time_limit = math.inf if time_limit is None else time_limit
+        self._max_iterations = math.inf if max_iterations is None else max_iterations
+        self._progress = progress
+        self._started = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
+
+    @property
+    def seconds_left(self) -> float:
+        return max(0.0, self._time_limit - self.seconds)
+
+    @property
+    def exhausted(self) -> bool:
+        return self.iterations >= self._max_iterations or not self.seconds_left
+
+    def count(self, estimated_error: float) -> None:
+        """Record one iteration."""
+        self.iterations += 1
+        if self._progress is not None:
+            self._progress(Progress(self.iterations, float(estimated_error), self.seconds))
+
+    def finish(
+        self,
+        solver: str,
+        tolerance: float,
+        values: Values,
+        policy: Choices,
+        bound: float,
+        **extras: Any,
+    ) -> Solution:
+        """The solution, with a warning if its bound misses the tolerance."""
+        bound = math.inf if math.isnan(bound) else float(bound)
+        converged = bool(bound <= tolerance)
+        if not converged:
+            if self.iterations >= self._max_iterations:
+                cause = f"it reached max_iterations={self._max_iterations}; raise that"
+            elif not self.seconds_left:
+                cause = f"it reached the time limit of {self._time_limit:g} s; raise that"
+            else:
+                cause = ROUNDING
+            warnings.warn(
+                f"{solver} stopped with an error bound of {bound:.3g}, above the tolerance of "
+                f"{tolerance:g}: {cause}",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        return Solution(
+            values, policy, bound, converged, self.iterations, solver, self.seconds, **extras
+        )
+
+
+def require_tolerance(tolerance: Any) -> None:
+    if not (isinstance(tolerance, Real) and 0 < float(tolerance) < math.inf):
+        raise InputError(f"tolerance must be a number above 0, such as 1e-6, not {tolerance!r}")
+
+
+def require_count(name: str, count: Any) -> None:
+    if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
+        raise InputError(f"{name} must be a whole number, 1 or more, not {count!r}")
+
+
+def interruptibly(work: Callable[[], Result], seconds: float = math.inf) -> Result:
+    """Wait for a library call that never looks for Ctrl-C, or raise `TimeoutError`.
+
+    An abandoned call runs to its end in the background, and does not keep Python from exiting.
+    """
+    outcome: Future[Result] = Future()
+
+    def call() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    worker = threading.Thread(target=call, daemon=True)
+    deadline = time.perf_counter() + seconds
+    worker.start()
+    while worker.is_alive() and time.perf_counter() < deadline:
+        worker.join(0.05)
+    return outcome.result(timeout=0)
