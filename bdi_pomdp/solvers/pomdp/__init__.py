@@ -1,0 +1,1 @@
+"""POMDP solvers, and the compilation of their answers to finite-state controllers."""
