@@ -17,8 +17,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(*, uses: Sequence[Any] = (), **options: Any) -> Callable[[Function], Function]:
     """`numba.njit`, cached and without the GIL. Indexing is unchecked: validate shapes first.
 
-    numba watches only a kernel's own file. List in `uses` the modules or functions of other
-    files that are compiled into it, so that a change there cannot leave a stale cache.
+    numba watches only a kernel's own file. List in `uses` the other files, modules or functions
+    that are compiled into it, so that a change there cannot leave a stale cache.
     """
 
     def decorate(function: Function) -> Function:
@@ -39,6 +39,7 @@ def kernel(*, uses: Sequence[Any] = (), **options: Any) -> Callable[[Function], 
 
 
 def source_digest(parts: Sequence[Any]) -> str:
-    """A short hash of the files that define these modules, classes or functions."""
-    files = (Path(inspect.getfile(getattr(part, "py_func", part))) for part in parts)
+    """A short hash of the files that are, or define, these paths, modules or functions."""
+    sources = (getattr(part, "py_func", part) for part in parts)
+    files = (each if isinstance(each, Path) else Path(inspect.getfile(each)) for each in sources)
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]

@@ -1,0 +1,48 @@
+"""The strategies that suit any world. Each deliberates when it has no plan."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bdi_pomdp.agents.protocols import Intention
+from bdi_pomdp.common.errors import InputError
+
+
+@dataclass(frozen=True)
+class Bold:
+    """Never reconsiders a plan before it is done."""
+
+    def reconsider(self, beliefs: Any, intention: Intention) -> bool:
+        return not intention.plan
+
+
+@dataclass(frozen=True)
+class Cautious:
+    """Reconsiders before every action."""
+
+    def reconsider(self, beliefs: Any, intention: Intention) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Every:
+    """Reconsiders once so many actions of the plan are done."""
+
+    moves: int
+
+    def reconsider(self, beliefs: Any, intention: Intention) -> bool:
+        return not intention.plan or intention.moves >= self.moves
+
+
+def whole_interval(value: float) -> int:
+    """Check the K of a rule such as `every:K`."""
+    if not (1 <= value <= 10**9 and value == int(value)):
+        raise InputError(f"K should be a whole number from 1 to 1,000,000,000, not {value:g}")
+    return int(value)
+
+
+# As in a world's own `rules`: a name with a colon stands for a function of the number after it.
+GENERAL_RULES: dict[str, Any] = {
+    "bold": Bold(),
+    "cautious": Cautious(),
+    "every:K": lambda moves: Every(whole_interval(moves)),
+}

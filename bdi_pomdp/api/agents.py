@@ -1,0 +1,101 @@
+"""Turn an agent as it was typed (`bold`, `every:4`, `compiled`, a file) into a strategy."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from bdi_pomdp.agents.strategies import GENERAL_RULES
+from bdi_pomdp.api.worlds import import_object, world_name
+from bdi_pomdp.common.errors import InputError, Note, unknown
+from bdi_pomdp.policies.base import Policy
+from bdi_pomdp.policies.loading import load_policy
+from bdi_pomdp.worlds.tileworld.world import Tileworld
+
+# The agents that follow a policy compiled for the settings at hand, and their models.
+COMPILED_AGENTS = {"compiled": "cost-aware", "paper": "paper", "monitor": "monitor"}
+
+
+def rules_of(world: Any) -> dict[str, Any]:
+    """The general rules and the world's own. A name with a colon takes a number after it."""
+    return {**GENERAL_RULES, **getattr(world, "rules", dict)()}
+
+
+def check_agent(agent: Any, world: Any) -> None:
+    """Raise now whatever `strategy_for` would, without compiling anything."""
+    if model := _model_of(agent, world):
+        from bdi_pomdp.api.compiling import check_compilable
+
+        check_compilable(world.settings, model)
+    else:
+        strategy_for(agent, world)
+
+
+def strategy_for(agent: Any, world: Any) -> Any:
+    """The strategy for a name, a policy or its path, `module:Strategy`, or a user's own object."""
+    if isinstance(agent, Policy):
+        return _follow(agent, world, "the policy")
+    if isinstance(agent, os.PathLike):
+        return _follow(load_policy(agent), world, str(agent))
+    if not isinstance(agent, str):
+        if not (callable(agent) or hasattr(agent, "reconsider")):
+            raise InputError(f"a strategy needs reconsider(beliefs, intention), not {agent!r}")
+        return agent
+    if model := _model_of(agent, world):
+        from bdi_pomdp.api.compiling import cached_policy
+
+        return world.follow(cached_policy(world.settings, model))
+
+    rules = rules_of(world)
+    name, colon, number = agent.strip().partition(":")
+    for key, rule in rules.items():
+        if key.partition(":")[0].casefold() == name.casefold():
+            return _apply(agent, key, rule, number) if colon or ":" in key else rule
+    if agent.lower().endswith(".npz") or Path(agent).is_file():
+        return strategy_for(Path(agent), world)
+    if number.isidentifier():
+        return strategy_for(import_object(agent), world)
+    compiled = COMPILED_AGENTS if isinstance(world, Tileworld) else {}
+    raise InputError(unknown("agent", agent, [*rules, *compiled]))
+
+
+def _model_of(agent: Any, world: Any) -> str | None:
+    if isinstance(agent, str) and isinstance(world, Tileworld):
+        return COMPILED_AGENTS.get(agent.strip().casefold())
+    return None
+
+
+def _apply(agent: str, key: str, factory: Any, number: str) -> Any:
+    if ":" not in key:
+        raise InputError(f"agent {agent!r}: {key} takes no number")
+    try:
+        value = float(number)
+    except ValueError:
+        raise InputError(f"agent {agent!r} needs a number: write it as {key}") from None
+    try:
+        return factory(int(value) if value.is_integer() else value)
+    except InputError as error:
+        raise InputError(f"agent {agent!r}: {error}") from None
+
+
+def _follow(policy: Policy, world: Any, label: str) -> Any:
+    try:
+        strategy = world.follow(policy) if hasattr(world, "follow") else None
+    except InputError as error:
+        raise InputError(f"{label}: {error}") from None
+    if strategy is None:
+        raise InputError(
+            f"{label} is no reconsideration policy for the world {world_name(type(world))}; "
+            "make one with `compile` or `learn`"
+        )
+    if hasattr(getattr(world, "settings", None), "model_dump"):
+        _note_other_settings(policy.made_by.get("settings", {}), world.settings.model_dump(), label)
+    return strategy
+
+
+def _note_other_settings(made: Mapping[str, Any], used: Mapping[str, Any], label: str) -> None:
+    other = [f"{name} {value}" for name, value in made.items() if used.get(name, value) != value]
+    if other:
+        message = f"{label} was made for {', '.join(other)}, and is used here under other settings"
+        warnings.warn(message, Note, stacklevel=2)

@@ -1,0 +1,150 @@
+"""Named state variables. Each maps its values to 0, 1, ... size − 1, and back."""
+
+import math
+import operator
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import Any, ClassVar
+
+from bdi_pomdp.common.errors import InputError, unknown
+
+
+class Feature(ABC):
+    type: ClassVar[str]
+    name: str
+    size: int
+
+    @abstractmethod
+    def index(self, value: Any) -> int:
+        """The number of a value. Raises `InputError` if the feature cannot take it."""
+
+    @abstractmethod
+    def value(self, index: int) -> Any:
+        """A value that has this number."""
+
+    @abstractmethod
+    def _arguments(self) -> dict[str, Any]:
+        """The constructor's arguments, other than the name, as JSON values."""
+
+    def describe(self) -> dict[str, Any]:
+        """The feature as the policy file's header holds it."""
+        return {"name": self.name, "type": self.type, **self._arguments()}
+
+
+class Cell(Feature):
+    """A cell (x, y) of a square grid, numbered x·grid + y. If optional, None is numbered grid²."""
+
+    type = "cell"
+
+    def __init__(self, name: str, grid: int, optional: bool = False) -> None:
+        self.name, self.grid, self.optional = name, operator.index(grid), bool(optional)
+        self.size = grid * grid + self.optional
+
+    def index(self, value: Any) -> int:
+        grid = self.grid
+        if value is None and self.optional:
+            return grid * grid
+        try:
+            x, y = value
+            x, y = operator.index(x), operator.index(y)
+        except (TypeError, ValueError):
+            forms = "a pair of whole numbers (x, y)" + (" or None" if self.optional else "")
+            raise InputError(f"{self.name} must be {forms}, not {value!r}") from None
+        if 0 <= x < grid and 0 <= y < grid:
+            return x * grid + y
+        raise InputError(
+            f"{self.name}=({x}, {y}) is off the {grid}×{grid} grid; "
+            f"coordinates run from 0 to {grid - 1}"
+        )
+
+    def value(self, index: int) -> tuple[int, int] | None:
+        return divmod(index, self.grid) if index < self.grid**2 else None
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"grid": self.grid, "optional": self.optional}
+
+
+class Category(Feature):
+    """One of a list of strings, numbers or booleans, numbered in the list's order."""
+
+    type = "category"
+
+    def __init__(self, name: str, values: Iterable[Any]) -> None:
+        self.name, self.values = name, tuple(values)
+        self.size = len(self.values)
+        self._indices = {value: index for index, value in enumerate(self.values)}
+        if len(self._indices) < self.size:
+            raise InputError(f"feature {name!r} lists a value twice")
+
+    def index(self, value: Any) -> int:
+        try:
+            return self._indices[value]
+        except (KeyError, TypeError):
+            raise InputError(unknown(self.name, value, self.values)) from None
+
+    def value(self, index: int) -> Any:
+        return self.values[index]
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"values": list(self.values)}
+
+
+class Count(Feature):
+    """A whole number from 0 to size − 1."""
+
+    type = "count"
+
+    def __init__(self, name: str, size: int) -> None:
+        self.name, self.size = name, operator.index(size)
+
+    def index(self, value: Any) -> int:
+        if hasattr(value, "__index__") and 0 <= value < self.size:
+            return operator.index(value)
+        raise InputError(
+            f"{self.name} must be a whole number from 0 to {self.size - 1}, not {value!r}"
+        )
+
+    def value(self, index: int) -> int:
+        return index
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"size": self.size}
+
+
+class Binned(Feature):
+    """A number. Its index is the count of edges that are at or below it."""
+
+    type = "binned"
+
+    def __init__(self, name: str, edges: Iterable[float]) -> None:
+        self.name, self.edges = name, tuple(float(edge) for edge in edges)
+        self.size = len(self.edges) + 1
+        if not all(low < high for low, high in pairwise([-math.inf, *self.edges, math.inf])):
+            raise InputError(f"the edges of {name!r} must be finite and rising, not {self.edges}")
+
+    def index(self, value: Any) -> int:
+        try:
+            if not math.isnan(value):
+                return bisect_right(self.edges, value)
+        except TypeError:
+            pass
+        raise InputError(f"{self.name} must be a number, not {value!r}")
+
+    def value(self, index: int) -> float:
+        return self.edges[index - 1] if index else -math.inf
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"edges": list(self.edges)}
+
+
+_TYPES: dict[str, Any] = {each.type: each for each in (Cell, Category, Count, Binned)}
+
+
+def read_feature(description: Mapping[str, Any]) -> Feature:
+    """The inverse of `Feature.describe`."""
+    arguments = dict(description)
+    if (kind := arguments.pop("type")) not in _TYPES:
+        raise InputError(unknown("feature type", kind, _TYPES))
+    return _TYPES[kind](**arguments)

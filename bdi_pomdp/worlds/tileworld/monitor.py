@@ -1,0 +1,5 @@
+def grid_of(policy):
+    return None
+
+
+class Monitor: ...

@@ -1,0 +1,100 @@
+"""The built-in strategies as programs for the compiled engine."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bdi_pomdp.agents.strategies import Bold, Cautious, Every
+from bdi_pomdp.worlds.tileworld import monitor, monitor_program, strategies
+from bdi_pomdp.worlds.tileworld.engine import AGE, View, closest, sees_goal
+from bdi_pomdp.worlds.tileworld.geometry import distance, mean_distances
+
+EVERY, TARGET_GONE, NEARER_HOLE, ANY_HOLE, DDS = range(5)
+NEVER = 2**62
+
+
+class RuleProgram(NamedTuple):
+    """All the simple rules in one program, so that they are compiled once."""
+
+    rule: int
+    interval: int = NEVER
+    sensing_interval: int = 1
+    dynamism: int = 1
+    mean_gestation: float = 1.0
+    mean_distances: NDArray[np.float64] = np.zeros((0, 0))
+
+    def should_look(self, view: View) -> bool:
+        interval = self.sensing_interval
+        return interval == 1 or view.remaining == 0 or view.moves % interval == 0
+
+    def reconsider(self, view: View) -> bool:
+        if view.remaining == 0:
+            return True
+        if self.rule == EVERY:
+            return view.moves >= self.interval
+        if self.rule == NEARER_HOLE:
+            return closest(view) != view.goal
+        if self.rule == DDS:
+            new_holes = view.age * self.dynamism / self.mean_gestation
+            return distance(view.agent, view.goal) * new_holes >= self.mean_distances[view.agent]
+        if not sees_goal(view):
+            return True
+        youngest = view.reports[view.reported - 1, AGE]
+        return self.rule == ANY_HOLE and youngest < view.age * self.dynamism
+
+
+class TableProgram(NamedTuple):
+    """`FollowTable`, with the look-up of `StateSpace.index` and `Table`."""
+
+    grid: int
+    entries: NDArray[np.uint8]
+    ranks: NDArray[np.int32]
+    turns: NDArray[np.int32]
+    images: NDArray[np.int32]
+
+    def reconsider(self, view: View) -> bool:
+        if view.remaining == 0:
+            return True
+        grid, cells, hole = self.grid, self.grid * self.grid, closest(view)
+        goal = view.goal[0] * grid + view.goal[1]
+        turn = self.turns[goal]
+        agent = self.images[turn, view.agent[0] * grid + view.agent[1]]
+        nearest = self.images[turn, hole[0] * grid + hole[1]] if view.reported else cells
+        state = (self.ranks[goal] * cells + agent) * (cells + 1) + nearest
+        return self.entries[state >> 3] >> (state & 7) & 1 == 1
+
+
+def _table_program(strategy: strategies.FollowTable) -> TableProgram:
+    table = strategy.table
+    symmetry = table.space.symmetry
+    # One type for the kernel, also after a trip to a worker has made the entries writable.
+    entries = table.entries.view()
+    entries.flags.writeable = False
+    grid = round(table.space.shape[1] ** 0.5)
+    return TableProgram(grid, entries, symmetry.ranks, symmetry.turns, symmetry.images)
+
+
+_BUILDERS: dict[type, Any] = {
+    Bold: lambda _: RuleProgram(EVERY),
+    Cautious: lambda _: RuleProgram(EVERY, interval=0),
+    Every: lambda every: RuleProgram(EVERY, interval=every.moves),
+    strategies.TargetGone: lambda _: RuleProgram(TARGET_GONE),
+    strategies.NearerHole: lambda _: RuleProgram(NEARER_HOLE),
+    strategies.AnyHole: lambda rule: RuleProgram(ANY_HOLE, dynamism=rule.dynamism),
+    strategies.SensingInterval: lambda rule: RuleProgram(NEARER_HOLE, sensing_interval=rule.moves),
+    strategies.DeliberationScheduling: lambda rule: RuleProgram(
+        DDS,
+        dynamism=rule.dynamism,
+        mean_gestation=rule.mean_gestation,
+        mean_distances=mean_distances(rule.grid),
+    ),
+    strategies.FollowTable: _table_program,
+    monitor.Monitor: monitor_program.build,
+}
+
+
+def program_for(strategy: Any) -> Any:
+    """The strategy's program, or None. A subclass has none, since it may decide otherwise."""
+    builder = _BUILDERS.get(type(strategy))
+    return None if builder is None else builder(strategy)

@@ -1,0 +1,126 @@
+"""Tileworld's rules in plain Python. `engine` holds their compiled twin, tested equal to them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.worlds.tileworld import monitor, strategies, streams
+from bdi_pomdp.worlds.tileworld.abstraction import grid_of
+from bdi_pomdp.worlds.tileworld.geometry import MOVES, Cell, distance, moved, slipped
+from bdi_pomdp.worlds.tileworld.planner import Beliefs, ClosestHolePlanner, Hole
+from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
+from bdi_pomdp.worlds.tileworld.streams import pick, pick_cell, scramble, uniform
+
+
+class LiveHole(NamedTuple):
+    cell: Cell
+    born: int
+    dies: int
+
+
+class Tileworld:
+    """Holes come and go on a grid, and the agent fills one by standing on it.
+
+    The keyword arguments are the settings of docs/tileworld.md. An action is a move (dx, dy).
+    """
+
+    Settings = TileworldSettings
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = TileworldSettings.read(settings)
+        self._sight = self.settings.sight
+        self.reset(0)
+
+    def reset(self, seed: int) -> None:
+        self._hole_key, self._slip_key, self._noise_key = (
+            scramble(int(seed), stream) for stream in (streams.HOLES, streams.SLIPS, streams.NOISE)
+        )
+        self.time = self.filled = self.appeared = 0
+        self.done = False
+        self.holes: list[LiveHole] = []
+        self.agent = pick_cell(self.settings.grid, uniform(scramble(int(seed), streams.START), 0))
+        self._tick = self._reports = 0
+        self._next_birth = pick(*self.settings.gestation, uniform(self._hole_key, 0))
+
+    @property
+    def reward(self) -> float:
+        return self.filled * self.settings.score
+
+    def look(self) -> Beliefs:
+        """Fill the holes underfoot and report those in sight, as they are when the look begins."""
+        settings, agent = self.settings, self.agent
+        self._fill()
+        reports = []
+        for cell, born, _ in self.holes:
+            if distance(agent, cell) > self._sight:
+                continue
+            if settings.noise:
+                self._reports += 1
+                if uniform(self._noise_key, 2 * self._reports) < settings.noise:
+                    cell = pick_cell(settings.grid, uniform(self._noise_key, 2 * self._reports + 1))
+            if cell != agent:
+                reports.append(Hole(cell, self._tick - born))
+        if settings.sensing_cost:
+            self.wait(settings.sensing_cost)
+        return Beliefs(agent, tuple(reports))
+
+    def act(self, action: Cell) -> None:
+        settings = self.settings
+        if action not in MOVES:
+            raise InputError(f"a move is (dx, dy), with each -1, 0 or 1, not {action!r}")
+        chance = uniform(self._slip_key, 2 * self.time) if settings.determinism < 1 else 0
+        if chance >= settings.determinism:
+            action = slipped(action, uniform(self._slip_key, 2 * self.time + 1))
+        self.agent = moved(self.agent, action, settings.grid)
+        self.wait(1)
+        self._fill()
+
+    def wait(self, duration: float) -> None:
+        """Let holes come and go."""
+        settings, key = self.settings, self._hole_key
+        self.time += int(duration)
+        self._tick = tick = min(self.time * settings.dynamism, settings.ticks)
+        self.done = tick == settings.ticks
+        self.holes = holes = [hole for hole in self.holes if hole.dies > tick]
+        while (born := self._next_birth) <= tick:
+            draw = 3 * self.appeared
+            dies = born + pick(*settings.life, uniform(key, draw + 1))
+            if dies > tick:
+                holes.append(LiveHole(pick_cell(settings.grid, uniform(key, draw + 2)), born, dies))
+            self._next_birth += pick(*settings.gestation, uniform(key, draw + 3))
+            self.appeared += 1
+
+    def _fill(self) -> None:
+        for hole in self.holes:
+            if hole.cell == self.agent and not self.done:
+                self.holes = [other for other in self.holes if other is not hole]
+                self.filled += 1
+
+    def planner(self) -> ClosestHolePlanner:
+        return ClosestHolePlanner(self.settings)
+
+    def measures(self) -> dict[str, float]:
+        return {"effectiveness": self.filled / max(self.appeared, 1)}
+
+    def rules(self) -> dict[str, Any]:
+        return strategies.rules(self.settings)
+
+    def follow(self, policy: Any) -> Any:
+        """The strategy that obeys a compiled policy, or None if the policy is of another sort."""
+        grid = grid_of(policy.space) if policy.kind == "table" else monitor.grid_of(policy)
+        if grid is None:
+            return None
+        if grid != self.settings.grid:
+            raise InputError(
+                f"the policy was made for grid {grid}, not {self.settings.grid}; "
+                f"use grid {grid}, or compile it again"
+            )
+        return strategies.FollowTable(policy) if policy.kind == "table" else monitor.Monitor(policy)
+
+    def run_compiled(self, strategy: Any, seeds: Sequence[int]) -> dict[str, Any] | None:
+        """Each measure of each trial from the compiled engine, or None if it lacks the strategy."""
+        from bdi_pomdp.worlds.tileworld import engine, programs
+
+        # A subclass may have changed the rules.
+        program = programs.program_for(strategy) if type(self) is Tileworld else None
+        return None if program is None else engine.run(self.settings, program, seeds)
