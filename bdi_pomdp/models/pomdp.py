@@ -16,26 +16,27 @@ class POMDP:
         self,
         transitions: Any,
         observations: Any,
-        rewards: Any,
+        rewards: Any = None,
         *,
         discount: float,
         start: Any = None,
-        state_names: Sequence[str] | None = None,
-        action_names: Sequence[str] | None = None,
+        states: Sequence[str] | None = None,
+        actions: Sequence[str] | None = None,
         observation_names: Sequence[str] | None = None,
-        costs: bool = False,
+        costs: Any = None,
     ) -> None:
         self.transitions = tuple(_stochastic(each, "transitions") for each in transitions)
         self.observations = tuple(_stochastic(each, "observations") for each in observations)
         self.n_actions = len(self.transitions)
         self.n_states, self.n_observations = self.observations[0].shape
-        self.rewards = np.array(rewards, dtype=np.float64, order="C") * (-1 if costs else 1)
-        self.costs = costs
+        self.costs = costs is not None
+        given = np.array(costs if self.costs else rewards, dtype=np.float64, order="C")
+        self.rewards = 0.0 - given if self.costs else given
         self.discount = float(discount)
         weights = np.ones(self.n_states) if start is None else np.array(start, dtype=np.float64)
         self.start = weights / weights.sum()
-        self.state_names = _names(state_names, self.n_states)
-        self.action_names = _names(action_names, self.n_actions)
+        self.state_names = _names(states, self.n_states)
+        self.action_names = _names(actions, self.n_actions)
         self.observation_names = _names(observation_names, self.n_observations)
 
 
