@@ -1,0 +1,57 @@
+"""How a world describes what a replay shows. A world's optional method `scene()` returns a `Scene`.
+
+x grows to the right and y downwards. A marker is one unit wide, so make the unit about a cell.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from bdi_pomdp.agents.protocols import Intention
+
+Point = tuple[float, float]
+
+# A marker is drawn at each of a shape's points, and a line through them all.
+MARKERS = ("obstacle", "target", "item", "belief", "hazard", "other", "goal", "agent")
+LINES = ("grid", "road", "slow", "closed", "sight", "plan")
+
+
+class Shape(NamedTuple):
+    """Something to draw. Its role fixes its look, the same in every world."""
+
+    role: str
+    """One of `MARKERS` or `LINES`."""
+    points: Sequence[Point]
+    label: str = ""
+    """A few characters, written on a marker."""
+
+
+class Scene(Protocol):
+    """A view of one world, which it reads and never changes. It is made after `reset`.
+
+    An optional attribute `legend` maps roles to the world's own words, as {"target": "hole"}.
+    """
+
+    def backdrop(self) -> Iterable[Shape]:
+        """What never changes in a trial. The picture is cut to fit it."""
+
+    def frame(self, beliefs: Any, intention: Intention) -> Iterable[Shape]:
+        """All else as it is now, with the goal and the plan. Beliefs are None before a look."""
+
+
+def grid_lines(width: int, height: int) -> list[Shape]:
+    """The backdrop of a board whose cells are centred on whole numbers from 0."""
+    right, bottom = width - 0.5, height - 0.5
+    return [
+        *(Shape("grid", [(x - 0.5, -0.5), (x - 0.5, bottom)]) for x in range(width + 1)),
+        *(Shape("grid", [(-0.5, y - 0.5), (right, y - 0.5)]) for y in range(height + 1)),
+    ]
+
+
+def trace(start: Point, moves: Iterable[Point]) -> list[Point]:
+    """The corners of the path that moves (dx, dy) make from a start."""
+    corners, previous = [start], None
+    for move in moves:
+        x, y = corners.pop() if move == previous else corners[-1]
+        corners.append((x + move[0], y + move[1]))
+        previous = move
+    return corners
