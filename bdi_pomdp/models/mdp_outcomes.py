@@ -1,0 +1,133 @@
+"""Read an MDP that is given as lists of outcomes: Gymnasium's `env.P`, or a Python function."""
+
+from array import array
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.models.mdp_arrays import Listing
+from bdi_pomdp.models.names import Names
+from bdi_pomdp.models.pairs import Mask
+
+_END = -1
+
+
+def list_table(table: Any) -> tuple[Listing, Mask]:
+    """From `table[state][action]`, a list of outcomes. Also marks the states with no action."""
+    if isinstance(table, Sequence):
+        table = dict(enumerate(table))
+    if not isinstance(table, Mapping) or not table:
+        raise InputError(
+            "this needs an environment with a table of transitions, env.unwrapped.P, or that "
+            f"table; got {type(table).__name__}"
+        )
+    states = range(len(table)) if _are_numbers(table) else table
+    return list_reachable(table.__getitem__, states, None)
+
+
+def list_reachable(
+    successors: Callable[[Any], Any], starts: Iterable[Hashable], max_states: int | None
+) -> tuple[Listing, Mask]:
+    """From all that `successors` can reach. Also marks the states with no action.
+
+    Without `max_states`, no state beyond `starts` may be met.
+    """
+    states = list(starts)
+    numbers = {state: number for number, state in enumerate(states)}
+    actions: dict[Hashable, int] = {}
+    terminal = []
+    pair_state, pair_action, first_entry, successor = (array("q") for _ in range(4))
+    probability, earned = array("d"), array("d")
+    for number, state in enumerate(states):
+        choices = _choices(state, successors(state))
+        terminal.append(not choices)
+        for action, outcomes in choices.items():
+            pair_state.append(number)
+            pair_action.append(actions.setdefault(action, len(actions)))
+            first_entry.append(len(successor))
+            for chance, following, reward, ended in _outcomes(state, action, outcomes):
+                if not ended and following not in numbers:
+                    if max_states is None or len(states) >= max_states:
+                        raise InputError(_too_far(state, action, following, max_states))
+                    numbers[following] = len(states)
+                    states.append(following)
+                successor.append(_END if ended else numbers[following])
+                probability.append(chance)
+                earned.append(chance * reward)
+    if not actions:
+        raise InputError("no state has an action; give at least one state some outcomes")
+    first_entry.append(len(successor))
+
+    columns = np.array(successor)
+    width = len(states) + bool((columns == _END).any())
+    matrix = sparse.csr_array(
+        (np.array(probability), columns % width, np.array(first_entry)), (len(pair_state), width)
+    )
+    rows = np.repeat(np.arange(len(pair_state)), np.diff(first_entry))
+    totals = np.bincount(rows, probability, len(pair_state))
+    mean_reward = np.bincount(rows, earned, len(pair_state)) / np.where(totals > 0, totals, 1)
+    matrix.sum_duplicates()
+
+    # Actions that are numbers keep them, in whatever order they were met.
+    numbered = _are_numbers(actions)
+    action_numbers = np.array(list(actions) if numbered else range(len(actions)))[pair_action]
+    order = np.lexsort((action_numbers, pair_state))
+    listing = Listing(
+        Names("state", len(states), None if states == list(range(len(states))) else states),
+        Names("action", len(actions), None if numbered else actions),
+        np.array(pair_state),
+        action_numbers[order].astype(np.int32),
+        order,
+        matrix,
+        mean_reward[order],
+    )
+    return listing, np.array(terminal)
+
+
+def _are_numbers(names: Mapping[Any, Any]) -> bool:
+    return all(type(name) is not bool for name in names) and set(names) == set(range(len(names)))
+
+
+def _choices(state: Hashable, given: Any) -> Mapping[Hashable, Any]:
+    if isinstance(given, list | tuple):
+        return dict(enumerate(given))
+    if given is not None and not isinstance(given, Mapping):
+        raise InputError(
+            f"state {state!r} must give a dict from actions to outcomes, not {type(given).__name__}"
+        )
+    return given or {}
+
+
+def _outcomes(
+    state: Hashable, action: Hashable, given: Any
+) -> list[tuple[float, Hashable, float, bool]]:
+    """The possible outcomes, as (probability, next state, reward, terminated)."""
+    outcomes = []
+    for outcome in given if isinstance(given, Iterable) else [given]:
+        try:
+            chance, following, reward, ended = outcome if len(outcome) == 4 else (*outcome, False)
+            hash(following)
+            chance, reward = float(chance), float(reward)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"state {state!r}, action {action!r} has the outcome {outcome!r}; give a list of "
+                "(probability, next state, reward), with states that can be dict keys"
+            ) from None
+        if not 0 <= chance < np.inf:
+            raise InputError(
+                f"state {state!r}, action {action!r} has the probability {chance}; "
+                "probabilities lie between 0 and 1"
+            )
+        if chance:
+            outcomes.append((chance, following, reward, bool(ended)))
+    return outcomes
+
+
+def _too_far(state: Hashable, action: Hashable, following: Hashable, limit: int | None) -> str:
+    step = f"state {state!r}, action {action!r} leads to {following!r}"
+    if limit is None:
+        return f"{step}, which the table lacks; add that state, or mark the outcome terminated"
+    return f"{step}, past the limit of {limit:,} states; bound the states, or raise max_states"
