@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +17,7 @@ from bdi_pomdp.formats.statements import TABLES, Statements, find_statements
 from bdi_pomdp.formats.tables import TableReader
 from bdi_pomdp.formats.words import Words
 from bdi_pomdp.models.mdp import MDP
-from bdi_pomdp.models.pomdp import POMDP
+from bdi_pomdp.models.pomdp import POMDP, split_by_action
 
 
 def read_model_file(path: PathLike, discount: float | None = None) -> MDP | POMDP:
@@ -52,19 +53,19 @@ def read_model_file(path: PathLike, discount: float | None = None) -> MDP | POMD
         warnings.warn(f"{path} has no 'R:' entry, so every reward is 0", Note, 2)
     rewards = expected_rewards(readers["R"].entries, transitions, seen, readers["R"].require_room)
 
-    shared = {
-        "costs" if costs else "rewards": rewards,
+    shared: dict[str, Any] = {
+        "rewards": rewards,
         "discount": discount,
         "start": start,
-        "states": states.names,
-        "actions": actions.names,
+        "state_names": states.names,
+        "action_names": actions.names,
+        "costs": costs,
     }
-    by_action = _by_action(transitions, states.count)
+    transitions = split_by_action(transitions, states.count)
     if observations is None:
-        return MDP(by_action, **shared)
-    return POMDP(
-        by_action, _by_action(seen, states.count), observation_names=observations.names, **shared
-    )
+        return MDP(transitions, **shared)
+    seen = split_by_action(seen, states.count)
+    return POMDP(transitions, seen, observation_names=observations.names, **shared)
 
 
 def _refuse_observation_entries(words: Words, statements: Statements) -> None:
@@ -107,7 +108,3 @@ def _stochastic_matrix(reader: TableReader) -> sparse.csr_array:
     bounds = np.append(firsts, len(rows)).astype(np.int32)
     probabilities = renormalise(probabilities, bounds, describe)
     return sparse.csr_array((probabilities, column, bounds), shape=(len(firsts), columns.count))
-
-
-def _by_action(stacked: sparse.csr_array, n_states: int) -> list[sparse.csr_array]:
-    return [stacked[first : first + n_states] for first in range(0, stacked.shape[0], n_states)]

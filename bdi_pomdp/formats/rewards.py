@@ -77,6 +77,5 @@ def _over_observations(
 def _row_means(values: NDArray[np.float64], weights: sparse.csr_array) -> NDArray[np.float64]:
     """Each row's weighted mean, kept within its range: that of equal values is then exact."""
     starts = weights.indptr[:-1]
-    with np.errstate(over="ignore"):
-        means = np.add.reduceat(values * weights.data, starts)
+    means = np.add.reduceat(values * weights.data, starts)
     return means.clip(np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts))

@@ -20,6 +20,7 @@ from bdi_pomdp.formats.preamble import UNKNOWN, Axis
 from bdi_pomdp.formats.rounding import SLIGHT_ROUNDING
 from bdi_pomdp.formats.statements import TABLES, Statements
 from bdi_pomdp.formats.words import Positions, Words, quote
+from bdi_pomdp.models.mdp_checks import LARGEST_REWARD
 
 MAX_ENTRIES = 100_000_000
 
@@ -142,6 +143,11 @@ class TableReader:
     def _values(self, positions: Positions) -> NDArray[np.float64]:
         values = self.words.numbers(positions)
         if self.letter == "R":
+            if (wrong := np.abs(values) > LARGEST_REWARD).any():
+                raise self.words.error(
+                    positions[wrong.argmax()],
+                    f"a reward must be within ±{LARGEST_REWARD:g}, not {values[wrong.argmax()]:g}",
+                )
             return values
         if (wrong := (values < _NEGATIVE_DUST) | (values > 1 + SLIGHT_ROUNDING)).any():
             position = positions[wrong.argmax()]

@@ -1,0 +1,164 @@
+"""Run a policy in a POMDP, many trials at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.memory import require_memory
+
+if TYPE_CHECKING:
+    from bdi_pomdp.models.pomdp import POMDP
+
+Indices = NDArray[np.integer[Any]]
+
+# A trial with no set length ends when all later steps together weigh this share of the whole.
+NEGLIGIBLE_WEIGHT = 1e-6
+_NUMBERS_IN_A_BATCH = 2**22
+
+
+def simulate(
+    model: POMDP, policy: Any, trials: int, steps: int | None, seed: int
+) -> NDArray[np.float64]:
+    """Each trial's discounted sum of rewards."""
+    policy = fitting_policy(model, policy)
+    horizon = getattr(policy, "horizon", None)
+    steps = (horizon or _long_enough(model.discount)) if steps is None else steps
+    for name, number, least in (("trials", trials, 1), ("steps", steps, 1), ("seed", seed, 0)):
+        if not isinstance(number, Integral) or number < least:
+            raise InputError(f"{name} must be a whole number, {least} or more, not {number!r}")
+    if horizon and steps > horizon:
+        raise InputError(f"steps must be at most the policy's horizon, {horizon}, not {steps}")
+    require_memory(8 * trials, f"simulating {trials:,} trials", "ask for fewer")
+
+    generator = np.random.default_rng(seed)
+    starts = _Sampler([sparse.csr_array(model.start[None])])
+    transitions, observations = _Sampler(model.transitions), _Sampler(model.observations)
+    agents = _Nodes(policy) if policy.kind == "controller" else _Beliefs(model, policy)
+    returns = np.zeros(trials)
+    for first in range(0, trials, agents.batch):
+        batch = returns[first : first + agents.batch]
+        states = starts.draw(0, np.zeros(len(batch), int), generator)
+        agents.reset(len(batch))
+        for step in range(steps):
+            actions = agents.choose(step)
+            batch += model.discount**step * model.rewards[states, actions]
+            states = transitions.draw(actions, states, generator)
+            agents.observe(actions, observations.draw(actions, states, generator))
+    return returns
+
+
+def fitting_policy(model: POMDP, policy: Any) -> Any:
+    """A controller or alpha vectors (or a solution's), checked against the model's names."""
+    policy = getattr(policy, "policy", policy)
+    kind = getattr(policy, "kind", None)
+    if kind == "controller":
+        _require_same("observations", policy.observations, model.observation_names)
+    elif kind == "alpha-vectors":
+        _require_same("states", policy.states or range(policy.state_count), model.state_names)
+    else:
+        raise InputError(
+            "policy must be a POMDP's solution, its alpha vectors or its controller, "
+            f"not a {type(policy).__name__}"
+        )
+    # A policy read from a file without names knows only of the actions up to the last it uses.
+    known = len(policy.actions) if _numbered(policy.actions) else None
+    _require_same("actions", policy.actions, model.action_names[:known])
+    return policy
+
+
+def _numbered(names: Sequence[Any]) -> bool:
+    return all(str(name) == str(number) for number, name in enumerate(names))
+
+
+def _require_same(kind: str, own: Sequence[Any], names: Sequence[Any]) -> None:
+    remedy = "give the model that it was made for"
+    if len(own) != len(names):
+        raise InputError(f"the policy has {len(own):,} {kind}, not {len(names):,}; {remedy}")
+    if not _numbered(own) and not _numbered(names):
+        for mine, name in zip(own, names, strict=True):
+            if str(mine) != str(name):
+                raise InputError(f"the policy's {kind} have {mine!r} for {name!r}; {remedy}")
+
+
+def _long_enough(discount: float) -> int:
+    if discount == 1:
+        raise InputError("with discount 1 a trial never ends; give steps=")
+    return math.ceil(math.log(NEGLIGIBLE_WEIGHT, discount)) if discount else 1
+
+
+class _Sampler:
+    """Draws a column from chosen rows of one matrix for each action, by one binary search."""
+
+    def __init__(self, matrices: Sequence[sparse.csr_array]) -> None:
+        stacked = sparse.vstack(matrices, format="csr")
+        self._rows = matrices[0].shape[0]
+        self._bounds, self._columns = stacked.indptr, stacked.indices
+        self._totals = np.concatenate([[0], np.cumsum(stacked.data)])
+
+    def draw(self, actions: Any, states: Indices, generator: np.random.Generator) -> Indices:
+        rows = np.multiply(actions, self._rows, dtype=np.int64) + states
+        first, stop = self._bounds[rows], self._bounds[rows + 1]
+        points = self._totals[first] + generator.random(len(rows))
+        entries = np.searchsorted(self._totals, points, "right") - 1
+        return self._columns[np.minimum(entries, stop - 1)]
+
+
+class _Nodes:
+    """Where each trial of a batch stands in a controller."""
+
+    batch = 2**16
+
+    def __init__(self, controller: Any) -> None:
+        self._controller = controller
+
+    def reset(self, trials: int) -> None:
+        self._nodes = np.full(trials, self._controller.start)
+
+    def choose(self, step: int) -> Indices:
+        return self._controller.node_actions[self._nodes]
+
+    def observe(self, actions: Indices, observations: Indices) -> None:
+        self._nodes = self._controller.successors[self._nodes, observations]
+
+
+class _Beliefs:
+    """The beliefs of a batch of trials, as sparse rows. Trials with one history share a row."""
+
+    def __init__(self, model: POMDP, policy: Any) -> None:
+        self._model, self._policy = model, policy
+        self._vectors = np.ascontiguousarray(policy.vectors.T)
+        self._likelihoods = [matrix.T.tocsr() for matrix in model.observations]
+        self.batch = max(1, _NUMBERS_IN_A_BATCH // max(self._vectors.shape))
+
+    def reset(self, trials: int) -> None:
+        self._beliefs = sparse.csr_array(self._model.start[None])
+        self._rows = np.zeros(trials, np.int64)
+
+    def choose(self, step: int) -> Indices:
+        policy = self._policy
+        if policy.horizon is None:
+            best = (self._beliefs @ self._vectors).argmax(axis=1)
+        else:
+            due = np.flatnonzero(policy.steps_left == policy.horizon - step)
+            best = due[(self._beliefs @ self._vectors[:, due]).argmax(axis=1)]
+        return policy.vector_actions[best[self._rows]]
+
+    def observe(self, actions: Indices, observations: Indices) -> None:
+        shape = (self._model.n_actions, self._beliefs.shape[0], self._model.n_observations)
+        histories = np.ravel_multi_index((actions, self._rows, observations), shape)
+        histories, self._rows = np.unique(histories, return_inverse=True)
+        taken, rows, seen = np.unravel_index(histories, shape)
+        parts = []
+        for action in np.unique(taken):
+            predicted = self._beliefs[rows[taken == action]] @ self._model.transitions[action]
+            parts.append(predicted.multiply(self._likelihoods[action][seen[taken == action]]))
+        self._beliefs = beliefs = sparse.vstack(parts, format="csr")
+        beliefs.data /= np.repeat(beliefs.sum(axis=1), np.diff(beliefs.indptr))
