@@ -28,7 +28,9 @@ class Shape(NamedTuple):
 class Scene(Protocol):
     """A view of one world, which it reads and never changes. It is made after `reset`.
 
-    An optional attribute `legend` maps roles to the world's own words, as {"target": "hole"}.
+    Two attributes are optional. `legend` maps roles to the world's words, as {"target": "hole"}.
+    `divisible_waits = True` promises that `wait(2)` is `wait(1)` twice, so that a replay may show
+    the world moving on during a deliberation.
     """
 
     def backdrop(self) -> Iterable[Shape]:

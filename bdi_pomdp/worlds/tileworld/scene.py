@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 class TileworldScene:
     legend: ClassVar = {"target": "hole", "belief": "hole believed in, but not there"}
+    divisible_waits = True
 
     def __init__(self, world: "Tileworld") -> None:
         self._world = world

@@ -1,0 +1,51 @@
+"""`bdi-pomdp watch`"""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from bdi_pomdp.cli.output import JsonFlag, print_json, print_table
+
+
+def command(
+    agents: Annotated[
+        str | None,
+        Option(
+            help="Agents, with commas between. Default: bold,compiled in tileworld, "
+            "and bold,cautious elsewhere."
+        ),
+    ] = None,
+    output: Annotated[Path, Option("--output", "-o", help="The page.")] = Path("replay.html"),
+    world: Annotated[str, Option(help="tileworld, classic, city or module:Class.")] = "tileworld",
+    seed: Annotated[int, Option(help="The seed, as in evaluate.")] = 0,
+    trial: Annotated[int, Option(help="Which of that seed's trials to show.")] = 0,
+    begin: Annotated[float, Option(help="The first time to show, in agent steps.")] = 0,
+    end: Annotated[float | None, Option(help="The last time to show. Default: the end.")] = None,
+    as_json: JsonFlag = False,
+    **settings: str,
+) -> None:
+    """Write a web page that replays agents side by side on the same trial."""
+    from bdi_pomdp.api.watching import watch
+    from bdi_pomdp.reports.replay import measures_table
+
+    if agents is None:
+        agents = "bold,compiled" if world.casefold() == "tileworld" else "bold,cautious"
+    replays = watch(
+        [name.strip() for name in agents.split(",") if name.strip()],
+        output,
+        world=world,
+        seed=seed,
+        trial=trial,
+        begin=begin,
+        end=math.inf if end is None else end,
+        **settings,
+    )
+    if as_json:
+        last = max(replay.end for replay in replays.values())
+        measures = {agent: replay.measures for agent, replay in replays.items()}
+        print_json({"output": output, "begin": begin, "end": last, "agents": measures})
+    else:
+        print_table(*measures_table(replays))
+        print(f"\nWrote {output}; open it in a browser.")

@@ -1,0 +1,181 @@
+// The player. A frame is [time, doing, reward, goal, plan, shapes] and a deliberation is
+// [time, duration, result, goal]; texts and shapes are places in the agent's `parts`.
+const element = (id) => document.getElementById(id);
+const { begin, end, backdrop, legend, agents } = JSON.parse(element("data").textContent);
+const [slider, playButton] = [element("slider"), element("play")];
+const shapes = backdrop.concat(agents.flatMap((agent) => agent.parts.filter(Array.isArray)));
+const extent = extentOf(backdrop.length ? backdrop : shapes);
+const logLines = shapes.length ? 3 : 14;
+const sortedTimes = (rows) => [...new Set(rows.map((row) => row[0]))].sort((a, b) => a - b);
+const frameTimes = sortedTimes(agents.flatMap((agent) => agent.frames));
+const deliberationTimes = sortedTimes(agents.flatMap((agent) => agent.deliberations));
+const rewards = agents.flatMap((agent) => agent.frames.map((frame) => frame[2]));
+const [poorest, richest] = [Math.min, Math.max].map((pick) => rewards.reduce((a, b) => pick(a, b)));
+const RESULTS = { new: "chose", kept: "kept", switched: "switched to" };
+const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 2 });
+const whole = frameTimes.every(Number.isInteger) && Number.isInteger(begin);
+
+let time = begin;
+let animation = null;
+
+// How many of the rows, which are in order of time, have begun by `moment`.
+function countUpTo(rows, moment) {
+  let [low, high] = [0, rows.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (rows[middle][0] <= moment) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+function show(moment) {
+  time = Math.min(Math.max(moment, begin), end);
+  const shown = whole ? Math.floor(time) : time;
+  slider.value = shown;
+  element("clock").textContent = `time ${number(shown)} of ${number(end)}`;
+  for (const agent of agents) showAgent(agent, shown);
+}
+
+function showAgent(agent, moment) {
+  const { frames, parts, panel } = agent;
+  const part = (name) => panel.querySelector(`.${name}`);
+  const frame = frames[Math.max(countUpTo(frames, moment) - 1, 0)];
+  const [began, doing, reward, goal, plan, places] = frame;
+  const done = countUpTo(agent.deliberations, moment);
+  const latest = agent.deliberations.slice(Math.max(done - logLines, 0), done).reverse();
+  // A deliberation that takes no time has no frame of its own.
+  const instant = latest[0]?.[0] === began && latest[0][1] === 0;
+  panel.classList.toggle("thinking", instant || parts[doing].startsWith("deliberating"));
+  part("doing").textContent = instant ? "deliberating in no time" : parts[doing];
+  part("intention").textContent = parts[goal];
+  part("plan").textContent = parts[plan];
+  part("reward").textContent = number(reward);
+  part("deliberations").textContent = number(done);
+  part("log").replaceChildren(
+    ...latest.map(([when, , result, chosen]) =>
+      Object.assign(document.createElement("li"), {
+        className: result,
+        textContent: `${number(when)}: ${RESULTS[result]} ${parts[chosen]}`,
+      }),
+    ),
+  );
+  if (shapes.length) paintBoard(agent, part("board"), places);
+  paintStrip(agent, part("strip"), moment);
+}
+
+function paintBoard(agent, canvas, places) {
+  const zoom = Number(element("zoom").value);
+  const state = `${places} ${zoom} ${canvas.clientWidth}`;
+  if (state === agent.painted) return;
+  agent.painted = state;
+  const moving = places.map((place) => agent.parts[place]);
+  paint(penFor(canvas), backdrop.concat(moving), viewOf(canvas, extent, zoom, moving));
+}
+
+function paintStrip(agent, canvas, moment) {
+  const pen = penFor(canvas);
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight];
+  const x = (when) => ((when - begin) / (end - begin)) * (width - 2) + 1;
+  const colours = getComputedStyle(document.documentElement);
+  pen.fillStyle = "#f4f4f4";
+  pen.fillRect(0, 0, width, height);
+  // One row for each result, so that colour is not the only sign.
+  Object.keys(RESULTS).forEach((result, row) => {
+    pen.fillStyle = colours.getPropertyValue(`--${result}`);
+    for (const [when, duration, own] of agent.deliberations) {
+      const length = Math.max(x(when + duration) - x(when), 1);
+      if (own === result) pen.fillRect(x(when), height - 18 + 6 * row, length, 6);
+    }
+  });
+  pen.beginPath();
+  for (const [when, , reward] of agent.frames) {
+    pen.lineTo(x(when), 2 + (height - 24) * (1 - (reward - poorest) / (richest - poorest || 1)));
+  }
+  Object.assign(pen, { strokeStyle: "#009e73", lineWidth: 1.5, fillStyle: "#000" });
+  pen.stroke();
+  pen.fillRect(x(moment) - 1, 0, 2, height);
+}
+
+function play() {
+  if (time >= end) show(begin);
+  playButton.textContent = "Pause";
+  let previous = null;
+  animation = requestAnimationFrame(function advance(now) {
+    // A hidden tab gets no frames, and should not come back far ahead.
+    const seconds = Math.min((now - (previous ?? now)) / 1000, 0.5);
+    previous = now;
+    show(time + seconds * Number(element("speed").value));
+    if (time >= end) pause();
+    else animation = requestAnimationFrame(advance);
+  });
+}
+
+function pause() {
+  cancelAnimationFrame(animation);
+  animation = null;
+  playButton.textContent = "Play";
+}
+
+function seek(moment = time) {
+  pause();
+  show(moment);
+}
+
+const toggle = () => (animation === null ? play() : pause());
+const before = (times) => times.findLast((each) => each < Number(slider.value) - 1e-6) ?? begin;
+const after = (times) => times.find((each) => each > Number(slider.value) + 1e-6) ?? end;
+const KEYS = {
+  " ": toggle,
+  arrowleft: () => seek(before(frameTimes)),
+  arrowright: () => seek(after(frameTimes)),
+  p: () => seek(before(deliberationTimes)),
+  n: () => seek(after(deliberationTimes)),
+  home: () => seek(begin),
+  end: () => seek(end),
+};
+
+function onKey(event) {
+  const action = KEYS[event.key.toLowerCase()];
+  const taken = event.target.matches(event.key === " " ? "select, button" : "select");
+  if (!action || taken || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  action();
+}
+
+function addLegend() {
+  const used = new Set(shapes.map((shape) => shape[0]));
+  for (const role of ROLES.filter((role) => used.has(role) && LOOKS[role].name).reverse()) {
+    const entry = element("legend").appendChild(document.createElement("li"));
+    const canvas = document.createElement("canvas");
+    entry.append(canvas, legend[role] ?? LOOKS[role].name);
+    const shape = LOOKS[role].line ? [role, "", -1, 0, 1, 0] : [role, "", 0, 0];
+    paint(penFor(canvas), [shape], { left: -0.7, top: -0.7, scale: canvas.clientWidth / 1.4 });
+  }
+}
+
+function start() {
+  element("agents").style.cssText = `--count: ${agents.length}; --lines: ${logLines}`;
+  document.querySelectorAll(".agent").forEach((panel, place) => {
+    agents[place].panel = panel;
+    const [board, strip] = panel.querySelectorAll("canvas");
+    board.hidden = !shapes.length;
+    board.style.aspectRatio = Math.min(Math.max(extent.width / extent.height, 0.8), 4);
+    strip.onclick = (event) => seek(begin + (event.offsetX / strip.clientWidth) * (end - begin));
+  });
+  element("zoom").add(new Option("all", 1));
+  for (let zoom = 2; Math.max(extent.width, extent.height) / zoom > 12; zoom *= 2) {
+    element("zoom").add(new Option(`× ${zoom}`, zoom));
+  }
+  element("zooming").hidden = element("zoom").length === 1;
+  Object.assign(slider, { min: begin, max: end, step: whole ? 1 : "any" });
+  slider.oninput = () => seek(Number(slider.value));
+  playButton.onclick = toggle;
+  element("zoom").onchange = window.onresize = () => show(time);
+  document.onkeydown = onKey;
+  addLegend();
+  // replay.html#120 opens at time 120.
+  show(Number(location.hash.slice(1)) || begin);
+}
+
+start();
