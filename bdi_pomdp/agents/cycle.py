@@ -79,8 +79,15 @@ class Agent:
         keep = old.plan and planner.sound(beliefs, goal, old.plan)
         self.intention = Intention(goal, old.plan if keep else deque(planner.plan(beliefs, goal)))
         self.deliberations += 1
-        if planner.planning_cost:
-            self.world.wait(planner.planning_cost)
+        self._think(planner.planning_cost, planner.overlap)
+
+    def _think(self, duration: float, overlap: int) -> None:
+        """Spend a deliberation's time: on the actions that overlap it, and the rest in waiting."""
+        world, began = self.world, self.world.time
+        while self.intention.moves < overlap and self.intention.plan and not world.done:
+            self._execute()
+        if (rest := duration - (world.time - began)) > 0 and not world.done:
+            world.wait(rest)
 
     def _execute(self) -> None:
         self._last_action = self.intention.plan.popleft()

@@ -37,6 +37,9 @@ class Planner(ABC):
 
     planning_cost: float = 0
     """The time that a deliberation takes. It is read after `plan`, which may set it."""
+    overlap: int = 0
+    """How many of the plan's first actions are done during the deliberation, which no strategy
+    can interrupt. It too is read after `plan`, which puts the old plan's next actions there."""
 
     def revise(self, beliefs: Any, percept: Any) -> Any:
         """The beliefs after a look; before the first they are None. By default, the percept."""
