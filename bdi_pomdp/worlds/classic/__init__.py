@@ -1,0 +1,1 @@
+"""The full Tileworld of Pollack and Ringuette, with its IRMA agent."""

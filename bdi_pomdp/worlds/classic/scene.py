@@ -1,0 +1,34 @@
+"""What a replay shows of the classic Tileworld."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from bdi_pomdp.agents.protocols import Intention
+from bdi_pomdp.worlds.scene import Shape, grid_lines, trace
+
+if TYPE_CHECKING:
+    from bdi_pomdp.worlds.classic.world import ClassicTileworld
+
+
+class ClassicScene:
+    legend: ClassVar = {"target": "hole, with its worth/tiles needed", "item": "tile"}
+    divisible_waits = True
+
+    def __init__(self, world: "ClassicTileworld") -> None:
+        self._world = world
+
+    def backdrop(self) -> list[Shape]:
+        return grid_lines(self._world.settings.grid, self._world.settings.grid)
+
+    def frame(self, beliefs: Any, intention: Intention) -> Iterator[Shape]:
+        world, board = self._world, self._world.board
+        yield Shape("obstacle", board.obstacles)
+        yield Shape("item", board.tiles)
+        for cell, hole in board.holes.items():
+            worth = hole.worth(world.tick, world.settings.decay)
+            yield Shape("target", [cell], f"{worth:.0f}/{hole.needs}")
+        if intention.plan:
+            yield Shape("plan", trace(board.agent, intention.plan))
+            if intention.goal is not None:
+                yield Shape("goal", [intention.goal])
+        yield Shape("agent", [board.agent])
