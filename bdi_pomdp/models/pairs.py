@@ -116,14 +116,16 @@ def _share_rows(
     distinct = np.empty(len(sources), np.uint32)
     digests = np.empty(len(sources), np.uint64)
     count = 0
-    for pair, source in enumerate(sources):
+    for pair in range(len(sources)):
+        source = sources[pair]
         first, last = first_entry[source], first_entry[source + 1]
         digest = np.uint64(0)
         for entry in range(first, last):
             digest = (digest ^ bits[entry] ^ successor[entry]) * np.uint64(0x9E3779B97F4A7C15)
             digest ^= digest >> np.uint64(32)
         place = np.int64(digest & np.uint64(capacity - 1))
-        while (known := table[place]) >= 0:
+        while table[place] >= 0:
+            known = table[place]
             if digests[known] == digest:
                 other = first_entry[distinct[known]]
                 same = first_entry[distinct[known] + 1] - other == last - first
@@ -133,7 +135,7 @@ def _share_rows(
                 if same:
                     break
             place = (place + 1) & (capacity - 1)
-        if known < 0:
+        if table[place] < 0:
             table[place], distinct[count], digests[count] = count, source, digest
             count += 1
         row[pair] = table[place]
