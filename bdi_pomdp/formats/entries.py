@@ -8,7 +8,6 @@ it. So `T: * : * : * 0` and `R: a : * : * : * 1` cost one element each, whatever
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,11 +31,12 @@ class Pattern(NamedTuple):
 
 
 class Entries:
-    """Add every entry, then ask for cells. Of two entries, the one at the later position wins."""
+    """A table of some shape. Of two entries for a cell, the one at the later position wins."""
 
     def __init__(self, shape: Sequence[int]) -> None:
         self.shape = tuple(shape)
         self._added: dict[Axes, list[Pattern]] = defaultdict(list)
+        self._patterns: dict[Axes, Pattern] = {}
 
     def add(self, indices: Sequence[Any], values: Any, positions: Any) -> None:
         """Add entries: an index (or ANY) on each axis, a value and a position, all broadcast."""
@@ -51,12 +51,13 @@ class Entries:
             keys = self._keys(axes, [index[chosen] for index in indices])
             self._added[axes].append(Pattern(keys, values[chosen], positions[chosen]))
 
-    @cached_property
+    @property
     def patterns(self) -> dict[Axes, Pattern]:
         """By the axes that they name, the entries that no later one of the same key replaces."""
-        patterns = {}
+        patterns = self._patterns
         while self._added:
             axes, parts = self._added.popitem()
+            parts += [patterns[axes]] if axes in patterns else []
             keys, values, positions = map(np.concatenate, zip(*parts, strict=True))
             order = np.lexsort((positions, keys))
             last = order[_ends_of_runs(keys[order])]

@@ -43,12 +43,10 @@ def read_model_file(path: PathLike, discount: float | None = None) -> MDP | POMD
     for reader in readers.values():
         reader.read(statements)
     del statements
-    probabilities = [readers[letter] for letter in "TO" if letter in readers]
-    for reader in probabilities:
-        reader.require_room(*reader.entries.expansion())
+    for letter in "TO" if observations else "T":
+        readers[letter].check_size()
     transitions = _stochastic_matrix(readers.pop("T"))
     seen = _stochastic_matrix(readers.pop("O")) if observations else None
-    del probabilities
     if not readers["R"].entries.patterns:
         warnings.warn(f"{path} has no 'R:' entry, so every reward is 0", Note, 2)
     rewards = expected_rewards(readers["R"].entries, transitions, seen, readers["R"].require_room)
@@ -78,7 +76,7 @@ def _refuse_observation_entries(words: Words, statements: Statements) -> None:
 def _stochastic_matrix(reader: TableReader) -> sparse.csr_array:
     """A table of probabilities, checked, with the row `action * states + state`."""
     words, (actions, states, columns) = reader.words, reader.axes
-    (action, state, column), probabilities, positions = reader.entries.nonzero()
+    (action, state, column), probabilities, positions = reader.expand()
     rows = action * states.count + state
     firsts = np.flatnonzero(np.diff(rows, prepend=-1))
 
@@ -98,7 +96,7 @@ def _stochastic_matrix(reader: TableReader) -> sparse.csr_array:
 
     if len(firsts) < actions.count * states.count:
         row = int(np.count_nonzero(rows[firsts] == np.arange(len(firsts))))
-        cells = np.broadcast_arrays(*divmod(row, states.count), np.arange(columns.count))
+        cells = np.broadcast_arrays(*divmod(row, states.count), np.arange(min(columns.count, 1000)))
         setter = reader.entries.at(cells)[1].max()
         if setter != UNSET:
             raise words.error(setter, f"{subject(row)} sum to 0; make them sum to 1")

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.files import PathLike
+from bdi_pomdp.formats.preamble import COUNT_LIKE
 from bdi_pomdp.formats.text import write_pieces
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.names import Names
@@ -19,7 +20,6 @@ from bdi_pomdp.models.pomdp import POMDP
 _BATCH = 2**16
 _LONGEST_NAME = 1000
 _UNREADABLE = re.compile(r"[\s:#*\0\u200b\u2212\ufeff\ud800-\udfff]+|,$|^$")
-_NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def write_model_file(path: PathLike, model: MDP | POMDP) -> None:
@@ -108,8 +108,7 @@ def _spell(names: Names) -> list[str]:
         return texts
     tight = (unicodedata.normalize("NFC", text).replace(", ", ",") for text in texts)
     words = [_UNREADABLE.sub("_", text[:_LONGEST_NAME]) for text in tight]
-    # A single number would be read as a count.
-    if len(set(words)) < len(words) or (len(words) == 1 and _NUMBER.fullmatch(words[0])):
+    if len(set(words)) < len(words) or (len(words) == 1 and COUNT_LIKE.fullmatch(words[0])):
         words = [f"{names.kind[0]}{number}_{word}" for number, word in enumerate(words)]
     for text, word in zip(texts, words, strict=True):
         if text != word:

@@ -1,5 +1,6 @@
 """What a model file declares: its discount, its sense, its names and its start."""
 
+import re
 import warnings
 from collections import Counter
 from typing import NamedTuple
@@ -17,6 +18,9 @@ MAX_COUNTS = {"state": 10_000_000, "action": 100_000, "observation": 1_000_000}
 MAX_PAIRS = 50_000_000
 
 UNKNOWN = -2
+# One such word after `states:` is taken for a count, never for a name.
+COUNT_LIKE = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?")
+
 # Suggesting the nearest of more names than this would delay the error.
 _MOST_SUGGESTIONS = 20_000
 _SENSES = {"reward": False, "rewards": False, "cost": True, "costs": True}
@@ -169,7 +173,7 @@ def _axis(words: Words, setting: _Setting) -> Axis:
     count, names = setting.stop - first, None
     if count > 1 and _is_count_alone(words, first):
         _only_word(words, setting)
-    if count == 1 and not np.isnan(words.values[words.codes[first]]):
+    if count == 1 and COUNT_LIKE.fullmatch(words[first]):
         count = whole_number(words[first]) or 0
         if not count:
             raise words.error(

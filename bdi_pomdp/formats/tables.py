@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.common.memory import require_memory
-from bdi_pomdp.formats.entries import ANY, Entries
+from bdi_pomdp.formats.entries import ANY, Cells, Entries
 from bdi_pomdp.formats.preamble import UNKNOWN, Axis
 from bdi_pomdp.formats.rounding import SLIGHT_ROUNDING
 from bdi_pomdp.formats.statements import TABLES, Statements
@@ -38,14 +38,15 @@ class TableReader:
     ) -> None:
         self.words, self.letter, self.axes, self.start = words, letter, axes, start
         self.entries = Entries([axis.count for axis in axes])
-        self._expanded = 0
+        # Each `identity` and `reset` waits, as its position, action and state, for `expand`.
+        self._unexpanded: list[tuple[str, Sequence[Positions]]] = []
         # How many numbers follow each count of fields; -1 where that count is not allowed.
         shape = self.entries.shape
         self._sizes = np.full(len(shape) + 3, -1)
         for fields in range(len(shape) - 2, len(shape) + 1):
             self._sizes[fields] = math.prod(shape[fields:])
 
-    def read(self, statements: Statements) -> Entries:
+    def read(self, statements: Statements) -> None:
         own = statements.select(statements.keywords == TABLES.index(self.letter))
         own = own._replace(fields=own.fields - self._colon_before_value(own))
         for fields in np.flatnonzero(np.bincount(own.fields)).tolist():
@@ -56,7 +57,30 @@ class TableReader:
             shorthands[group.stops - group.first_values != 1] = -1
             for shorthand in np.flatnonzero(np.bincount(shorthands + 1)) - 1:
                 self._add(group.select(shorthands == shorthand), fields, shorthand)
-        return self.entries
+
+    def check_size(self) -> None:
+        """Refuse a table of probabilities that would expand too far, before any of it does."""
+        count, position = self.entries.expansion()
+        actions, states, _ = self.entries.shape
+        for word, (positions, action, state) in self._unexpanded:
+            rows = np.where(action == ANY, actions, 1) * np.where(state == ANY, states, 1)
+            width = 1 if word == "identity" else int(np.count_nonzero(self.start))
+            if (more := int(rows.sum()) * width) > count:
+                position = positions[rows.argmax()]
+            count += more
+        self.require_room(count, position)
+
+    def expand(self) -> tuple[Cells, NDArray[np.float64], Positions]:
+        """The cells that are not zero, in order, with their values and positions."""
+        for word, columns in self._unexpanded:
+            weights = self.start if word == "reset" else None
+            weights = np.ones(self.entries.shape[-1]) if weights is None else weights
+            targets = np.flatnonzero(weights).astype(np.int32)
+            position, action, state = (np.repeat(column, len(targets)) for column in columns)
+            target = np.tile(targets, len(columns[0]))
+            state = target if word == "identity" else state
+            self.entries.add([action, state, target], weights[target], position)
+        return self.entries.nonzero()
 
     def require_room(self, count: int, position: int) -> None:
         if count > MAX_ENTRIES:
@@ -131,14 +155,8 @@ class TableReader:
         if word == "uniform" or (word == "reset" and self.start is None):
             self.entries.add(indices, 1 / columns, first)
             return
-        weights = np.ones(rows) if word == "identity" or self.start is None else self.start
-        targets = np.flatnonzero(weights)
-        self._expanded += len(first) * len(targets)
-        self.require_room(self._expanded, first[0])
         self.entries.add(indices, 0.0, group.heads)
-        block, target = np.repeat(np.arange(len(first)), len(targets)), np.tile(targets, len(first))
-        state = target if word == "identity" else np.broadcast_to(indices[1], len(first))[block]
-        self.entries.add([indices[0][block], state, target], weights[target], first[block])
+        self._unexpanded.append((word, np.broadcast_arrays(first, *indices[:2])))
 
     def _values(self, positions: Positions) -> NDArray[np.float64]:
         values = self.words.numbers(positions)

@@ -1,0 +1,95 @@
+"""Read and write a policy in the format that a file's suffix names."""
+
+from pathlib import Path
+from typing import Any
+
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.files import PathLike, require_writable
+from bdi_pomdp.formats import pomdp_solve, sarsop
+from bdi_pomdp.formats.text import format_suffix, write_pieces
+from bdi_pomdp.models.pomdp import POMDP
+from bdi_pomdp.models.simulation import fitting_policy
+from bdi_pomdp.policies.base import Policy
+from bdi_pomdp.policies.controller import Controller
+from bdi_pomdp.policies.loading import load_policy
+from bdi_pomdp.reports.controller import controller_dot
+
+# The kind of policy that each format holds. Our own holds any.
+FORMATS = {
+    ".npz": None,
+    ".alpha": "alpha-vectors",
+    ".policy": "alpha-vectors",
+    ".pg": "controller",
+    ".dot": "controller",
+}
+
+
+def read_policy(path: PathLike, model: POMDP | None = None) -> Any:
+    """Read a `.npz`, `.alpha`, `.policy` or `.pg` file.
+
+    With its `model`, the policy is checked against it and takes its names. A `.pg` file stores no
+    start: it starts at the node that is best for the model's start, or without a model at node 0.
+    """
+    if not isinstance(model, POMDP | None):
+        raise InputError(f"model must be a POMDP, not a {type(model).__name__}")
+    suffix = format_suffix(path)
+    if suffix == ".alpha":
+        return pomdp_solve.read_alpha(path, model)
+    if suffix == ".policy":
+        return sarsop.read_sarsop_policy(path, model)
+    if suffix == ".pg":
+        controller = pomdp_solve.read_policy_graph(path, model)
+        return _started_well(controller, model) if model and model.discount < 1 else controller
+    if suffix == ".dot":
+        raise InputError(f"{path} is a drawing; give a .npz, .alpha, .policy or .pg file")
+    policy = load_policy(path)
+    return fitting_policy(model, policy) if model else policy
+
+
+def write_policy(policy: Any, path: PathLike) -> None:
+    """Write any policy as `.npz`, vectors as `.alpha` or `.policy`, a controller as `.pg` or `.dot`."""
+    if not isinstance(policy, Policy):
+        raise InputError(
+            f"write_policy takes a policy and then a path, not a {type(policy).__name__}; "
+            "of a POMDP's solution, give .policy or .controller()"
+        )
+    suffix = policy_format(path)
+    if FORMATS[suffix] not in (None, policy.kind):
+        fitting = [each for each, kind in FORMATS.items() if kind in (None, policy.kind)]
+        raise InputError(
+            f"a {suffix} file cannot hold a policy of kind {policy.kind!r}; "
+            f"end the name in {' or '.join(fitting)}"
+        )
+    _WRITERS[suffix](path, policy)
+
+
+def policy_format(path: PathLike) -> str:
+    """The format that a path asks for. Call it early, to refuse a bad path before long work."""
+    suffix = format_suffix(path)
+    if suffix not in FORMATS or Path(path).name.lower().endswith(".npz.gz"):
+        raise InputError(f"cannot write a policy as {path}; end the name in {', '.join(FORMATS)}")
+    require_writable(path)
+    return suffix
+
+
+def _started_well(controller: Controller, model: POMDP) -> Controller:
+    from bdi_pomdp.solvers.pomdp.controllers import node_vectors
+
+    vectors = node_vectors(model, controller)
+    return Controller(
+        controller.actions,
+        controller.observations,
+        controller.node_actions,
+        controller.successors,
+        vectors.best(model.start),
+        value=vectors.value(model.start),
+    )
+
+
+_WRITERS: dict[str, Any] = {
+    ".npz": lambda path, policy: policy.save(path),
+    ".alpha": pomdp_solve.write_alpha,
+    ".policy": sarsop.write_sarsop_policy,
+    ".pg": pomdp_solve.write_policy_graph,
+    ".dot": lambda path, controller: write_pieces(path, controller_dot(controller)),
+}
