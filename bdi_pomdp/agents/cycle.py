@@ -91,9 +91,12 @@ class Agent:
 
     def _execute(self) -> None:
         self._last_action = self.intention.plan.popleft()
-        self.world.act(self._last_action)
+        succeeded = self.world.act(self._last_action)
         self.intention.moves += 1
         self.actions += 1
+        if succeeded is False:
+            self._end_plan()
+            self.intention, self._last_action = Intention(), None
 
     def _end_plan(self) -> None:
         moves = self.intention.moves

@@ -90,8 +90,8 @@ class World(Protocol):
     def look(self) -> Any:
         """A percept. Looking may take time."""
 
-    def act(self, action: Any) -> None:
-        """Carry out one action of a plan."""
+    def act(self, action: Any) -> bool | None:
+        """Carry out one action of a plan. False means that it failed, and ends the intention."""
 
     def wait(self, duration: float) -> None:
         """Let time pass while the agent thinks or has nothing to do."""

@@ -130,6 +130,20 @@ def test_an_unreachable_hole_is_passed_over_and_never_hangs_the_agent(staged, na
     assert (world.reward, measures["actions"], world.time) == (1, 3, 100)
 
 
+def test_a_barred_move_ends_even_a_bold_agents_plan(staged):
+    world = staged("A....T1 .......", planning_cost=0)
+    agent = Agent(world, Bold())
+    agent.step()
+    world.add((3, 0), OBSTACLE, math.inf)
+    agent.step()
+    agent.step()
+    assert (agent.intention.goal, list(agent.intention.plan)) == (None, [])
+    assert agent.measures()["commitment"] == (3 - 1) / (5 - 1)
+    # Four moves round the obstacle, and one push.
+    measures = agent.run()
+    assert (world.reward, measures["actions"], measures["barred_moves"]) == (10, 3 + 5, 1)
+
+
 def test_a_hole_without_enough_tiles_is_not_begun(staged):
     assert Agent(staged("A.T.2"), Bold()).run()["actions"] == 0
 

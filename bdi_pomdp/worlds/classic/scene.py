@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class ClassicScene:
-    legend: ClassVar = {"target": "hole, with its worth/tiles needed", "item": "tile"}
+    legend: ClassVar = {"target": "hole, with its worth", "item": "tile"}
     divisible_waits = True
 
     def __init__(self, world: "ClassicTileworld") -> None:
@@ -25,8 +25,7 @@ class ClassicScene:
         yield Shape("obstacle", board.obstacles)
         yield Shape("item", board.tiles)
         for cell, hole in board.holes.items():
-            worth = hole.worth(world.tick, world.settings.decay)
-            yield Shape("target", [cell], f"{worth:.0f}/{hole.needs}")
+            yield Shape("target", [cell], f"{hole.worth(world.tick, world.settings.decay):.0f}")
         if intention.plan:
             yield Shape("plan", trace(board.agent, intention.plan))
             if intention.goal is not None:

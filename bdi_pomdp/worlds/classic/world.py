@@ -70,7 +70,8 @@ class ClassicTileworld:
         self._changed.clear()
         return Percept(self.tick, self.board.agent, changes)
 
-    def act(self, action: Cell) -> None:
+    def act(self, action: Cell) -> bool:
+        """Make a move, which takes a step even if it is barred. Returns whether the agent moved."""
         if action not in MOVES:
             raise InputError(f"a move is one of {', '.join(map(str, MOVES))}, not {action!r}")
         board, (x, y) = self.board, self.board.agent
@@ -85,8 +86,10 @@ class ClassicTileworld:
                 self._forget(beyond)
                 self.filled += 1
                 self.reward += hole.worth(self.tick, self.settings.decay)
-        self.bumps += board.agent == (x, y)
+        moved = board.agent != (x, y)
+        self.bumps += not moved
         self.wait(1)
+        return moved
 
     def wait(self, duration: float) -> None:
         """Let objects come and go."""
