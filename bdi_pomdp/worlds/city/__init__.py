@@ -1,0 +1,1 @@
+"""Deliveries, taxi rides and ambulance runs in a city, after Choi et al. (2007)."""

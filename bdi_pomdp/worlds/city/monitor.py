@@ -1,0 +1,97 @@
+"""What a driver can tell about the plan without planning: passes along it, and no search."""
+
+import math
+from typing import Any, NamedTuple, Self
+
+from bdi_pomdp.agents.protocols import Intention
+from bdi_pomdp.worlds.city.beliefs import Beliefs, Job, Stop
+from bdi_pomdp.worlds.city.roads import Roads
+from bdi_pomdp.worlds.city.settings import MISSIONS, STEP_SECONDS, CitySettings
+from bdi_pomdp.worlds.city.traffic import CLOSED, mean_waits
+
+# The last edge of `detour` sets apart infinity, which stands for no new job.
+EDGES = {"delay": [30], "detour": [60, 200, 10**9]}
+# How much longer than the straight line a route on a square grid is, on average.
+CIRCUITY = 4 / math.pi
+
+
+class Outlook(NamedTuple):
+    late: bool
+    """Whether a job of the plan has been withdrawn, or will be overdue at its stop."""
+    delay: float
+    """Seconds that jams add to the rest of the plan, beyond what was planned for."""
+
+
+class Monitor:
+    def __init__(self, roads: Roads, settings: CitySettings) -> None:
+        self._roads, self._mission = roads, MISSIONS[settings.mission]
+        self._waits: list[float] = mean_waits(roads, settings).tolist()
+        self._thinking = settings.planning_cost * STEP_SECONDS
+        driving = sum(roads.seconds) + sum(self._waits)
+        self._seconds_per_metre = CIRCUITY * driving / (sum(roads.length) or 1)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def features(self, beliefs: Beliefs, intention: Intention) -> dict[str, Any]:
+        late, delay = self.outlook(beliefs, intention)
+        return {
+            "blocked": blocked(beliefs, intention),
+            "late": late,
+            "delay": delay,
+            "detour": self.detour(beliefs, intention),
+            "loaded": any(job.aboard for job in beliefs.jobs),
+        }
+
+    def outlook(self, beliefs: Beliefs, intention: Intention) -> Outlook:
+        """Time the rest of the plan under present beliefs. Closures are left to `blocked`."""
+        mission, free_flow, waits = self._mission, self._roads.seconds, self._waits
+        slowdowns = beliefs.traffic.slowdown
+        deadlines = {job.number: job.deadline for job in beliefs.jobs}
+        taken, late = 0.0, False
+        for action in intention.plan:
+            if isinstance(action, Stop):
+                if action.pick_up or not mission.due_at_pick_up:
+                    late |= beliefs.seconds + taken > deadlines.get(action.job, -1)
+                taken += mission.stop_seconds
+            else:
+                slowdown = slowdowns.get(action, 1)
+                taken += free_flow[action] * (1 if slowdown == CLOSED else slowdown) + waits[action]
+        planned = sum(intention.goal.seconds[intention.moves :]) if intention.plan else 0
+        return Outlook(late, round(taken - planned, 3))
+
+    def detour(self, beliefs: Beliefs, intention: Intention) -> float:
+        """The least seconds that picking a new job up would add to the way to the next stop.
+
+        It is judged by straight lines, and is infinite if no new job seems possible.
+        """
+        mission, here, least = self._mission, beliefs.junction, math.inf
+        if not intention.plan or (mission.passengers and any(job.aboard for job in beliefs.jobs)):
+            return least
+        for job in new_jobs(beliefs, intention):
+            approach = self._guess(here, job.origin)
+            ride = mission.stop_seconds + self._guess(job.origin, job.destination)
+            needed = self._thinking + approach + (0 if mission.due_at_pick_up else ride)
+            if beliefs.seconds + needed <= job.deadline:
+                stop = next(each.junction for each in intention.plan if isinstance(each, Stop))
+                added = approach + self._guess(job.origin, stop) - self._guess(here, stop)
+                least = min(least, added)
+        return least
+
+    def _guess(self, one: int, other: int) -> float:
+        return self._roads.distance(one, other) * self._seconds_per_metre
+
+
+def blocked(beliefs: Beliefs, intention: Intention) -> bool:
+    """Whether a road of the plan is believed closed."""
+    return CLOSED in map(beliefs.traffic.slowdown.get, intention.plan)  # type: ignore[arg-type]
+
+
+def new_jobs(beliefs: Beliefs, intention: Intention) -> list[Job]:
+    """The open jobs that were offered after the plan was made."""
+    return [job for job in beliefs.jobs if job.number > intention.goal.newest_job]
+
+
+def just_stopped(intention: Intention) -> bool:
+    """Whether the last action was a pick-up or a drop-off."""
+    return intention.moves > 0 and isinstance(intention.goal.actions[intention.moves - 1], Stop)

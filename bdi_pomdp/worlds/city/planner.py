@@ -1,0 +1,137 @@
+"""The driver's deliberation: which jobs to do, in what order, and by which roads."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from bdi_pomdp.agents.protocols import Intention, Planner
+from bdi_pomdp.worlds.city.beliefs import Action, Beliefs, Job, Percept, Stop
+from bdi_pomdp.worlds.city.roads import Roads
+from bdi_pomdp.worlds.city.routing import Numbers, Times, best_order, quickest_routes
+from bdi_pomdp.worlds.city.settings import MISSIONS, STEP_SECONDS, CitySettings
+from bdi_pomdp.worlds.city.traffic import mean_waits
+
+# The search for the best order takes time and memory in proportion to 3 ** jobs.
+JOBS_CONSIDERED = 7
+
+
+@dataclass(frozen=True, slots=True)
+class Tour:
+    """The goal: stops in order, the way there, and what was believed when it was chosen."""
+
+    actions: tuple[Action, ...]
+    seconds: tuple[float, ...]
+    """How long each action was expected to take."""
+    newest_job: int
+    odometer: float
+    summary: str
+
+    def __str__(self) -> str:
+        return self.summary
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+
+class TourPlanner(Planner):
+    """Finds the best tour exactly, supposing that the traffic stays as it is believed to be."""
+
+    def __init__(self, roads: Roads, settings: CitySettings) -> None:
+        self.planning_cost = settings.planning_cost
+        self._roads, self._mission = roads, MISSIONS[settings.mission]
+        self._waits = mean_waits(roads, settings)
+        self._fruitless: tuple[int, int] | None = None
+
+    def revise(self, beliefs: Beliefs | None, percept: Percept) -> Beliefs:
+        beliefs = beliefs or Beliefs()
+        beliefs.update(percept)
+        return beliefs
+
+    def options(self, beliefs: Beliefs, intention: Intention) -> Sequence[Job]:
+        """The open jobs, unless none could be done at the last try and no road has cleared since."""
+        jobs = beliefs.jobs
+        if jobs and self._fruitless is not None:
+            newest_job, clearances = self._fruitless
+            if jobs[-1].number <= newest_job and beliefs.clearances == clearances:
+                return ()
+        return jobs
+
+    def choose(self, beliefs: Beliefs, options: Sequence[Job], intention: Intention) -> Tour:
+        roads, mission = self._roads, self._mission
+        seconds = self._road_seconds(beliefs)
+        jobs = self._shortlist(beliefs, options, seconds)
+        # A job that is aboard needs no pick-up, and so no search from its origin.
+        ends = [(job.destination if job.aboard else job.origin, job.destination) for job in jobs]
+        places = [*(junction for pair in ends for junction in pair), beliefs.junction]
+        distinct = list(dict.fromkeys(places))
+        rows = [distinct.index(place) for place in places]
+        sources = np.array(distinct, np.int32)
+        times, last_road = quickest_routes(*roads.arrays, seconds, sources, sources)
+
+        departure = beliefs.seconds + self.planning_cost * STEP_SECONDS
+        order = best_order(
+            times.take(rows, 0).take(rows, 1),
+            np.array([due - departure for job in jobs for due in self._due(job)]),
+            np.array([job.aboard for job in jobs]),
+            1 if mission.passengers else len(jobs),
+            float(mission.stop_seconds),
+        )
+        actions: list[Action] = []
+        for origin, stop in pairwise([-1, *order]):
+            actions += self._route(last_road[rows[origin]], places[origin], places[stop])
+            actions.append(Stop(jobs[stop // 2].number, places[stop], pick_up=stop % 2 == 0))
+        expected = (
+            mission.stop_seconds if isinstance(action, Stop) else seconds.item(action)
+            for action in actions
+        )
+        newest_job, hopeless = options[-1].number, not order and len(jobs) == len(options)
+        self._fruitless = (newest_job, beliefs.clearances) if hopeless else None
+        summary = self._summary([places[stop] for stop in order])
+        return Tour(tuple(actions), tuple(expected), newest_job, beliefs.odometer, summary)
+
+    def plan(self, beliefs: Beliefs, goal: Tour) -> tuple[Action, ...]:
+        return goal.actions
+
+    def _road_seconds(self, beliefs: Beliefs) -> Times:
+        seconds, slowdown = self._roads.free_flow.copy(), beliefs.traffic.slowdown
+        seconds[np.fromiter(slowdown, np.intp)] *= np.fromiter(slowdown.values(), float)
+        seconds += self._waits
+        return seconds
+
+    def _shortlist(self, beliefs: Beliefs, jobs: Sequence[Job], seconds: Times) -> Sequence[Job]:
+        """Of too many jobs, the nearest that can be reached in time; those aboard come first."""
+        if len(jobs) <= JOBS_CONSIDERED:
+            return jobs
+        car = np.array([beliefs.junction], np.int32)
+        stops = np.array([job.destination if job.aboard else job.origin for job in jobs], np.int32)
+        times, _ = quickest_routes(*self._roads.arrays, seconds, car, stops)
+
+        def rank(entry: tuple[Job, float]) -> tuple[bool, bool, float]:
+            job, time = entry
+            return beliefs.seconds + time >= self._due(job)[job.aboard], not job.aboard, time
+
+        ranked = sorted(zip(jobs, times[0].tolist(), strict=True), key=rank)
+        return [job for job, _ in ranked[:JOBS_CONSIDERED]]
+
+    def _due(self, job: Job) -> tuple[float, float]:
+        """The latest arrivals for the pick-up and for the drop-off."""
+        mission = self._mission
+        any_time = mission.due_at_pick_up or (mission.passengers and job.aboard)
+        return job.deadline, math.inf if any_time else job.deadline
+
+    def _route(self, last_road: Numbers, origin: int, junction: int) -> list[int]:
+        route, start = [], self._roads.start
+        while junction != origin:
+            route.append(road := last_road.item(junction))
+            junction = start[road]
+        return route[::-1]
+
+    def _summary(self, junctions: list[int]) -> str:
+        if not junctions:
+            return "nothing that can be done in time"
+        more = f", then {len(junctions) - 1} more" if len(junctions) > 1 else ""
+        return self._roads.address(junctions[0]) + more
