@@ -1,16 +1,20 @@
 """Turn an agent as it was typed (`bold`, `every:4`, `compiled`, a file) into a strategy."""
 
+import copy
 import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from bdi_pomdp.agents.cycle import Agent
+from bdi_pomdp.agents.learned import BASELINE, Follower
 from bdi_pomdp.agents.strategies import GENERAL_RULES
 from bdi_pomdp.api.worlds import import_object, world_name
 from bdi_pomdp.common.errors import InputError, Note, unknown
-from bdi_pomdp.policies.base import Policy
+from bdi_pomdp.policies.base import META_ACTIONS, Policy
 from bdi_pomdp.policies.loading import load_policy
+from bdi_pomdp.trials.checking import blamed
 from bdi_pomdp.worlds.tileworld.world import Tileworld
 
 # The agents that follow a policy compiled for the settings at hand, and their models.
@@ -34,6 +38,8 @@ def check_agent(agent: Any, world: Any) -> None:
 
 def strategy_for(agent: Any, world: Any) -> Any:
     """The strategy for a name, a policy or its path, `module:Strategy`, or a user's own object."""
+    if isinstance(getattr(agent, "policy", None), Policy) and hasattr(agent, "verdict"):
+        agent = agent.policy
     if isinstance(agent, Policy):
         return _follow(agent, world, "the policy")
     if isinstance(agent, os.PathLike):
@@ -47,22 +53,27 @@ def strategy_for(agent: Any, world: Any) -> Any:
 
         return world.follow(cached_policy(world.settings, model))
 
-    rules = rules_of(world)
-    name, colon, number = agent.strip().partition(":")
-    for key, rule in rules.items():
-        if key.partition(":")[0].casefold() == name.casefold():
-            return _apply(agent, key, rule, number) if colon or ":" in key else rule
+    if (rule := _rule(agent, world)) is not None:
+        return rule
     if agent.lower().endswith(".npz") or Path(agent).is_file():
         return strategy_for(Path(agent), world)
-    if number.isidentifier():
+    if agent.strip().partition(":")[2].isidentifier():
         return strategy_for(import_object(agent), world)
     compiled = COMPILED_AGENTS if isinstance(world, Tileworld) else {}
-    raise InputError(unknown("agent", agent, [*rules, *compiled]))
+    raise InputError(unknown("agent", agent, [*rules_of(world), *compiled]))
 
 
 def _model_of(agent: Any, world: Any) -> str | None:
     if isinstance(agent, str) and isinstance(world, Tileworld):
         return COMPILED_AGENTS.get(agent.strip().casefold())
+    return None
+
+
+def _rule(agent: str, world: Any) -> Any:
+    name, colon, number = agent.strip().partition(":")
+    for key, rule in rules_of(world).items():
+        if key.partition(":")[0].casefold() == name.casefold():
+            return _apply(agent, key, rule, number) if colon or ":" in key else rule
     return None
 
 
@@ -82,6 +93,8 @@ def _apply(agent: str, key: str, factory: Any, number: str) -> Any:
 def _follow(policy: Policy, world: Any, label: str) -> Any:
     try:
         strategy = world.follow(policy) if hasattr(world, "follow") else None
+        if strategy is None:
+            strategy = _follow_features(policy, world)
     except InputError as error:
         raise InputError(f"{label}: {error}") from None
     if strategy is None:
@@ -92,6 +105,23 @@ def _follow(policy: Policy, world: Any, label: str) -> Any:
     if hasattr(getattr(world, "settings", None), "model_dump"):
         _note_other_settings(policy.made_by.get("settings", {}), world.settings.model_dump(), label)
     return strategy
+
+
+def _follow_features(policy: Any, world: Any) -> Follower | None:
+    """The strategy for a table over the world's features; None for any other policy."""
+    if policy.kind != "table" or policy.actions != META_ACTIONS or not hasattr(world, "features"):
+        return None
+    # Only a rule's name is taken from the file, never anything to import.
+    name = str(policy.made_by.get("baseline"))
+    baseline = _rule(name, world)
+    if baseline is None and BASELINE in policy.space.names and "baseline" in policy.made_by:
+        raise InputError(f"it improves on the rule {name}, which this world lacks")
+    follower = Follower(policy, world.features, baseline)
+    with blamed("the world"):
+        agent = Agent(world, follower)
+        agent.perceive()
+        follower.reconsider(agent.beliefs, agent.intention)
+    return copy.deepcopy(follower)
 
 
 def _note_other_settings(made: Mapping[str, Any], used: Mapping[str, Any], label: str) -> None:

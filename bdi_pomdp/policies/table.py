@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.policies import tree
 from bdi_pomdp.policies.base import META_ACTIONS, Policy
+from bdi_pomdp.policies.features import Category
 from bdi_pomdp.policies.file import Arrays, Header
 from bdi_pomdp.policies.space import StateSpace
 
@@ -17,6 +19,9 @@ class Table(Policy):
 
     `entries` holds each state's action number: one bit a state (lowest bit first) where there are
     two actions, and otherwise one unsigned integer.
+
+    A learned table also has `visits`, how often each state was met, and `fallback`, its baseline as
+    a decision tree, which answers when a category has a value that was never seen.
     """
 
     kind = "table"
@@ -27,6 +32,9 @@ class Table(Policy):
         actions: Sequence[Any],
         entries: NDArray[Any],
         made_by: Mapping[str, Any] | None = None,
+        *,
+        fallback: tree.Tree | None = None,
+        visits: NDArray[np.int64] | None = None,
     ) -> None:
         super().__init__(actions, made_by)
         self.space = space
@@ -39,6 +47,11 @@ class Table(Policy):
             raise InputError(f"an entry names none of its {len(self.actions)} actions")
         self.entries = np.ascontiguousarray(entries).view()
         self.entries.flags.writeable = False
+        if fallback is not None:
+            tree.validate(fallback, space, len(self.actions))
+        if visits is not None and (visits.shape != (space.size,) or visits.min() < 0):
+            raise InputError(f"its visits do not fit its {space.size:,} states")
+        self.fallback, self.visits = fallback, visits
 
     @classmethod
     def from_choices(
@@ -47,12 +60,13 @@ class Table(Policy):
         actions: Sequence[Any],
         choices: ArrayLike,
         made_by: Mapping[str, Any] | None = None,
+        **learned: Any,
     ) -> Self:
         """Build a table from one action number for each state."""
         flat = np.asarray(choices).reshape(-1)
         if len(actions) == 2:
-            return cls(space, actions, np.packbits(flat, bitorder="little"), made_by)
-        return cls(space, actions, flat.astype(_entry_type(len(actions))), made_by)
+            return cls(space, actions, np.packbits(flat, bitorder="little"), made_by, **learned)
+        return cls(space, actions, flat.astype(_entry_type(len(actions))), made_by, **learned)
 
     def choices(self) -> NDArray[Any]:
         """Every state's action number, in an array of the space's shape."""
@@ -72,17 +86,44 @@ class Table(Policy):
         return self._choice(state) == 1
 
     def _choice(self, state: Mapping[str, Any]) -> int:
-        number = self.space.index(state)
+        try:
+            number = self.space.index(state)
+        except InputError:
+            if self.fallback is None:
+                raise
+            return self._fall_back(self.fallback, state)
         if self._packed:
             return self.entries.item(number >> 3) >> (number & 7) & 1
         return self.entries.item(number)
 
+    def _fall_back(self, fallback: tree.Tree, state: Mapping[str, Any]) -> int:
+        """Forgive a category's new value, but no other fault in the state."""
+        known = {
+            feature.name: feature.value(0)
+            for feature in self.space.features
+            if isinstance(feature, Category) and feature.name in state
+        }
+        self.space.index({**state, **known})
+        return tree.answer(fallback, state)
+
     def _pack(self) -> tuple[Header, Arrays]:
-        return self.space.describe(), {"entries": self.entries}
+        header, arrays = self.space.describe(), {"entries": self.entries}
+        if self.fallback is not None:
+            header["fallback"] = self.fallback
+        if self.visits is not None:
+            arrays["visits"] = self.visits
+        return header, arrays
 
     @classmethod
     def _unpack(cls, header: Header, arrays: Arrays) -> Self:
-        return cls(StateSpace.read(header), header["actions"], arrays["entries"], header["made_by"])
+        return cls(
+            StateSpace.read(header),
+            header["actions"],
+            arrays["entries"],
+            header["made_by"],
+            fallback=header.get("fallback"),
+            visits=arrays.get("visits"),
+        )
 
     def __repr__(self) -> str:
         return f"<Table over {', '.join(self.space.names)}: {self.space.size:,} states>"

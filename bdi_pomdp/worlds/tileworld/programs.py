@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bdi_pomdp.agents.learned import Follower
 from bdi_pomdp.agents.strategies import Bold, Cautious, Every
-from bdi_pomdp.worlds.tileworld import monitor, monitor_program, strategies
+from bdi_pomdp.worlds.tileworld import learned_program, monitor, monitor_program, strategies
 from bdi_pomdp.worlds.tileworld.engine import AGE, View, closest, sees_goal
 from bdi_pomdp.worlds.tileworld.geometry import distance, mean_distances
 
@@ -75,6 +76,11 @@ def _table_program(strategy: strategies.FollowTable) -> TableProgram:
     return TableProgram(grid, entries, symmetry.ranks, symmetry.turns, symmetry.images)
 
 
+def _learned_program(follower: Follower) -> Any:
+    baseline = program_for(follower.baseline or Bold())
+    return learned_program.build(follower, baseline) if type(baseline) is RuleProgram else None
+
+
 _BUILDERS: dict[type, Any] = {
     Bold: lambda _: RuleProgram(EVERY),
     Cautious: lambda _: RuleProgram(EVERY, interval=0),
@@ -90,6 +96,7 @@ _BUILDERS: dict[type, Any] = {
         mean_distances=mean_distances(rule.grid),
     ),
     strategies.FollowTable: _table_program,
+    Follower: _learned_program,
     monitor.Monitor: monitor_program.build,
 }
 

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.worlds.tileworld import features as tile_features
 from bdi_pomdp.worlds.tileworld import monitor, strategies, streams
 from bdi_pomdp.worlds.tileworld.abstraction import grid_of
 from bdi_pomdp.worlds.tileworld.geometry import MOVES, Cell, distance, moved, slipped
 from bdi_pomdp.worlds.tileworld.planner import Beliefs, ClosestHolePlanner, Hole
+from bdi_pomdp.worlds.tileworld.scene import TileworldScene
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 from bdi_pomdp.worlds.tileworld.streams import pick, pick_cell, scramble, uniform
 
@@ -25,6 +27,8 @@ class Tileworld:
     """
 
     Settings = TileworldSettings
+    truncated = True
+    features = staticmethod(tile_features.features)
 
     def __init__(self, **settings: Any) -> None:
         self.settings = TileworldSettings.read(settings)
@@ -105,6 +109,13 @@ class Tileworld:
     def rules(self) -> dict[str, Any]:
         return strategies.rules(self.settings)
 
+    @property
+    def edges(self) -> dict[str, list[int]]:
+        return tile_features.edges(self.settings)
+
+    def scene(self) -> TileworldScene:
+        return TileworldScene(self)
+
     def follow(self, policy: Any) -> Any:
         """The strategy that obeys a compiled policy, or None if the policy is of another sort."""
         grid = grid_of(policy.space) if policy.kind == "table" else monitor.grid_of(policy)
@@ -119,8 +130,20 @@ class Tileworld:
 
     def run_compiled(self, strategy: Any, seeds: Sequence[int]) -> dict[str, Any] | None:
         """Each measure of each trial from the compiled engine, or None if it lacks the strategy."""
-        from bdi_pomdp.worlds.tileworld import engine, programs
+        from bdi_pomdp.worlds.tileworld import engine
+
+        program = self._program(strategy)
+        return None if program is None else engine.run(self.settings, program, seeds)
+
+    def explore_compiled(self, follower: Any, chances: Any, seeds: Sequence[int]) -> Any:
+        """What `agents.learned.explore` gives, from the compiled engine; or None, as above."""
+        from bdi_pomdp.worlds.tileworld.learned_program import explore
+
+        program = self._program(follower)
+        return None if program is None else explore(self.settings, program, chances, seeds)
+
+    def _program(self, strategy: Any) -> Any:
+        from bdi_pomdp.worlds.tileworld.programs import program_for
 
         # A subclass may have changed the rules.
-        program = programs.program_for(strategy) if type(self) is Tileworld else None
-        return None if program is None else engine.run(self.settings, program, seeds)
+        return program_for(strategy) if type(self) is Tileworld else None

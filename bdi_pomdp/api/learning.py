@@ -1,0 +1,149 @@
+"""`learn`: a table for any world, from its simulator or from an agent's logs."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from bdi_pomdp.api.agents import rules_of
+from bdi_pomdp.api.worlds import make_world, settings_class, world_name
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.files import PathLike, require_writable
+from bdi_pomdp.common.threads import thread_count
+from bdi_pomdp.compiler.from_simulator import learn_from_simulator
+from bdi_pomdp.compiler.simulator import is_compiled
+from bdi_pomdp.compiler.verdict import Learned
+from bdi_pomdp.trials.checking import blamed, check_world
+from bdi_pomdp.trials.running import MAX_SEED
+
+DEFAULT_DECISIONS = 3_000_000
+DEFAULT_COMPILED_DECISIONS = 200_000_000
+LEAST_DECISIONS, MOST_DECISIONS = 1_000, 10**11
+# Each trial has a seed of its own, of which there are 2³¹.
+_MOST_PLAIN_DECISIONS = 10**9
+
+
+def learn(
+    world: Any = None,
+    *,
+    decisions: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    logs: Any = None,
+    features: str | Sequence[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    edges: Mapping[str, Sequence[float]] | None = None,
+    ends: str | None = None,
+    decimal: str | None = None,
+    output: PathLike | None = None,
+    progress: Callable[[float, str], None] | None = None,
+    **settings: Any,
+) -> Learned:
+    """Learn when to deliberate, and find out whether that beats a simple rule.
+
+    Args:
+        world: a world's name, `module:Class`, a class, or a world itself. It needs `features`.
+        decisions: about how many decisions to simulate in all.
+        seed: the same seed gives the same table, on any number of `jobs`.
+        logs: in place of a world, a CSV or JSON Lines file, or a DataFrame.
+        features: the logs' columns to decide by. By default, all that have no other role.
+        columns: the logs' own names for episode, choice, reward and duration.
+        edges: where the bins of a numeric feature meet.
+        ends: whether the logs' episodes end at a "goal" or at a "limit". By default it is inferred.
+        decimal: the logs' decimal mark, where the file leaves it in doubt.
+        output: a policy file to write.
+        progress: called with the share that is done and a few words.
+        settings: the world's.
+    """
+    if (world is None) == (logs is None):
+        raise InputError("learn needs a world or logs, and not both: give --world or --logs")
+    if output is not None:
+        require_writable(output)
+    progress = progress or (lambda share, status: None)
+    if logs is None:
+        _refuse("logs", features=features, columns=columns, ends=ends, decimal=decimal)
+        learned = _from_world(world, settings, edges or {}, decisions, seed, jobs, progress)
+    else:
+        from bdi_pomdp.compiler.from_logs import learn_from_logs
+        from bdi_pomdp.formats.logs import read_logs
+
+        _refuse("a world", decisions=decisions, **settings)
+        progress(0, "reading the logs")
+        learned = learn_from_logs(
+            read_logs(logs, features, columns or {}, decimal), edges or {}, ends, progress
+        )
+    if output is not None:
+        learned.policy.save(output)
+    return learned
+
+
+def _from_world(
+    world: Any,
+    settings: Mapping[str, Any],
+    edges: Mapping[str, Sequence[float]],
+    decisions: Any,
+    seed: Any,
+    jobs: Any,
+    progress: Callable[[float, str], None],
+) -> Learned:
+    seed = _whole("seed", seed, 0, MAX_SEED)
+    jobs = thread_count() if jobs in (None, -1) else _whole("jobs", jobs, 1, 1024)
+    world, made_by = _build(world, settings)
+    compiled = is_compiled(world)
+    if decisions is None:
+        decisions = DEFAULT_COMPILED_DECISIONS if compiled else DEFAULT_DECISIONS
+    most = MOST_DECISIONS if compiled else _MOST_PLAIN_DECISIONS
+    decisions = _whole("decisions", decisions, LEAST_DECISIONS, most)
+    check_world(world)
+    if not hasattr(world, "features"):
+        raise InputError(
+            "to learn, the world needs a method features(beliefs, intention) that returns a dict"
+        )
+    with blamed("the world"):
+        rules, edges = rules_of(world), {**getattr(world, "edges", {}), **edges}
+    return learn_from_simulator(
+        world,
+        rules,
+        edges,
+        decisions=decisions,
+        seed=seed,
+        jobs=jobs,
+        made_by=made_by,
+        progress=progress,
+    )
+
+
+def _build(world: Any, settings: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The world, and what a policy records of it."""
+    if isinstance(world, type) or not hasattr(world, "reset"):
+        name, validated = world_name(world), settings_class(world).read(settings)
+        with blamed("the world"):
+            world = make_world(world, settings)
+    elif settings:
+        raise InputError(f"{next(iter(settings))} cannot be set on a built world; give its class")
+    else:
+        name, validated = world_name(type(world)), getattr(world, "settings", None)
+    recorded = getattr(validated, "model_dump", dict)()
+    made_by = {"world": name, "settings": {k: v for k, v in recorded.items() if _is_plain(v)}}
+    if fingerprint := getattr(world, "fingerprint", dict)():
+        made_by["fingerprint"] = fingerprint
+    return world, made_by
+
+
+def _is_plain(value: Any) -> bool:
+    return value is None or isinstance(value, str | int | float)
+
+
+def _whole(name: str, value: Any, least: int, most: int) -> int:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if not (hasattr(value, "__index__") and least <= value <= most):
+        raise InputError(
+            f"{name} should be a whole number from {least:,} to {most:,}, not {value!r}"
+        )
+    return operator.index(value)
+
+
+def _refuse(source: str, /, **given: Any) -> None:
+    for name, value in given.items():
+        if value is not None:
+            raise InputError(f"{name} applies only to learning from {source}; leave it out")
