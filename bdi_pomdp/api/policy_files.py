@@ -47,7 +47,7 @@ def read_policy(path: PathLike, model: POMDP | None = None) -> Any:
 
 
 def write_policy(policy: Any, path: PathLike) -> None:
-    """Write any policy as `.npz`, vectors as `.alpha` or `.policy`, a controller as `.pg` or `.dot`."""
+    """Write `.npz` (any policy), `.alpha` or `.policy` (vectors), `.pg` or `.dot` (controller)."""
     if not isinstance(policy, Policy):
         raise InputError(
             f"write_policy takes a policy and then a path, not a {type(policy).__name__}; "

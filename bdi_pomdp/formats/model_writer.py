@@ -98,7 +98,7 @@ def _start(start: NDArray[np.float64], states: Sequence[str]) -> str:
         return f"start: {' '.join(map(repr, start.tolist()))}\n"
     if len(possible) == len(states):
         return "start: uniform\n"
-    return f"start include: {' '.join(states[state] for state in possible)}\n"
+    return f"start include: {' '.join(states[state] for state in possible.tolist())}\n"
 
 
 def _spell(names: Names) -> list[str]:

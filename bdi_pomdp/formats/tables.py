@@ -56,7 +56,7 @@ class TableReader:
             shorthands = self.words.translate(group.stops - 1, _shorthand)
             shorthands[group.stops - group.first_values != 1] = -1
             for shorthand in np.flatnonzero(np.bincount(shorthands + 1)) - 1:
-                self._add(group.select(shorthands == shorthand), fields, shorthand)
+                self._add(group.select(shorthands == shorthand), fields, int(shorthand))
 
     def check_size(self) -> None:
         """Refuse a table of probabilities that would expand too far, before any of it does."""
@@ -64,7 +64,7 @@ class TableReader:
         actions, states, _ = self.entries.shape
         for word, (positions, action, state) in self._unexpanded:
             rows = np.where(action == ANY, actions, 1) * np.where(state == ANY, states, 1)
-            width = 1 if word == "identity" else int(np.count_nonzero(self.start))
+            width = 1 if word == "identity" else int(np.count_nonzero(self._weights(word)))
             if (more := int(rows.sum()) * width) > count:
                 position = positions[rows.argmax()]
             count += more
@@ -73,8 +73,7 @@ class TableReader:
     def expand(self) -> tuple[Cells, NDArray[np.float64], Positions]:
         """The cells that are not zero, in order, with their values and positions."""
         for word, columns in self._unexpanded:
-            weights = self.start if word == "reset" else None
-            weights = np.ones(self.entries.shape[-1]) if weights is None else weights
+            weights = self._weights(word)
             targets = np.flatnonzero(weights).astype(np.int32)
             position, action, state = (np.repeat(column, len(targets)) for column in columns)
             target = np.tile(targets, len(columns[0]))
@@ -94,6 +93,12 @@ class TableReader:
             f"{self.words.place(position)}: expanding {self.letter} to {count:,} numbers",
             "list only those that are not zero",
         )
+
+    def _weights(self, word: str) -> NDArray[np.float64]:
+        """By column, what `reset` puts in every row, or `identity` on the diagonal."""
+        if word == "reset" and self.start is not None:
+            return self.start
+        return np.ones(self.entries.shape[-1])
 
     def _size(self, fields: Any) -> Any:
         return self._sizes[np.minimum(fields, len(self._sizes) - 1)]

@@ -90,7 +90,7 @@ def to_agent(model: POMDP, *, particles: int | None = None, seed: int = 0) -> An
     if particles is None:
         belief = pomdp_py.Histogram(dict(zip(spaces.states, model.start.tolist(), strict=True)))
     elif isinstance(particles, int | np.integer) and particles > 0:
-        belief = pomdp_py.Particles(generator.choices(spaces.states, model.start, k=particles))
+        belief = pomdp_py.Particles(spaces.draw_starts(generator, particles))
     else:
         raise InputError(f"particles must be a whole number, 1 or more, not {particles!r}")
     return pomdp_py.Agent(
@@ -105,7 +105,7 @@ def to_agent(model: POMDP, *, particles: int | None = None, seed: int = 0) -> An
 def to_environment(model: POMDP, *, seed: int = 0) -> Any:
     """A pomdp-py `Environment`, in a state drawn from the model's start."""
     spaces, generator = _Spaces(model), random.Random(f"environment {seed}")
-    (state,) = generator.choices(spaces.states, model.start)
+    (state,) = spaces.draw_starts(generator, 1)
     return pomdp_py.Environment(state, _Transitions(spaces, generator), _Rewards(spaces))
 
 
@@ -192,6 +192,9 @@ class _Spaces:
         self.states, self.actions, self.observations = (
             Names(each.kind, len(each), own) for each, own in zip(names, objects, strict=True)
         )
+
+    def draw_starts(self, generator: random.Random, count: int) -> list[Any]:
+        return generator.choices(self.states, self.model.start.tolist(), k=count)
 
 
 class _Conditional:

@@ -61,7 +61,7 @@ def describe_vectors(policy: AlphaVectors) -> list[str]:
     return lines
 
 
-def controller_graph(controller: Controller, nodes: Sequence[int]) -> "networkx.DiGraph":
+def _graph(controller: Controller, nodes: Sequence[int]) -> "networkx.DiGraph":
     """The arrows among some nodes, each with the observations that take it as its `label`."""
     import networkx
 
@@ -82,17 +82,19 @@ def draw_controller(controller: Controller) -> "Figure":
     from matplotlib.colors import to_rgba
     from matplotlib.patches import FancyArrowPatch
 
+    from bdi_pomdp.reports.graph_layout import EXTENT, lay_out
     from bdi_pomdp.reports.style import COLOURS, drawing
 
-    graph = _legible_graph(controller)
+    graph = _legible_part(controller)
     loops = {
         node: graph.edges[node, node]["label"] for node in networkx.nodes_with_selfloops(graph)
     }
     graph.remove_edges_from([(node, node) for node in loops])
-    places = _layout(graph)
-    side = 2.5 + 1.5 * len(graph) ** 0.5
-    with drawing(1.35 * side, side) as figure:
-        axes = figure.add_subplot(xlim=(-1.22, 1.22), ylim=(-1.15, 1.15))
+    places, bends, label_places = lay_out(graph)
+    height = 1.6 + 1.5 * len(graph) ** 0.5
+    across, up = EXTENT + np.array([0.35, 0.2])
+    with drawing(height * across / up, height + 0.4) as figure:
+        axes = figure.add_subplot(xlim=(-across, across), ylim=(-up, up), aspect="equal")
         axes.set_axis_off()
         boxes = {}
         for node, whole in graph.nodes(data="whole"):
@@ -107,33 +109,32 @@ def draw_controller(controller: Controller) -> "Figure":
                 "linewidth": 2.2 if node == controller.start else 1.1,
                 "linestyle": "-" if whole else "--",
             }
-            boxes[node] = axes.text(*places[node], text, ha="center", va="center", bbox=box)
-        # The boxes get their sizes, at which the arrows stop, only when they are drawn.
+            boxes[node] = axes.annotate(text, places[node], ha="center", va="center", bbox=box)
         for source, target, label in graph.edges(data="label"):
-            bend = 0.16 if graph.has_edge(target, source) else 0.06
             arrow = FancyArrowPatch(
                 places[source],
                 places[target],
                 patchA=boxes[source].get_bbox_patch(),
                 patchB=boxes[target].get_bbox_patch(),
                 arrowstyle="-|>",
-                connectionstyle=f"arc3,rad={bend}",
+                connectionstyle=f"arc3,rad={bends[source, target]}",
                 mutation_scale=13,
                 color="#555555",
                 linewidth=0.9,
+                # After the boxes, which get the sizes that it stops at only as they are drawn.
                 zorder=4,
             )
             axes.add_patch(arrow)
-            axes.text(
-                *_on_arc(places[source], places[target], bend),
+            axes.annotate(
                 _wrap(label),
+                label_places[source, target],
                 ha="center",
                 va="center",
                 fontsize=7.5,
                 zorder=5,
                 bbox={"facecolor": "white", "edgecolor": "none", "pad": 1},
             )
-        figure.suptitle(_title(controller, len(graph)))
+        figure.suptitle(_title(controller, graph))
     return figure
 
 
@@ -184,44 +185,22 @@ def _nearest(controller: Controller, most: int) -> list[int]:
     return found
 
 
-def _legible_graph(controller: Controller) -> "networkx.DiGraph":
+def _legible_part(controller: Controller) -> "networkx.DiGraph":
     nodes = _nearest(controller, MOST_NODES)
     while True:
-        graph = controller_graph(controller, nodes)
+        graph = _graph(controller, nodes)
         if sum(source != target for source, target in graph.edges) <= MOST_ARROWS:
             return graph
         nodes.pop()
 
 
-def _layout(graph: "networkx.DiGraph") -> dict[int, Any]:
-    """Places from -1 to 1, with the graph's longest extent across the page."""
-    import networkx
-
-    if len(graph) < 3:
-        return {
-            node: np.array([place - (len(graph) - 1) / 2, 0]) for place, node in enumerate(graph)
-        }
-    places = np.array(list(networkx.kamada_kawai_layout(graph.to_undirected()).values()))
-    places = places @ np.linalg.svd(places, full_matrices=False)[2].T
-    places *= np.where(places[0] > 0, -1, 1)
-    places -= (places.max(axis=0) + places.min(axis=0)) / 2
-    places /= np.maximum(np.abs(places).max(axis=0), 0.3)
-    return dict(zip(graph, places, strict=True))
-
-
-def _on_arc(source: Any, target: Any, bend: float) -> Any:
-    """A point on the arrow, short of its middle, where arrows that cross tend to meet."""
-    across, up = target - source
-    control = (source + target) / 2 + bend * np.array([up / 1.35, -across * 1.35])
-    along = 0.44
-    return (1 - along) ** 2 * source + 2 * along * (1 - along) * control + along**2 * target
-
-
-def _title(controller: Controller, shown: int) -> str:
+def _title(controller: Controller, graph: "networkx.DiGraph") -> str:
     value = "" if controller.value is None else f", value {controller.value:.6g}"
     title = f"Controller of {_count(controller.nodes, 'node')}{value}"
-    if shown < controller.nodes:
-        title += f"\nThe {shown} nearest its start; dashed nodes also lead to others"
+    if not all(whole for _, whole in graph.nodes(data="whole")):
+        return f"{title}\nThe {len(graph)} nearest its start; dashed nodes also lead to others"
+    if len(graph) < controller.nodes:
+        return f"{title}\nOnly those shown can be reached from its start"
     return title
 
 

@@ -5,13 +5,13 @@ import re
 import tracemalloc
 
 import pytest
+from formats.model_texts import DOORS, HEADER
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bdi_pomdp as bp
 from bdi_pomdp.api.policy_files import read_policy
 from bdi_pomdp.formats import text, words
-from formats.model_texts import DOORS, HEADER
 
 FAULTS = [
     ("T: listen", "T: lisen", "line 6: unknown action 'lisen'; did you mean 'listen'?"),
@@ -137,7 +137,8 @@ SAMPLES = {
     ".alpha": "0\n1.5 -2 \n\n1\n0 3e2 \n\n",
     ".pg": "0 1  1 - \n1 0  0 1 \n",
     ".policy": '<Policy><AlphaVector vectorLength="2" numObsValue="1">\n<Vector action="1">1 2 '
-    '</Vector>\n<SparseVector action="0"><Entry>1 2.5</Entry></SparseVector></AlphaVector></Policy>',
+    '</Vector>\n<SparseVector action="0"><Entry>1 2.5</Entry></SparseVector>'
+    "</AlphaVector></Policy>",
 }
 PIECES = {
     suffix: re.findall(r"\s+|[\w.]+|.", sample, re.DOTALL) for suffix, sample in SAMPLES.items()

@@ -6,13 +6,13 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from formats.model_texts import BODY, DOORS, HEADER, assert_same, dense, transitions
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bdi_pomdp as bp
 from bdi_pomdp.common.errors import Note
 from bdi_pomdp.formats import text, words
-from formats.model_texts import BODY, DOORS, HEADER, assert_same, dense, transitions
 
 FOUR = "discount: .5 values: reward states: a b c d actions: 1 {} T: * identity R: * : * : * 1"
 

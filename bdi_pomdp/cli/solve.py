@@ -1,0 +1,259 @@
+"""`bdi-pomdp solve`"""
+
+import math
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from bdi_pomdp.cli.output import NOT_CONVERGED, JsonFlag, print_json, print_table, progress_bar
+from bdi_pomdp.common.errors import InputError
+
+Result = dict[str, Any]
+
+_MOST_STATES_SHOWN = 20
+
+
+def command(
+    file: Annotated[Path, Argument(help="A .pomdp or .mdp file, plain or gzipped.")],
+    solver: Annotated[
+        str,
+        Option(
+            help="For a POMDP: search, pbvi, qmdp, fib or exact. For an MDP: value-iteration, "
+            "gauss-seidel, policy-iteration, modified-policy-iteration or linear-program."
+        ),
+    ] = "auto",
+    tolerance: Annotated[
+        float | None,
+        Option(help="The gap to reach for a POMDP (0.001), or the error for an MDP (1e-6)."),
+    ] = None,
+    time_limit: Annotated[
+        float | None, Option(help="Stop solving after this many seconds. Ctrl-C also stops it.")
+    ] = None,
+    horizon: Annotated[int | None, Option(help="The number of decisions, if finite.")] = None,
+    discount: Annotated[float | None, Option(help="Use this discount, not the file's.")] = None,
+    objective: Annotated[
+        str | None, Option(help="For an MDP, 'average' optimises the reward per step.")
+    ] = None,
+    outputs: Annotated[
+        list[Path] | None,
+        Option(
+            "--output",
+            "-o",
+            help="Write the policy: .npz, or for a POMDP .alpha, .policy, .pg or .dot. "
+            "May be repeated.",
+        ),
+    ] = None,
+    vectors: Annotated[
+        bool, Option("--vectors", help="Put alpha vectors in a .npz file, not a controller.")
+    ] = False,
+    threads: Annotated[int | None, Option(help="Default: every core.")] = None,
+    seed: Annotated[int, Option(help="For the solvers that sample.")] = 0,
+    as_json: JsonFlag = False,
+) -> int | None:
+    """Solve an MDP or POMDP file, and bound the optimal value at its start.
+
+    The exit status is 3 if it stopped before converging; the best policy so far is still written.
+    """
+    from bdi_pomdp.api.file_solving import output_kinds
+    from bdi_pomdp.api.model_files import read_model
+    from bdi_pomdp.api.policy_files import policy_format
+    from bdi_pomdp.models.pomdp import POMDP
+
+    for path in outputs or ():
+        policy_format(path)
+        if path.exists() and file.exists() and path.samefile(file):
+            raise InputError(f"cannot write {path}: it is the model; give another name")
+    model = read_model(file, discount=discount)
+    kinds = output_kinds(model, outputs or (), horizon, vectors)
+    hidden = isinstance(model, POMDP)
+    if hidden and model.discount == 1 and horizon is None:
+        raise InputError(
+            f"{file}: with discount 1 the value may be infinite; give --horizon N, "
+            "or --discount X below 1"
+        )
+    if not as_json:
+        print(f"{file}: {repr(model).strip('<>')}", flush=True)
+    request = {
+        "solver": solver,
+        "tolerance": tolerance,
+        "horizon": horizon,
+        "objective": objective,
+        "time_limit": time_limit,
+        "threads": threads,
+        "seed": seed,
+    }
+    result: Result = {
+        "file": file,
+        "kind": "pomdp" if hidden else "mdp",
+        "states": model.n_states,
+        "actions": model.n_actions,
+        "discount": model.discount,
+        "horizon": horizon,
+        "objective": objective or ("discounted" if model.discount < 1 else "total"),
+        "costs": model.costs,
+    }
+    if hidden:
+        result |= _solve_pomdp(model, request, kinds, vectors, as_json)
+    else:
+        result |= _solve_mdp(model, request, kinds, as_json)
+    if as_json:
+        print_json(result)
+    else:
+        _print_result(result, at_start=model.start is not None)
+    finished = result["converged"] and len(result["outputs"]) == len(kinds)
+    return None if finished else NOT_CONVERGED
+
+
+def _solve_pomdp(
+    model: Any, request: Result, kinds: dict[Path, str], vectors: bool, quiet: bool
+) -> Result:
+    from bdi_pomdp.api.file_solving import write_pomdp_policies
+    from bdi_pomdp.api.solving import solve
+
+    solution = solve(model, **request, progress=None if quiet else _BoundsTable())
+    with_controller = request["horizon"] is None and not vectors
+    with progress_bar("Compiling the controller"):
+        controller, written = write_pomdp_policies(model, solution, kinds, with_controller)
+    return {
+        "observations": model.n_observations,
+        **_outcome(solution, solution.lower, solution.upper),
+        "vectors": len(solution.policy),
+        "controller_nodes": controller and controller.nodes,
+        "controller_value": controller and controller.value,
+        "outputs": written,
+    }
+
+
+def _solve_mdp(model: Any, request: Result, kinds: dict[Path, str], quiet: bool) -> Result:
+    from bdi_pomdp.api.file_solving import solution_table, start_bounds
+    from bdi_pomdp.api.solving import solve
+
+    with progress_bar("Solving") as show, _interrupts() as interrupted:
+        errors: list[float] = []
+
+        def progress(report: Any) -> None:
+            if interrupted():
+                raise StopIteration
+            if 0 < report.estimated_error < math.inf:
+                errors[1:] = [math.log(report.estimated_error)]
+                distance = errors[0] - math.log(request["tolerance"] or 1e-6)
+                share = (errors[0] - errors[-1]) / distance if distance > 0 else 1
+                show(share, f"error about {report.estimated_error:.2g}")
+
+        try:
+            solution = solve(model, **request, progress=progress)
+        except InputError as error:
+            cause, _, remedy = str(error).rpartition("; ")
+            if "discount" not in remedy or model.discount < 1 or request["objective"]:
+                raise
+            raise InputError(
+                f"{cause}; give --horizon N, --discount X below 1, or --objective average"
+            ) from None
+    for path in kinds:
+        solution_table(model, solution).save(path)
+    if not quiet and model.n_states <= _MOST_STATES_SHOWN:
+        rows = [
+            (str(state), str(solution.action(state)), f"{solution.value(state):.6f}")
+            for state in model.state_names
+        ]
+        action = "action" if request["horizon"] is None else "first action"
+        print_table(("state", action, "cost" if model.costs else "value"), rows, left=2)
+    return {**_outcome(solution, *start_bounds(model, solution)), "outputs": list(kinds)}
+
+
+def _outcome(solution: Any, lower: float, upper: float) -> Result:
+    return {
+        "solver": solution.solver,
+        "lower": lower,
+        "upper": upper,
+        "converged": solution.converged,
+        "iterations": solution.iterations,
+        "seconds": solution.seconds,
+    }
+
+
+def _print_result(result: Result, at_start: bool) -> None:
+    measure = "cost" if result["costs"] else "value"
+    if result["objective"] == "average":
+        measure = "cost per step" if result["costs"] else "reward per step"
+    lower, upper = result["lower"], result["upper"]
+    where = "at the start" if at_start else "averaged over the states"
+    if result["horizon"] is not None:
+        where += f", with horizon {result['horizon']},"
+    ending = "Converged" if result["converged"] else "Stopped before converging"
+    print(f"{ending} after {result['seconds']:.2f} s (solver {result['solver']}).")
+    print(f"The optimal {measure} {where} is {_interval(lower, upper)}.")
+    if nodes := result.get("controller_nodes"):
+        print(
+            f"A controller of {nodes:,} node{'s' * (nodes > 1)} has the exact {measure} "
+            f"{result['controller_value']:.{_places(lower, upper)}f}."
+        )
+    for path in result["outputs"]:
+        print(f"Wrote {path}")
+
+
+def _interval(lower: float, upper: float) -> str:
+    """The bounds, rounded outwards so that what is printed is still true."""
+    if lower == upper:
+        return f"{lower:.10g}"
+    places = _places(lower, upper)
+    gap = upper - lower
+    if math.isfinite(gap):
+        scale = 10**places
+        lower, upper = math.floor(lower * scale) / scale, math.ceil(upper * scale) / scale
+    return f"from {lower:.{places}f} to {upper:.{places}f} (gap {gap:.2g})"
+
+
+def _places(lower: float, upper: float) -> int:
+    """Enough decimal places to show two digits of the gap."""
+    if not 0 < upper - lower < math.inf:
+        return 6
+    return min(max(4, 1 - math.floor(math.log10(upper - lower))), 10)
+
+
+class _BoundsTable:
+    """Prints the bounds when the gap has shrunk fivefold, and at lengthening intervals."""
+
+    def __init__(self) -> None:
+        self._gap, self._due = math.inf, -math.inf
+
+    def __call__(self, report: Any) -> None:
+        gap = report.upper - report.lower
+        if gap >= self._gap / 5 and report.seconds < self._due:
+            return
+        if self._due == -math.inf:
+            self._print("seconds", "lower", "upper", "gap", "vectors")
+        self._gap = gap
+        self._due = report.seconds + min(max(report.seconds / 2, 0.5), 10)
+        bounds = f"{report.lower:.7g}", f"{report.upper:.7g}"
+        self._print(f"{report.seconds:.2f}", *bounds, f"{gap:.3g}", f"{report.vectors:,}")
+
+    @staticmethod
+    def _print(*cells: str) -> None:
+        print(" ".join(cell.rjust(12) for cell in cells), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def _interrupts() -> Iterator[Callable[[], bool]]:
+    """Note a first Ctrl-C, so that the solver can stop with its data whole. A second one quits."""
+    pressed = threading.Event()
+    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if not usual or threading.current_thread() is not threading.main_thread():
+        yield pressed.is_set
+        return
+
+    def note(*_: object) -> None:
+        pressed.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield pressed.is_set
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
