@@ -104,6 +104,10 @@ def _follow(policy: Policy, world: Any, label: str) -> Any:
         )
     if hasattr(getattr(world, "settings", None), "model_dump"):
         _note_other_settings(policy.made_by.get("settings", {}), world.settings.model_dump(), label)
+    made_from = policy.made_by.get("fingerprint")
+    if made_from and made_from != getattr(world, "fingerprint", dict)():
+        message = f"{label} was made with another {', '.join(made_from)} than is used here"
+        warnings.warn(message, Note, stacklevel=2)
     return strategy
 
 

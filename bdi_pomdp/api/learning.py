@@ -12,7 +12,8 @@ from bdi_pomdp.common.threads import thread_count
 from bdi_pomdp.compiler.from_simulator import learn_from_simulator
 from bdi_pomdp.compiler.simulator import is_compiled
 from bdi_pomdp.compiler.verdict import Learned
-from bdi_pomdp.trials.checking import blamed, check_world
+from bdi_pomdp.trials import checking
+from bdi_pomdp.trials.checking import blamed
 from bdi_pomdp.trials.running import MAX_SEED
 
 DEFAULT_DECISIONS = 3_000_000
@@ -87,17 +88,13 @@ def _from_world(
 ) -> Learned:
     seed = _whole("seed", seed, 0, MAX_SEED)
     jobs = thread_count() if jobs in (None, -1) else _whole("jobs", jobs, 1, 1024)
-    world, made_by = _build(world, settings)
+    built = checked_world(world, settings)
+    world, made_by = built, _record(world, built, settings)
     compiled = is_compiled(world)
     if decisions is None:
         decisions = DEFAULT_COMPILED_DECISIONS if compiled else DEFAULT_DECISIONS
     most = MOST_DECISIONS if compiled else _MOST_PLAIN_DECISIONS
     decisions = _whole("decisions", decisions, LEAST_DECISIONS, most)
-    check_world(world)
-    if not hasattr(world, "features"):
-        raise InputError(
-            "to learn, the world needs a method features(beliefs, intention) that returns a dict"
-        )
     with blamed("the world"):
         rules, edges = rules_of(world), {**getattr(world, "edges", {}), **edges}
     return learn_from_simulator(
@@ -112,21 +109,42 @@ def _from_world(
     )
 
 
-def _build(world: Any, settings: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """The world, and what a policy records of it."""
-    if isinstance(world, type) or not hasattr(world, "reset"):
-        name, validated = world_name(world), settings_class(world).read(settings)
+def check_world(world: Any, /, **settings: Any) -> None:
+    """Run a few trials, and raise an `InputError` about the first thing that is wrong.
+
+    The world is given as to `learn`.
+    """
+    checking.check_world(_built(world, settings))
+
+
+def checked_world(world: Any, settings: Mapping[str, Any]) -> Any:
+    """The world, built if need be, once it is known to work and to have features."""
+    checking.check_world(world := _built(world, settings))
+    if not hasattr(world, "features"):
+        raise InputError("the world needs a method features(beliefs, intention) that gives a dict")
+    return world
+
+
+def _built(world: Any, settings: Mapping[str, Any]) -> Any:
+    if isinstance(world, str | type) or (callable(world) and not hasattr(world, "reset")):
         with blamed("the world"):
-            world = make_world(world, settings)
-    elif settings:
+            return make_world(world, settings)
+    if settings:
         raise InputError(f"{next(iter(settings))} cannot be set on a built world; give its class")
-    else:
+    return world
+
+
+def _record(given: Any, world: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """What a policy records of the world that it was learned in."""
+    if given is world:
         name, validated = world_name(type(world)), getattr(world, "settings", None)
-    recorded = getattr(validated, "model_dump", dict)()
+    else:
+        name, validated = world_name(given), settings_class(given).read(settings)
+    recorded: dict[str, Any] = getattr(validated, "model_dump", dict)()
     made_by = {"world": name, "settings": {k: v for k, v in recorded.items() if _is_plain(v)}}
-    if fingerprint := getattr(world, "fingerprint", dict)():
-        made_by["fingerprint"] = fingerprint
-    return world, made_by
+    if hasattr(world, "fingerprint"):
+        made_by["fingerprint"] = world.fingerprint()
+    return made_by
 
 
 def _is_plain(value: Any) -> bool:

@@ -20,7 +20,7 @@ def candidates(rules: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str,
     for key in values:
         if key not in rules:
             raise InputError(f"in the world's candidates: {unknown('rule', key, rules)}")
-    found = {}
+    found: dict[str, Any] = {}
     for key, rule in rules.items():
         name, colon, _ = key.partition(":")
         if colon:

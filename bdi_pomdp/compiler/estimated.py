@@ -61,7 +61,7 @@ class EstimatedModel:
 
         decisions, time = tally.counts.sum(), tally.durations.sum()
         self.episodes = max(tally.counts[tally.successors < 0].sum(), 1)
-        self._pace = time / decisions
+        self.pace = time / decisions
         ahead = min(_EPISODES_AHEAD * decisions / self.episodes, _MOST_DECISIONS_AHEAD)
         self._discount = 1 - 1 / ahead
         self._tolerance = 1e-6 * ahead * (np.sqrt(tally.squared_rewards.sum() / decisions) or 1)
@@ -81,7 +81,7 @@ class EstimatedModel:
 
         self.rewards = np.append(means(tally.rewards), [tally.rewards.sum() / decisions, 0])
         # In units of the mean duration. A choice that takes no time must not be an endless loop.
-        self.durations = np.append(np.maximum(means(tally.durations) / self._pace, 0.01), [1, 1])
+        self.durations = np.append(np.maximum(means(tally.durations) / self.pace, 0.01), [1, 1])
         self.discounts = self._discount**self.durations
 
     def number(self, states: NDArray[Any]) -> NDArray[np.intp]:
@@ -137,7 +137,7 @@ class EstimatedModel:
     def errors(self, values: Floats, steps: Steps, rows: NDArray[np.intp]) -> Floats:
         """δ = r + γᵈ V(s′) − Q(s, a) for each step, whose row is given; 0 where it was cut."""
         errors = values[self.number(steps.successors)]
-        errors *= self._discount ** np.maximum(steps.durations / self._pace, 0.01)
+        errors *= self._discount ** np.maximum(steps.durations / self.pace, 0.01)
         errors += steps.rewards - self.action_values(values)[rows]
         errors[steps.successors == CUT] = 0
         return errors
@@ -168,9 +168,9 @@ class EstimatedModel:
         # To first order, the target is r + slope·d + level, where the last two depend on s′.
         following = np.where(tally.successors == CUT, expected, values[self._columns])
         following *= self.discounts[rows]
-        slope = following * np.log(self._discount) / self._pace
+        slope = following * np.log(self._discount) / self.pace
         action_values = self.action_values(values)[:-2]
-        level = following - slope * self.durations[rows] * self._pace - action_values[rows]
+        level = following - slope * self.durations[rows] * self.pace - action_values[rows]
         squares = (
             tally.squared_rewards
             + slope * (slope * tally.squared_durations + 2 * tally.products)
@@ -179,7 +179,7 @@ class EstimatedModel:
         squares = np.bincount(rows, np.maximum(squares, 0), len(self.tries))
         return self._compare(action_values, squares, self.tries)
 
-    def _compare(self, action_values: Floats, squares: Floats, tries: NDArray[Any]) -> Advantage:
+    def _compare(self, action_values: Floats, squares: Any, tries: Any) -> Advantage:
         pooled = squares.sum() / max(tries.sum(), 1)
         variances = (squares + _POOLED_SAMPLES * pooled) / (tries + _POOLED_SAMPLES - 1)
         errors = np.sqrt((variances / np.maximum(tries, 1)).reshape(-1, 2).sum(axis=1))

@@ -4,35 +4,29 @@ Tuning, exploring, selecting and judging each have seeds of their own. Features 
 so the model only proposes tables. Paired trials choose among them, and none may be chosen.
 """
 
-import random
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from bdi_pomdp.agents.cycle import Agent
-from bdi_pomdp.agents.learned import BASELINE, HAS_PLAN, MOVES, Follower, Observer
-from bdi_pomdp.agents.strategies import Bold, Every
-from bdi_pomdp.common.errors import InputError, unknown
-from bdi_pomdp.compiler import baselines, spaces
+from bdi_pomdp.agents.learned import BASELINE, HAS_PLAN, Follower
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.compiler import baselines, pilot, spaces
 from bdi_pomdp.compiler.estimated import Choices, EstimatedModel
 from bdi_pomdp.compiler.experience import Floats, Steps, Tally
-from bdi_pomdp.compiler.simulator import FIRST_TRIAL, Simulator
+from bdi_pomdp.compiler.simulator import Simulator
 from bdi_pomdp.compiler.verdict import LEARNED, Learned, judge
 from bdi_pomdp.policies import tree as trees
 from bdi_pomdp.policies.base import META_ACTIONS
-from bdi_pomdp.policies.features import Binned, Feature
 from bdi_pomdp.policies.space import StateSpace
 from bdi_pomdp.policies.table import Table
-from bdi_pomdp.trials.checking import MAX_DECISIONS, blamed, kind_of
-from bdi_pomdp.trials.running import trial_seeds
+from bdi_pomdp.trials.checking import blamed
 from bdi_pomdp.trials.statistics import paired_difference
 
 # The shares of the budget.
 TUNING, EXPLORING, SELECTING, CONFIRMING, JUDGING = 0.15, 0.35, 0.25, 0.1, 0.15
 ROUNDS = 5
 _LEAST_TRIALS = 8
-_PILOT_DECISIONS = 30_000
 # The share of decisions on which exploration takes the other choice.
 _EXPLORATION = 0.1
 # No more steps than this are held in memory; older ones live on in the counts.
@@ -56,13 +50,13 @@ def learn_from_simulator(
     progress(0, "tuning the rules")
     with blamed("the world"):
         rivals = baselines.candidates(rules, getattr(world, "candidates", {}))
-        length = _trial_length(world, seed)
+    length = pilot.trial_length(world, seed)
     simulator = Simulator(world, seed, jobs, length, int(100 * length) + 10_000)
     rivals = {name: rivals[name] for name in baselines.tune(simulator, rivals, TUNING * decisions)}
     baseline = next(iter(rivals))
 
-    with blamed("the world"):
-        space = _pilot(simulator, rivals[baseline], edges, min(_PILOT_DECISIONS, decisions // 20))
+    pilot_decisions = min(pilot.DECISIONS, max(decisions // 20, 1_000))
+    space = pilot.feature_space(world, rivals[baseline], edges, seed, pilot_decisions)
     search = _Search(simulator, space, rivals[baseline], decisions)
     for number in range(ROUNDS):
         share = TUNING + (EXPLORING + SELECTING) * number / ROUNDS
@@ -179,66 +173,6 @@ def _departures(visits: Any) -> Floats:
         return np.full(len(visits), _EXPLORATION)
     roots = np.sqrt(visits)
     return np.minimum(_EXPLORATION * visits.sum() / roots.sum() / np.maximum(roots, 1), 0.5)
-
-
-def _trial_length(world: Any, seed: int) -> float:
-    """The mean number of decisions in a few trials of a bold agent."""
-    decisions = trials = 0
-    for trial_seed in trial_seeds(seed, FIRST_TRIAL - 20, FIRST_TRIAL):
-        agent = Agent(world, Bold(), seed=trial_seed)
-        while not world.done and decisions < MAX_DECISIONS:
-            agent.step()
-            decisions += 1
-        trials += 1
-        if decisions > 5_000:
-            break
-    return max(decisions / trials, 1)
-
-
-def _pilot(simulator: Simulator, rule: Any, edges: Mapping[str, Any], decisions: int) -> StateSpace:
-    """The space of the values that features take while the baseline runs, with a few departures."""
-    world = simulator.world
-    columns: dict[str, list[Any]] = {}
-    for seed in simulator.seeds(max(2, int(decisions / simulator.length))):
-        observer, dice = Observer(world.features, rule), random.Random(seed)
-        agent = Agent(world, observer.baseline, seed=seed)
-        own = ()
-        for _ in range(_PILOT_DECISIONS):
-            agent.perceive()
-            if world.done:
-                break
-            state = observer.observe(agent.beliefs, agent.intention)
-            own = own or world.features(agent.beliefs, agent.intention)
-            for name, value in state.items():
-                columns.setdefault(name, []).append(value)
-            agent.proceed(state[BASELINE] != (dice.random() < _EXPLORATION / 2))
-            if world.done:
-                break
-    if not columns:
-        raise InputError("the world's trials end before the first decision")
-
-    for name in edges:
-        if name not in columns:
-            raise InputError(f"in edges: {unknown('feature', name, columns)}")
-    if MOVES not in own and MOVES not in edges and not isinstance(rule, Every):
-        del columns[MOVES]
-    features = [_feature(name, values, edges) for name, values in columns.items()]
-    if isinstance(rule, Every) and isinstance(moves := features[1], Binned):
-        others = moves.edges if MOVES in own or MOVES in edges else [rule.moves // 2]
-        features[1] = Binned(MOVES, sorted({*others, rule.moves} - {0}))
-    return spaces.state_space(features)
-
-
-def _feature(name: str, values: list[Any], edges: Mapping[str, Any]) -> Feature:
-    if name in edges:
-        return spaces.declared_edges(edges, name)
-    kinds = {kind_of(name, value) for value in values}
-    if len(kinds) > 1:
-        raise InputError(f"the feature {name!r} is now a number and now not; keep to one kind")
-    if kinds == {"number"}:
-        return spaces.binned(name, np.array(values, float))
-    plain = (each.item() if isinstance(each, np.generic) else each for each in set(values))
-    return spaces.category(name, plain)
 
 
 def _finished(space: StateSpace, choices: Choices, visits: Any) -> Table:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.policies import tree as trees
 from bdi_pomdp.policies.features import Binned, Category, Feature
 from bdi_pomdp.policies.space import StateSpace
@@ -19,7 +19,27 @@ BINS, FEW_VALUES = 6, 8
 _MOST_LEAVES = 32
 
 
-def category(name: str, values: Iterable[Any]) -> Category:
+def features(columns: Mapping[str, Any], edges: Mapping[str, Any]) -> list[Feature]:
+    """A feature for each column: an array of numbers, or a list of categories."""
+    for name in edges:
+        if name not in columns:
+            raise InputError(f"in edges: {unknown('feature', name, columns)}")
+    return [_feature(name, values, edges.get(name)) for name, values in columns.items()]
+
+
+def _feature(name: str, values: Any, edges: Any) -> Feature:
+    if edges is None:
+        return _category(name, values) if isinstance(values, list) else _binned(name, values)
+    if isinstance(values, list) and not set(values) <= {0, 1}:
+        raise InputError(f"the feature {name!r} is not a number, so it takes no edges")
+    try:
+        numbers = [float(edge) for edge in edges]
+    except (TypeError, ValueError):
+        raise InputError(f"the edges of {name!r} should be numbers, not {edges!r}") from None
+    return Binned(name, numbers)
+
+
+def _category(name: str, values: Iterable[Any]) -> Category:
     """A category whose order does not depend on the order in which its values were met."""
     met = set(values)
     if all(isinstance(value, bool) for value in met):
@@ -27,7 +47,7 @@ def category(name: str, values: Iterable[Any]) -> Category:
     return Category(name, sorted(met, key=lambda value: (type(value).__name__, str(value))))
 
 
-def binned(name: str, values: NDArray[np.float64]) -> Binned:
+def _binned(name: str, values: NDArray[np.float64]) -> Binned:
     """Bins that hold about equally many of the values, with edges that are short to write."""
     distinct, counts = np.unique(values, return_counts=True)
     starts = list(range(1, len(distinct)))
@@ -36,7 +56,7 @@ def binned(name: str, values: NDArray[np.float64]) -> Binned:
         below, starts = np.cumsum(counts), [0]
         for left in range(BINS, 1, -1):
             taken = below[starts[-1] - 1] if starts[-1] else 0
-            end = np.abs(below - taken - (len(values) - taken) / left).argmin()
+            end = int(np.abs(below - taken - (len(values) - taken) / left).argmin())
             starts.append(min(max(end, starts[-1]) + 1, len(distinct) - 1))
         starts = sorted(set(starts[1:]))
     edges = []
@@ -74,15 +94,6 @@ def state_space(features: Sequence[Feature]) -> StateSpace:
             "drop a feature, merge categories, or give numbers fewer edges"
         )
     return space
-
-
-def declared_edges(edges: Mapping[str, Any], name: str) -> Binned:
-    try:
-        return Binned(name, edges[name])
-    except InputError:
-        raise
-    except (TypeError, ValueError):
-        raise InputError(f"the edges of {name!r} should be numbers, not {edges[name]!r}") from None
 
 
 def imitate(

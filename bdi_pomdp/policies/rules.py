@@ -93,6 +93,17 @@ def summarize(table: Table, max_rules: int = 8) -> Summary:
     return best
 
 
+def state_in_words(space: StateSpace, number: int) -> str:
+    """The conditions that single out one state."""
+    indices = np.unravel_index(number, space.shape)
+    conditions = [
+        _words(feature, np.arange(feature.size) == index)
+        for feature, index in zip(space.features, indices, strict=True)
+        if feature.size > 1
+    ]
+    return " and ".join(conditions) or "in any state"
+
+
 def _leaves(tree: trees.Tree, space: StateSpace) -> Iterator[tuple[_Region, int]]:
     """For each leaf, the values that each tested feature may have there, and its action."""
     if not isinstance(tree, dict):

@@ -26,15 +26,10 @@ _PACKAGE = Path(__file__).parent.parent
 
 
 def check_world(world: Any, /, **settings: Any) -> None:
-    """Run a few trials, and raise an `InputError` about the first thing that is wrong.
-
-    Give a world, or its class and any settings.
-    """
+    """Run a few trials, and raise an `InputError` about the first thing that is wrong."""
     with blamed("the world"):
-        if isinstance(world, type) or (callable(world) and not hasattr(world, "reset")):
+        if isinstance(world, type):
             world = world(**settings)
-        elif isinstance(world, str) or settings:
-            raise InputError(f"give a world, or its class and settings, not {world!r}")
         _check_members(world)
         first = _trial(world, 0)
         _trial(world, 1)

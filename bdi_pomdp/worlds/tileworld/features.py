@@ -1,4 +1,4 @@
-"""What a learned table knows of Tileworld: how far the goal and the closest hole are, and how old."""
+"""What a learned table knows of Tileworld: the distance and age of the goal and closest hole."""
 
 import math
 from typing import Any

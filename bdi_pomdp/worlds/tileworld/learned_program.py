@@ -123,8 +123,8 @@ def explore(
     # Every decision takes a step or more, and each trial adds a row for its end.
     trace = _trace(len(seeds) * (settings.ticks // settings.dynamism + 2))
     engine.run(settings, program._replace(chances=np.array(chances, float), trace=trace), seeds)
-    pairs, filled, times = (column[: program.rows[0]] for column in trace)
-    return Trace(pairs, filled * settings.score, times)
+    rows = program.rows[0]
+    return Trace(trace.pairs[:rows], trace.rewards[:rows] * settings.score, trace.times[:rows])
 
 
 def _trace(rows: int) -> Trace:

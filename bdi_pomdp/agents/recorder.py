@@ -1,0 +1,145 @@
+"""Write the logs that `learn` reads, from a running agent."""
+
+import csv
+import json
+import math
+import numbers
+import random
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from bdi_pomdp.common.csv_cells import as_text
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.files import PathLike, require_writable
+from bdi_pomdp.policies.base import META_ACTIONS
+
+_ROLES = ("episode", "choice", "reward", "duration")
+_TAIL_BYTES = 2**16
+
+
+class Recorder:
+    """Logs each decision, and now and then takes the other choice, so that both are seen.
+
+    A file named .jsonl gets JSON Lines, and any other CSV. An existing log is added to. Each row is
+    on disk as soon as the next decision is made.
+
+        with Recorder("log.csv") as recorder:
+            deliberate = recorder.choose({"blocked": blocked}, my_rule_says)
+            ...
+            recorder.add(reward=points, duration=seconds)
+            ...
+            recorder.end_episode()
+    """
+
+    def __init__(
+        self, path: PathLike, *, exploration: float = 0.05, seed: int | None = None
+    ) -> None:
+        if not (isinstance(exploration, int | float) and 0 <= exploration <= 1):
+            raise InputError(f"exploration should be a chance from 0 to 1, not {exploration!r}")
+        require_writable(path)
+        self._path, self._exploration, self._dice = Path(path), exploration, random.Random(seed)
+        self._json = self._path.suffix.casefold() in (".jsonl", ".ndjson", ".json")
+        self._names: list[str] | None = None
+        self._episode = 0
+        self._row: dict[str, Any] | None = None
+        if self._path.exists() and self._path.stat().st_size:
+            self._resume()
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = self._path.open("a", buffering=1, encoding="utf-8", newline="")
+        self._writer = csv.writer(self._file, lineterminator="\n")
+
+    def choose(
+        self, features: Mapping[str, Any], deliberate: bool, *, explore: bool = True
+    ) -> bool:
+        """Whether to deliberate: as your rule says, but for exploration. The agent must obey.
+
+        Give `explore=False` where the other choice would be unsafe.
+        """
+        if self._file.closed:
+            raise InputError("the recorder is closed")
+        values = {name: _plain(name, value) for name, value in features.items()}
+        if self._names is None:
+            self._names = list(values)
+            if not self._json:
+                self._writer.writerow([_ROLES[0], *map(as_text, self._names), *_ROLES[1:]])
+        elif values.keys() != set(self._names):
+            raise InputError(
+                f"{self._path} has the features {', '.join(self._names)}, "
+                f"not {', '.join(values)}; keep to them, or start another file"
+            )
+        self._write()
+        deliberate = bool(deliberate) != (explore and self._dice.random() < self._exploration)
+        self._row = {"episode": self._episode, **{name: values[name] for name in self._names}}
+        self._row |= {"choice": META_ACTIONS[deliberate], "reward": 0.0, "duration": 0.0}
+        return deliberate
+
+    def add(self, *, reward: float = 0, duration: float = 0) -> None:
+        """Credit the last decision with what has followed it, the time spent planning included."""
+        if self._row is None:
+            raise InputError("there is no decision to credit; call choose first")
+        if not (math.isfinite(reward) and 0 <= duration < math.inf):
+            raise InputError(
+                f"a reward should be finite and a duration 0 or more, not {reward} and {duration}"
+            )
+        self._row["reward"] += float(reward)
+        self._row["duration"] += float(duration)
+
+    def end_episode(self) -> None:
+        if self._row is not None:
+            self._write()
+            self._episode += 1
+
+    def close(self) -> None:
+        self.end_episode()
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _write(self) -> None:
+        if self._row is None:
+            return
+        if self._json:
+            self._file.write(json.dumps(self._row) + "\n")
+        else:
+            self._writer.writerow(
+                as_text(cell) if isinstance(cell, str) else cell for cell in self._row.values()
+            )
+        self._row = None
+
+    def _resume(self) -> None:
+        """Take the features from the first line, and the episode from the last."""
+        with self._path.open("rb") as file:
+            first = file.readline(_TAIL_BYTES).decode(errors="replace")
+            file.seek(max(self._path.stat().st_size - _TAIL_BYTES, 0))
+            tail = file.read()
+        try:
+            names = list(json.loads(first)) if self._json else next(csv.reader([first]))
+        except (ValueError, TypeError, csv.Error):
+            names = []
+        if (*names[:1], *names[-3:]) != _ROLES or not tail.endswith(b"\n"):
+            raise InputError(
+                f"{self._path} exists, and is not a whole log from a recorder; name another file"
+            )
+        self._names = [re.sub(r"^'(?=[=+\-@])", "", name) for name in names[1:-3]]
+        episodes = re.findall(
+            rb'\n(?:\{"episode": )?(\d+),', b"\n" * (len(tail) < _TAIL_BYTES) + tail
+        )
+        self._episode = max(map(int, episodes), default=-1) + 1
+
+
+def _plain(name: str, value: Any) -> Any:
+    if not isinstance(name, str) or name in _ROLES:
+        raise InputError(f"a feature's name should be a string, none of {_ROLES}, not {name!r}")
+    if isinstance(value, numbers.Number) or getattr(value, "ndim", None) == 0:
+        value = getattr(value, "item", lambda: value)()
+    if value is None or (isinstance(value, str | int | float) and value == value):
+        return value
+    raise InputError(
+        f"the feature {name!r} is {value!r}; it should be a boolean, a string or a number"
+    )

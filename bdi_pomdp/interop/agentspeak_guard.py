@@ -1,0 +1,41 @@
+"""A table as the predicate `.reconsider` of python-agentspeak, for plan guards."""
+
+from typing import Any
+
+from bdi_pomdp.common.errors import InputError, import_extra
+from bdi_pomdp.policies.base import META_ACTIONS
+
+
+def add_predicate(actions: Any, table: Any, name: str) -> None:
+    """Register a predicate of one argument, a list such as `[blocked(true), distance(D)]`."""
+    agentspeak = import_extra("agentspeak", "agentspeak")
+    if getattr(table, "kind", None) != "table" or table.actions != META_ACTIONS:
+        raise InputError(f"{name} needs an act/deliberate table, not {table!r}")
+
+    def value(term: Any) -> Any:
+        if isinstance(term, tuple):
+            return tuple(map(value, term))
+        if isinstance(term, agentspeak.Literal) and not term.args:
+            return {"none": None, "inf": float("inf")}.get(term.functor, term.functor)
+        if isinstance(term, float):
+            return int(term) if term.is_integer() else term
+        if isinstance(term, str | int):
+            return term
+        raise InputError(f"{term} is not an atom, a string, a number or a list; is it unbound?")
+
+    def feature(term: Any) -> tuple[str, Any]:
+        if isinstance(term, agentspeak.Literal) and len(term.args) == 1:
+            return term.functor, value(term.args[0])
+        if isinstance(term, tuple) and len(term) == 2:
+            return str(value(term[0])), value(term[1])
+        raise InputError(f'write each feature as name(Value) or ["name", Value], not {term}')
+
+    def reconsider(features: Any) -> bool:
+        try:
+            if not isinstance(features, tuple):
+                raise InputError(f"give a list of features, not {features}")
+            return table.reconsider(**dict(map(feature, features)))
+        except InputError as error:
+            raise agentspeak.AslError(f"{name}: {error}") from error
+
+    actions.add_predicate(name, (None,), reconsider)

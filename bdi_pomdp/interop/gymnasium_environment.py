@@ -1,0 +1,78 @@
+"""Any world as a Gymnasium environment whose two actions are act and deliberate."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bdi_pomdp.agents.cycle import Agent
+from bdi_pomdp.agents.learned import Observer
+from bdi_pomdp.agents.strategies import Bold
+from bdi_pomdp.common.errors import InputError, import_extra
+from bdi_pomdp.policies.features import Category
+from bdi_pomdp.policies.space import StateSpace
+
+gymnasium: Any = import_extra("gymnasium", "gymnasium")
+
+
+class ReconsiderationEnv(gymnasium.Env):
+    """One step is one cycle of the agent: action 0 acts, and 1 deliberates first.
+
+    An observation holds the index of each feature in `space`; a category has one more index, for
+    values that it does not list. `info` holds the `features` themselves and the step's `duration`,
+    and at the end the trial's `measures`.
+    """
+
+    def __init__(self, world: Any, space: StateSpace) -> None:
+        self.world, self.space = world, space
+        self._observer = Observer(world.features)
+        self._agent: Agent | None = None
+        self.action_space = gymnasium.spaces.Discrete(2)
+        self.observation_space = gymnasium.spaces.MultiDiscrete(
+            [feature.size + _is_open(feature) for feature in space.features]
+        )
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        """A seed gives the world's trial of that seed."""
+        super().reset(seed=seed)
+        trial = int(self.np_random.integers(2**32)) if seed is None else seed
+        self._agent = Agent(self.world, Bold(), seed=trial)
+        self._look(self._agent)
+        return self._observation(), {"features": dict(self._features)}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        agent, world = self._agent, self.world
+        if agent is None or world.done:
+            raise gymnasium.error.ResetNeeded("the trial is not under way; call reset")
+        if action not in (0, 1):
+            raise InputError(f"an action is 0 (act) or 1 (deliberate), not {action!r}")
+        reward, time = world.reward, world.time
+        agent.proceed(bool(action))
+        if not world.done:
+            self._look(agent)
+        info = {"features": dict(self._features), "duration": world.time - time}
+        if world.done:
+            info["measures"] = agent.measures()
+        truncated = bool(world.done and getattr(world, "truncated", False))
+        terminated = bool(world.done and not truncated)
+        return self._observation(), float(world.reward - reward), terminated, truncated, info
+
+    def _look(self, agent: Agent) -> None:
+        agent.perceive()
+        observed = self._observer.observe(agent.beliefs, agent.intention)
+        self._features = {name: observed[name] for name in self.space.names}
+
+    def _observation(self) -> NDArray[np.int64]:
+        indices = []
+        for feature in self.space.features:
+            try:
+                indices.append(feature.index(self._features[feature.name]))
+            except InputError:
+                if not _is_open(feature):
+                    raise
+                indices.append(feature.size)
+        return np.array(indices, np.int64)
+
+
+def _is_open(feature: Any) -> bool:
+    return isinstance(feature, Category) and feature.values != (False, True)

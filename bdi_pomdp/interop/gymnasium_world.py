@@ -1,0 +1,92 @@
+"""A Gymnasium environment and a planner as a world."""
+
+import copy
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from bdi_pomdp.agents.protocols import Intention, Planner
+from bdi_pomdp.common.errors import InputError, import_extra
+
+
+class GymnasiumWorld:
+    """The percept is the observation, and each step of the environment takes one unit of time.
+
+    Args:
+        environment: an environment, or its registered name.
+        planner: every trial gets a copy.
+        features: a function of the beliefs and the intention, for `learn`.
+        idle: the action that is taken while the agent thinks or waits, or a function of the last
+            observation that gives it. With None the environment stands still.
+        time_cost: the reward lost for each unit of time spent thinking or waiting.
+        time_limit: a trial's greatest length. By default, the environment's own limit on steps.
+        rules, candidates, edges: as a world's own.
+    """
+
+    def __init__(
+        self,
+        environment: Any,
+        planner: Planner,
+        features: Callable[[Any, Intention], dict[str, Any]] | None = None,
+        *,
+        idle: Any = None,
+        time_cost: float = 0,
+        time_limit: float | None = None,
+        rules: Mapping[str, Any] | None = None,
+        candidates: Mapping[str, Sequence[float]] | None = None,
+        edges: Mapping[str, Sequence[float]] | None = None,
+    ) -> None:
+        if isinstance(environment, str):
+            gymnasium = import_extra("gymnasium", "gymnasium")
+            try:
+                environment = gymnasium.make(environment)
+            except gymnasium.error.Error as error:
+                raise InputError(f"cannot make {environment!r}: {error}") from error
+        if not (idle is None or callable(idle) or environment.action_space.contains(idle)):
+            raise InputError(
+                f"idle should be an action of {environment.action_space}, not {idle!r}"
+            )
+        self.environment, self._planner, self._rules = environment, planner, dict(rules or {})
+        self._idle, self._time_cost = idle, time_cost
+        steps = getattr(environment.spec, "max_episode_steps", None)
+        self._time_limit = time_limit or steps or math.inf
+        self.candidates, self.edges = dict(candidates or {}), dict(edges or {})
+        if features is not None:
+            self.features = features
+        self.reset(0)
+
+    def reset(self, seed: int) -> None:
+        self._observation, _ = self.environment.reset(seed=seed)
+        self.time = self.reward = self._owed = 0.0
+        self.done = self.truncated = False
+
+    def look(self) -> Any:
+        return self._observation
+
+    def act(self, action: Any) -> None:
+        self._observation, reward, terminated, truncated, _ = self.environment.step(action)
+        self.reward += float(reward)
+        self._pass(1, bool(terminated), bool(truncated))
+
+    def wait(self, duration: float) -> None:
+        """With an idle action, parts of a step add up until they make a whole one."""
+        began = self.time
+        if self._idle is None:
+            self._pass(min(duration, self._time_limit - self.time))
+        else:
+            self._owed += duration
+            while self._owed >= 1 - 1e-9 and not self.done:
+                self._owed -= 1
+                self.act(self._idle(self._observation) if callable(self._idle) else self._idle)
+        self.reward -= self._time_cost * (self.time - began)
+
+    def _pass(self, duration: float, terminated: bool = False, truncated: bool = False) -> None:
+        self.time += duration
+        self.truncated = not terminated and (truncated or self.time >= self._time_limit)
+        self.done = terminated or self.truncated
+
+    def planner(self) -> Planner:
+        return copy.deepcopy(self._planner)
+
+    def rules(self) -> dict[str, Any]:
+        return self._rules
