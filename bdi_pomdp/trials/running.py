@@ -1,7 +1,10 @@
 """Run trials. A trial depends on its seed alone, so agents that share seeds are paired."""
 
 import copy
-from collections.abc import Sequence
+import math
+import traceback
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,8 +36,19 @@ def run_trials(world: World, strategy: Any, seeds: Sequence[int]) -> Measures:
     run_compiled = getattr(world, "run_compiled", None)
     if run_compiled and (measures := run_compiled(strategy, seeds)) is not None:
         return measures
-    rows = [_run_trial(world, strategy, seed) for seed in seeds]
-    return {name: np.array([row[name] for row in rows]) for name in rows[0]} if rows else {}
+    return as_columns([run_trial(world, strategy, seed) for seed in seeds])
+
+
+def is_compiled(world: World, strategy: Any) -> bool:
+    """Whether the world's compiled engine, which releases the GIL, runs this strategy."""
+    run_compiled = getattr(world, "run_compiled", None)
+    return run_compiled is not None and run_compiled(strategy, ()) is not None
+
+
+def as_columns(rows: Sequence[Mapping[str, float]]) -> Measures:
+    """Turn trials into arrays. A measure that a trial lacks is NaN there."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: np.array([row.get(name, math.nan) for row in rows]) for name in names}
 
 
 def fresh(strategy: Any) -> Any:
@@ -42,11 +56,28 @@ def fresh(strategy: Any) -> Any:
     return strategy() if isinstance(strategy, type) else copy.deepcopy(strategy)
 
 
-def _run_trial(world: World, strategy: Any, seed: int) -> dict[str, float]:
+def run_trial(world: World, strategy: Any, seed: int) -> dict[str, float]:
+    """One trial in plain Python."""
     try:
-        return Agent(world, fresh(strategy), seed=seed).run()
+        measures = Agent(world, fresh(strategy), seed=seed).run()
+        return {str(name): _number(name, value) for name, value in measures.items()}
     except Exception as error:
         base, trial = divmod(seed, TRIALS_PER_SEED)
-        raise TrialError(
-            f"trial {trial} of seed {base} failed: {type(error).__name__}: {error}"
-        ) from error
+        raise TrialError(f"trial {trial} of seed {base} failed: {_describe(error)}") from error
+
+
+def _number(name: str, value: Any) -> Any:
+    if value is None:
+        return math.nan
+    if np.ndim(value) or isinstance(value, str) or not hasattr(value, "__float__"):
+        raise InputError(f"the measure {name} should be a number, not {value!r:.80}")
+    return value
+
+
+def _describe(error: Exception) -> str:
+    """The error on one line, with the deepest place outside this package that it passed."""
+    package = Path(__file__).parent.parent
+    frames = traceback.extract_tb(error.__traceback__)
+    outside = [frame for frame in frames if package not in Path(frame.filename).parents]
+    place = f" ({Path(outside[-1].filename).name}, line {outside[-1].lineno})" if outside else ""
+    return f"{type(error).__name__}: {' '.join(str(error).split())}{place}"

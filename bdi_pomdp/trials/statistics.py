@@ -1,6 +1,6 @@
 """Intervals and tests on plain arrays. Trials lie along the last axis, and NaN means missing."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,14 +39,36 @@ class Estimate(NamedTuple):
         return np.where(np.greater(self.trials, 1), np.subtract(self.trials, 1.0), np.nan)
 
 
+class Moments:
+    """The running mean and spread of samples[..., trial] that come in blocks (Chan et al. 1983)."""
+
+    def __init__(self) -> None:
+        self._trials: Any = 0
+        self._mean: Any = 0.0
+        self._squares: Any = 0.0
+
+    @np.errstate(invalid="ignore")
+    def add(self, samples: ArrayLike) -> Self:
+        values = np.asarray(samples, float)
+        trials = np.count_nonzero(~np.isnan(values), axis=-1)
+        mean = np.nansum(values, axis=-1) / np.maximum(trials, 1)
+        squares = np.nansum((values - mean[..., None]) ** 2, axis=-1)
+        share, shift = trials / np.maximum(self._trials + trials, 1), mean - self._mean
+        self._squares = self._squares + squares + shift**2 * share * self._trials
+        self._mean = self._mean + shift * share
+        self._trials = self._trials + trials
+        return self
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def estimate(self) -> Estimate:
+        trials = self._trials
+        mean = np.where(trials > 0, self._mean, np.nan)[()]
+        return Estimate(mean, np.sqrt(np.divide(self._squares, trials * (trials - 1.0))), trials)
+
+
 def estimate(samples: ArrayLike) -> Estimate:
     """Estimate the mean of samples[..., trial]."""
-    values = np.asarray(samples, float)
-    trials = np.count_nonzero(~np.isnan(values), axis=-1)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mean = np.nansum(values, axis=-1) / trials
-        squares = np.nansum((values - mean[..., None]) ** 2, axis=-1)
-        return Estimate(mean, np.sqrt(squares / (trials - 1) / trials), trials)
+    return Moments().add(samples).estimate()
 
 
 def paired_difference(first: ArrayLike, second: ArrayLike) -> Estimate:
@@ -54,11 +76,15 @@ def paired_difference(first: ArrayLike, second: ArrayLike) -> Estimate:
     return estimate(np.subtract(first, second, dtype=float))
 
 
-def holm(p_values: ArrayLike) -> NDArray[np.float64]:
-    """Holm's adjusted p-values, which bound the chance of any false finding among them all."""
+def holm(p_values: ArrayLike, family: int = 0) -> NDArray[np.float64]:
+    """Holm's adjusted p-values, which bound the chance of any false finding among them all.
+
+    If they were picked from a larger `family` of tests, the others count as having p = 1.
+    """
     given = np.asarray(p_values, float)
     flat = given.ravel()
     order = np.argsort(flat)[: np.count_nonzero(~np.isnan(flat))]
     adjusted = np.full(flat.shape, np.nan)
-    adjusted[order] = np.maximum.accumulate(flat[order] * np.arange(len(order), 0, -1))
+    tests_left = max(family, len(order)) - np.arange(len(order))
+    adjusted[order] = np.maximum.accumulate(flat[order] * tests_left)
     return np.minimum(adjusted, 1).reshape(given.shape)

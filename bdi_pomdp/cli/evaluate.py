@@ -1,0 +1,156 @@
+"""`bdi-pomdp evaluate`."""
+
+import sys
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bdi_pomdp.cli.output import JsonFlag, print_json, print_table, progress_bar
+
+if TYPE_CHECKING:
+    from bdi_pomdp.experiments.analysis import Analysis
+    from bdi_pomdp.experiments.design import Experiment
+
+MOST_ROWS = 500
+
+JobsFlag = Annotated[int | None, typer.Option(metavar="N", help="Cores to use. Default: all.")]
+SchedulerFlag = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
+OverwriteFlag = Annotated[
+    bool, typer.Option("--overwrite", help="Discard the trials that the folder holds.")
+]
+
+
+def _text(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
+
+
+def command(
+    experiment: Annotated[
+        Path | None, typer.Argument(metavar="[EXPERIMENT.toml]", help="Flags replace its keys.")
+    ] = None,
+    agents: Annotated[
+        str | None,
+        _text("A,B", "Rules, compiled, paper, policy files, module:Name. Default: bold,cautious."),
+    ] = None,
+    world: Annotated[
+        str | None, _text("NAME", "tileworld (the default), classic, city or module:Class.")
+    ] = None,
+    trials: Annotated[
+        int | None, _text("N", "Trials of each agent in each condition. Default: 50.")
+    ] = None,
+    seed: Annotated[int | None, _text("N", "Picks the set of trials. Default: 0.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="DIR", help="Keep the trials, and write a report."),
+    ] = None,
+    measure: Annotated[
+        str | None, _text("NAME", "What to compare. Default: effectiveness.")
+    ] = None,
+    minimize: Annotated[
+        bool | None, typer.Option("--minimize/--maximize", help="Whether less of it is better.")
+    ] = None,
+    baseline: Annotated[
+        str | None, _text("AGENT", "Compare with this agent, not the best.")
+    ] = None,
+    tune: Annotated[
+        str | None, _text("RULE:1,2,4", "Add the rule, with its number picked on other seeds.")
+    ] = None,
+    tuning_trials: Annotated[
+        int | None, _text("N", "Trials for picking. Default: as --trials.")
+    ] = None,
+    title: Annotated[str | None, _text("TEXT", "The report's title.")] = None,
+    jobs: JobsFlag = None,
+    scheduler: SchedulerFlag = None,
+    overwrite: OverwriteFlag = False,
+    json: JsonFlag = False,
+    **settings: str,
+) -> None:
+    """Compare agents in paired trials. A list such as --dynamism 10,20,40 sweeps a setting.
+
+    The same command carries on after an interruption, and runs only the trials that are new.
+    """
+    from bdi_pomdp.api import evaluating
+    from bdi_pomdp.experiments.analysis import anova_rows, summary_rows
+    from bdi_pomdp.experiments.wording import finding
+
+    options = {
+        "agents": agents,
+        "trials": trials,
+        "seed": seed,
+        "measure": measure,
+        "title": title,
+        "minimize": minimize,
+        "baseline": baseline,
+        "tune": tune,
+        "tuning_trials": tuning_trials,
+    }
+    sweeps = {name: _values(text) for name, text in settings.items()}
+    plan = evaluating.plan_experiment(experiment, world, options, sweeps)
+    with (
+        resumable(output),
+        evaluating.connect(output, overwrite, jobs, scheduler) as workers,
+        progress_bar("Evaluating") as show,
+        evaluating.run_experiment(plan, workers, output, overwrite, show) as run,
+    ):
+        show(1, "analysing")
+        analyses = evaluating.conclude(run)
+
+    if json:
+        counts = {"ran": run.runner.ran, "reused": run.runner.reused, "output": output}
+        tables = {"summary": summary_rows(plan, analyses), "anova": anova_rows(analyses)}
+        print_json({"finding": finding(plan, analyses), **counts, **tables})
+        return
+    for analysis in analyses:
+        _print_results(plan, analysis)
+    print(
+        textwrap.fill(finding(plan, analyses), 100, break_long_words=False, break_on_hyphens=False)
+    )
+    print(
+        f"\nRan {run.runner.ran:,} trials"
+        + f", reused {run.runner.reused:,}" * bool(run.runner.reused),
+        end=". ",
+    )
+    if output is None:
+        print("Add -o DIR to keep them, with a report.")
+    else:
+        print(f"In {output}: report.html, trials.csv, summary.csv, figures/")
+
+
+@contextmanager
+def resumable(output: Path | None) -> Iterator[None]:
+    """On Ctrl-C, say that the work is not lost."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if output is not None:
+            print(f"stopped; the same command carries on from what {output} holds", file=sys.stderr)
+        raise
+
+
+def _values(text: str) -> str | list[str]:
+    words = [word.strip() for word in text.strip().strip("[]").split(",") if word.strip()]
+    return text if len(words) == 1 and "," not in text and "[" not in text else words
+
+
+def _print_results(experiment: "Experiment", analysis: "Analysis") -> None:
+    from bdi_pomdp.experiments.wording import overall_table, results_table
+
+    if len(experiment.sweeps) > 1:
+        print(f"World: {analysis.sweep.world}")
+    if len(analysis.cells) > MOST_ROWS:
+        print(f"Averages over {len(analysis.sweep.conditions):,} conditions; summary.csv has each.")
+        print_table(*overall_table(experiment, analysis))
+    else:
+        print_table(*results_table(experiment, analysis))
+    corrected = " Differences are paired, and corrected for all the comparisons made."
+    print(
+        f"± is a 95% interval over {experiment.trials:,} trials."
+        + corrected * (len(analysis.sweep.labels) > 1),
+        end="\n\n",
+    )

@@ -1,0 +1,140 @@
+"""Tell whether an agent or a world is still the one that made some stored rows.
+
+A fingerprint covers a policy's decisions, and a user's code with the values that it holds or names.
+Libraries count by name, and this package by its version. Comments, line numbers and a policy's
+record of its making do not count.
+"""
+
+import dis
+import functools
+import hashlib
+import sys
+import sysconfig
+import types
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bdi_pomdp.common.version import VERSION
+from bdi_pomdp.policies.base import Policy
+
+_PLAIN = (types.NoneType, types.EllipsisType, bool, int, float, complex, str, bytes)
+# Bookkeeping that Python, dataclasses, abc and pickle leave on a class.
+_BOOKKEEPING = {
+    *("__dict__", "__weakref__", "__doc__", "__module__", "__slotnames__", "__firstlineno__"),
+    *("__annotations__", "__annotate_func__", "__annotations_cache__", "_abc_impl"),
+    *("__dataclass_fields__", "__dataclass_params__", "__repr__"),
+}
+
+
+class Fingerprint:
+    """`digest` names the things' content; `modules` are the user's own that they come from."""
+
+    def __init__(self, *things: Any) -> None:
+        self.modules: dict[str, types.ModuleType] = {}
+        # What is handed in is the user's own, even if it was installed like a library.
+        homes = (getattr(thing, "__module__", None) or "" for thing in things)
+        self._packages = {home.partition(".")[0] for home in homes}
+        self._packages -= {"bdi_pomdp", *sys.stdlib_module_names}
+        self._seen: dict[int, tuple[int, Any]] = {}
+        self._hash = hashlib.sha256(VERSION.encode())
+        pending = [iter(things)]
+        while pending:
+            for thing in pending[-1]:
+                if type(thing) in _PLAIN:
+                    self._hash.update(f"{thing!r},".encode(errors="replace"))
+                else:
+                    pending.append(self._parts(thing))
+                    break
+            else:
+                pending.pop()
+                self._hash.update(b";")
+        self.digest = self._hash.hexdigest()[:16]
+
+    def _parts(self, thing: Any) -> Iterator[Any]:
+        if type(thing) is tuple:
+            yield from thing
+        elif id(thing) in self._seen:
+            yield "again", self._seen[id(thing)][0]
+        else:
+            # Holding the thing keeps its id from being used again.
+            self._seen[id(thing)] = len(self._seen), thing
+            yield from self._contents(thing)
+
+    def _contents(self, thing: Any) -> Iterator[Any]:
+        if isinstance(thing, Policy):
+            yield thing.kind, thing.actions, *thing._pack()
+        elif isinstance(thing, np.ndarray) and not thing.dtype.hasobject:
+            yield str(thing.dtype), thing.shape, hashlib.sha256(thing.tobytes()).hexdigest()
+        elif type(thing) in (list, dict):
+            yield from thing.items() if isinstance(thing, dict) else thing
+        elif type(thing) in (set, frozenset):
+            yield from sorted(thing, key=repr)
+        elif isinstance(thing, types.ModuleType):
+            yield thing.__name__
+            if self._is_own(thing.__name__):
+                yield from ((k, v) for k, v in vars(thing).items() if not k.startswith("__"))
+        elif isinstance(thing, type | types.FunctionType):
+            yield thing.__module__, thing.__qualname__
+            if self._is_own(thing.__module__):
+                yield from _definition(thing)
+        elif isinstance(thing, types.CodeType):
+            yield thing.co_code, thing.co_names, thing.co_consts
+        elif isinstance(thing, property):
+            yield thing.fget
+        elif isinstance(thing, functools.cached_property):
+            yield thing.func
+        else:
+            yield type(thing)
+            # What cannot be pickled, such as an open file, counts by its type alone.
+            with suppress(Exception):
+                wrapped = getattr(thing, "__wrapped__", None)
+                yield _state(thing) if wrapped is None else wrapped
+
+    def _is_own(self, name: str | None) -> bool:
+        module, package = sys.modules.get(name or ""), (name or "").partition(".")[0]
+        file = getattr(module, "__file__", None)
+        if package == "bdi_pomdp" or package in sys.stdlib_module_names:
+            return False
+        if package not in self._packages and file and _is_installed(file):
+            return False
+        if module is not None and str(file).endswith(".py") and name != "__main__":
+            self.modules[module.__name__] = module
+        return True
+
+
+def _definition(thing: type | types.FunctionType) -> Iterator[Any]:
+    if isinstance(thing, type):
+        yield thing.__bases__
+        yield from (entry for entry in vars(thing).items() if entry[0] not in _BOOKKEEPING)
+        return
+    yield thing.__code__, thing.__defaults__, thing.__kwdefaults__
+    for cell in thing.__closure__ or ():
+        with suppress(ValueError):
+            yield cell.cell_contents
+    yield from (thing.__globals__.get(name) for name in _names(thing.__code__))
+
+
+def _names(code: types.CodeType) -> Iterator[str]:
+    """The globals that the code reads. An attribute may share its name with an unrelated one."""
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _names(constant)
+
+
+def _state(thing: Any) -> Any:
+    recipe = thing.__reduce_ex__(4)
+    if isinstance(recipe, str):
+        return recipe
+    return tuple(tuple(part) if isinstance(part, Iterator) else part for part in recipe)
+
+
+@functools.cache
+def _is_installed(file: str) -> bool:
+    path = Path(file)
+    in_library = path.is_relative_to(sysconfig.get_path("purelib"))
+    return in_library or bool({"site-packages", "dist-packages"} & set(path.parts))
