@@ -200,7 +200,7 @@ def _print_result(result: Result, at_start: bool) -> None:
 
 def _interval(lower: float, upper: float) -> str:
     """The bounds, rounded outwards so that what is printed is still true."""
-    if lower == upper:
+    if math.isclose(lower, upper, rel_tol=1e-11, abs_tol=1e-11):
         return f"{lower:.10g}"
     places = _places(lower, upper)
     gap = upper - lower

@@ -14,7 +14,7 @@ from bdi_pomdp.formats.rounding import renormalise
 from bdi_pomdp.formats.statements import KEYWORDS, SETTINGS, TABLES, Statements
 from bdi_pomdp.formats.words import Positions, Words, quote, whole_number
 
-MAX_COUNTS = {"state": 10_000_000, "action": 100_000, "observation": 1_000_000}
+MAX_COUNTS = {"state": 10_000_000, "action": 10_000, "observation": 1_000_000}
 MAX_PAIRS = 50_000_000
 
 UNKNOWN = -2
@@ -121,14 +121,28 @@ def _collect(words: Words, statements: Statements) -> dict[str, _Setting]:
     for subject, head in repeated.items():
         warnings.warn(f"{words.place(head)}: this replaces an earlier '{subject}:'", Note, 2)
     for setting in settings.values():
-        positions = setting.positions[1:]
-        stray = positions[words.translate(positions, lambda word: word.lower() in SETTINGS) != 0]
-        stray = stray[words.line(stray) != words.line(stray - 1)]
-        # `start` is a common name for a state, but a name does not come before numbers.
-        for position in stray:
-            if words[position].lower() != "start" or setting.keyword in ("discount", "values"):
-                raise words.error(position, f"{quote(words[position])} needs a colon after it")
+        _check_colons(words, setting)
     return settings
+
+
+def _check_colons(words: Words, setting: _Setting) -> None:
+    """Refuse a keyword that lacks its colon, which would otherwise pass for one more name."""
+    positions = setting.positions[1:]
+    is_keyword = words.translate(positions, lambda word: word in TABLES or word.lower() in SETTINGS)
+    for position in positions[is_keyword != 0]:
+        before, line, after = words.line([position - 1, position, position + 1])
+        word, goes_on = words[position], position + 1 < setting.stop
+        # These make good names too, so what follows them must look like more than a list.
+        if word in TABLES:
+            stray = goes_on and after == line
+        elif word.lower() == "start":
+            stray = goes_on and (
+                words[position + 1] == "uniform" or bool(COUNT_LIKE.fullmatch(words[position + 1]))
+            )
+        else:
+            stray = True
+        if stray and before != line:
+            raise words.error(position, f"{quote(word)} needs a colon after it")
 
 
 def _only_word(words: Words, setting: _Setting) -> int:

@@ -56,7 +56,8 @@ def find_statements(words: Words) -> Statements:
             raise words.error(head, f"write 'start {words[head]}:', not '{words[head]}:'")
         if number:
             statements.stops[number - 1] -= 1
-    if not len(statements.heads) or statements.heads[0] > (words[0].lower() == "start"):
+    two_words = len(statements.heads) > 0 and statements.keywords[0] > KEYWORDS.index("start")
+    if not len(statements.heads) or statements.heads[0] > two_words:
         raise words.error(
             0,
             f"expected a keyword and a colon, such as 'states:', not {quote(words[0])}; "

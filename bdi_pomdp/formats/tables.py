@@ -214,7 +214,8 @@ class TableReader:
                 return words.error(first, unknown("word", words[first][:60], _SHORTHANDS))
             return words.not_a_number(position, f" after {entry}")
         each = " and ".join(axis.kind for axis in self.axes[fields:])
-        needs = f"{size:,} numbers, one for each {each}," if size > 1 else "one number,"
+        counts = " × ".join(f"{axis.count:,} {axis.kind}s" for axis in self.axes[fields:])
+        needs = f"{size:,} numbers, for {counts}," if size > 1 else "one number,"
         complaint = f"{entry} needs {needs} but has {stop - first:,}"
         if size > width:
             lengths = Counter(words.line(np.arange(first, stop)).tolist())

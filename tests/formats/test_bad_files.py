@@ -37,6 +37,8 @@ FAULTS = [
     ("* -100\n", "", r"line 16: the file ends after '\*:'"),
     ("identity", "identiy", "line 6: unknown word 'identiy'; did you mean 'identity'?"),
     ("O: open uniform", "O: open reset", "line 13: 'reset' cannot follow 'O: open'"),
+    ("T: listen", "T listen", "line 6: 'T' needs a colon after it"),
+    ("T: listen", "start 0.5 0.5\nT: listen", "line 6: 'start' needs a colon after it"),
     ("T: open", "T open", "line 7: unexpected 'T' after 'identity'"),
     ("R: open : left", "R open : left", "line 15: a colon is missing before 'open'"),
     ("actions:", "actoins:", "line 4: unknown keyword 'actoins'; did you mean 'actions'?"),

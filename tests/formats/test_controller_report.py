@@ -50,6 +50,7 @@ def test_a_drawing_stays_legible(nodes, observations):
     random = np.random.default_rng(nodes)
     actions = random.integers(2, size=nodes)
     successors = random.integers(nodes, size=(nodes, observations))
+    successors[0, 0] = nodes - 1
     controller = Controller(["$act$", "deliberate"], range(observations), actions, successors)
     figure = report.draw_controller(controller)
     assert render(figure, "png").startswith(b"\x89PNG")
