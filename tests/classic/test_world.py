@@ -100,7 +100,7 @@ class Audited(ClassicTileworld):
 
     def act(self, action):
         self.before, self.action = self.board.after([]), action
-        super().act(action)
+        return super().act(action)
 
     def wait(self, duration):
         if before := vars(self).pop("before", None):
