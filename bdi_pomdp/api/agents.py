@@ -41,9 +41,9 @@ def strategy_for(agent: Any, world: Any) -> Any:
     if isinstance(getattr(agent, "policy", None), Policy) and hasattr(agent, "verdict"):
         agent = agent.policy
     if isinstance(agent, Policy):
-        return _follow(agent, world, "the policy")
+        return follow_policy(agent, world, "the policy")
     if isinstance(agent, os.PathLike):
-        return _follow(load_policy(agent), world, str(agent))
+        return follow_policy(load_policy(agent), world, str(agent))
     if not isinstance(agent, str):
         if not (callable(agent) or hasattr(agent, "reconsider")):
             raise InputError(f"a strategy needs reconsider(beliefs, intention), not {agent!r}")
@@ -90,7 +90,7 @@ def _apply(agent: str, key: str, factory: Any, number: str) -> Any:
         raise InputError(f"agent {agent!r}: {error}") from None
 
 
-def _follow(policy: Policy, world: Any, label: str) -> Any:
+def follow_policy(policy: Policy, world: Any, label: str) -> Any:
     try:
         strategy = world.follow(policy) if hasattr(world, "follow") else None
         if strategy is None:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from pydantic.fields import FieldInfo
 
-from bdi_pomdp.api.agents import _follow, check_agent, strategy_for
+from bdi_pomdp.api.agents import check_agent, follow_policy, strategy_for
 from bdi_pomdp.api.line_ups import entrants, tuned_entrants
 from bdi_pomdp.api.requests import Given, WorldRequest, is_file
 from bdi_pomdp.api.worlds import make_world, settings_class, world_name
@@ -139,7 +139,7 @@ class _Draft:
     @staticmethod
     def _check_agent(entrant: Entrant, world: Any) -> None:
         if isinstance(entrant.agent, Policy):
-            _follow(entrant.agent, world, entrant.label)
+            follow_policy(entrant.agent, world, entrant.label)
         else:
             check_agent(entrant.agent, world)
 
