@@ -10,7 +10,7 @@ from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike, require_writable
 from bdi_pomdp.common.threads import thread_count
 from bdi_pomdp.compiler.from_simulator import learn_from_simulator
-from bdi_pomdp.compiler.simulator import is_compiled
+from bdi_pomdp.compiler.simulator import has_engine
 from bdi_pomdp.compiler.verdict import Learned
 from bdi_pomdp.trials import checking
 from bdi_pomdp.trials.checking import blamed
@@ -90,7 +90,7 @@ def _from_world(
     jobs = thread_count() if jobs in (None, -1) else _whole("jobs", jobs, 1, 1024)
     built = checked_world(world, settings)
     world, made_by = built, _record(world, built, settings)
-    compiled = is_compiled(world)
+    compiled = has_engine(world)
     if decisions is None:
         decisions = DEFAULT_COMPILED_DECISIONS if compiled else DEFAULT_DECISIONS
     most = MOST_DECISIONS if compiled else _MOST_PLAIN_DECISIONS

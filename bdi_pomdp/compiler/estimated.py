@@ -60,9 +60,8 @@ class EstimatedModel:
         self.tries = np.bincount(rows, tally.counts, 2 * count)
 
         decisions, time = tally.counts.sum(), tally.durations.sum()
-        self.episodes = max(tally.counts[tally.successors < 0].sum(), 1)
         self.pace = time / decisions
-        ahead = min(_EPISODES_AHEAD * decisions / self.episodes, _MOST_DECISIONS_AHEAD)
+        ahead = _horizon(tally)
         self._discount = 1 - 1 / ahead
         self._tolerance = 1e-6 * ahead * (np.sqrt(tally.squared_rewards.sum() / decisions) or 1)
 
@@ -186,6 +185,17 @@ class EstimatedModel:
         known = tries.reshape(-1, 2).min(axis=1) >= LEAST_TRIES
         differences = np.where(known, action_values[1::2] - action_values[::2], 0)
         return Advantage(differences, errors + self._tolerance)
+
+
+def _horizon(tally: Tally) -> float:
+    """How many decisions the model looks ahead."""
+    decisions = tally.counts.sum()
+    cut, finished = (tally.counts[tally.successors == end].sum() for end in (CUT, FINISHED))
+    ahead = _EPISODES_AHEAD * decisions / max(cut + finished, 1)
+    if cut and finished:
+        # Finishing forgoes only what would have come before the limit.
+        ahead = min(ahead, decisions / cut)
+    return min(ahead, _MOST_DECISIONS_AHEAD)
 
 
 @kernel()

@@ -11,6 +11,9 @@ from bdi_pomdp.agents.learned import CUT, ENDED, FINISHED, Trace
 
 Floats = NDArray[np.float64]
 
+# Clocks jitter and logs round, so episodes that one limit cut differ a little in length.
+_NEARLY = 0.98
+
 
 class Steps(NamedTuple):
     """Decisions in the order in which they were made.
@@ -42,8 +45,8 @@ class Steps(NamedTuple):
     def with_ends_inferred(self) -> Self:
         """Settle each ENDED.
 
-        A limit cut the episodes that outlasted the last decision of every other, or had the most
-        decisions. Where there is no limit, that is wrong only about the longest few.
+        A limit cut the episodes that lasted about until the latest decision of any, or had the
+        most decisions. Where there is no limit, that is wrong only about the longest few.
         """
         last = np.flatnonzero(self.successors < 0)
         if not len(last):
@@ -51,7 +54,7 @@ class Steps(NamedTuple):
         first = np.concatenate([[0], last[:-1] + 1])
         lengths = np.add.reduceat(self.durations, first)
         latest = (lengths - self.durations[last]).max()
-        cut = (lengths > latest * (1 + 1e-9)) | (last - first == (last - first).max())
+        cut = (lengths > _NEARLY * latest) | (last - first == (last - first).max())
         unsettled = self.successors[last] == ENDED
         self.successors[last[unsettled]] = np.where(cut[unsettled], CUT, FINISHED)
         return self

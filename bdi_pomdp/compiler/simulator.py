@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import cloudpickle
 import joblib
 import numpy as np
 
@@ -16,15 +17,15 @@ from bdi_pomdp.common.errors import Note
 from bdi_pomdp.common.threads import map_threads
 from bdi_pomdp.compiler.experience import Floats, Steps
 from bdi_pomdp.trials.checking import blamed
-from bdi_pomdp.trials.running import TRIALS_PER_SEED, fresh, trial_seeds
+from bdi_pomdp.trials.running import TRIALS_PER_SEED, fresh, is_compiled, trial_seeds
 
 # `evaluate` counts trials from 0, so learning starts halfway.
 FIRST_TRIAL = TRIALS_PER_SEED // 2
 
 
-def is_compiled(world: Any) -> bool:
+def has_engine(world: Any) -> bool:
     """Whether the world has an engine that can both explore and run trials."""
-    return hasattr(world, "explore_compiled") and world.run_compiled(Bold(), []) is not None
+    return hasattr(world, "explore_compiled") and is_compiled(world, Bold())
 
 
 class Simulator:
@@ -37,7 +38,7 @@ class Simulator:
     def __init__(self, world: Any, seed: int, jobs: int, length: float, most: int) -> None:
         self.world, self.length, self._most = world, length, most
         self._seed, self._next = seed, FIRST_TRIAL
-        self._threads = is_compiled(world)
+        self._threads = has_engine(world)
         self._jobs = jobs if self._threads or jobs == 1 or _can_be_sent(world) else 1
 
     def seeds(self, trials: int) -> range:
@@ -66,8 +67,6 @@ class Simulator:
 
 
 def _can_be_sent(world: Any) -> bool:
-    from joblib.externals import cloudpickle
-
     try:
         cloudpickle.dumps(world)
     except Exception as error:

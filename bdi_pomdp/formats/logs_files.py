@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TextIO
 import pandas as pd
 
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.formats.logs_cells import decimal_mark, folded
+from bdi_pomdp.formats.logs_cells import decimal_mark, folded, text
 
 CHUNK_ROWS = 250_000
 _MOST_TITLE_LINES = 100
@@ -162,9 +162,7 @@ def _open_csv(
     def place(row: int) -> str:
         return next(islice(records(), row, None), [str(path)])[0]
 
-    return Sheet(
-        [cell.strip() for cell in header], f"{path}, line {above + 1}", chunks, place, mark
-    )
+    return Sheet([text(cell) for cell in header], f"{path}, line {above + 1}", chunks, place, mark)
 
 
 def _open_json_lines(path: Path, encoding: str, decimal: str) -> Sheet:

@@ -1,0 +1,34 @@
+"""Worlds and tables for other libraries: Gymnasium and python-agentspeak."""
+
+import os
+from typing import Any
+
+from bdi_pomdp.agents.strategies import Bold
+from bdi_pomdp.interop.agentspeak_guard import add_predicate
+from bdi_pomdp.policies.loading import load_policy
+from bdi_pomdp.policies.space import StateSpace
+
+
+def as_gymnasium(world: Any = "tileworld", /, **settings: Any) -> Any:
+    """A world with `features` as a Gymnasium environment: action 0 acts and 1 deliberates.
+
+    Numbers are binned as `learn` bins them. The world is given as to `learn`.
+    """
+    from bdi_pomdp.api.learning import checked_world
+    from bdi_pomdp.compiler.pilot import feature_space
+    from bdi_pomdp.interop.gymnasium_environment import ReconsiderationEnv
+
+    world = checked_world(world, settings)
+    space = feature_space(world, Bold(), getattr(world, "edges", {}), seed=0)
+    # The last feature is the baseline's answer, and here there is no baseline.
+    return ReconsiderationEnv(world, StateSpace(space.features[:-1]))
+
+
+def add_reconsider(actions: Any, policy: Any, name: str = ".reconsider") -> None:
+    """Give python-agentspeak's `actions` a predicate that holds when the policy would deliberate.
+
+    A guard names the features in a list: `.reconsider([has_plan(true), distance(D)])`.
+    """
+    if isinstance(policy, str | os.PathLike):
+        policy = load_policy(policy)
+    add_predicate(actions, getattr(policy, "policy", policy), name)

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+import bdi_pomdp as bp
+from bdi_pomdp.agents.learned import Follower, explore
+from bdi_pomdp.api.agents import strategy_for
+from bdi_pomdp.compiler.pilot import feature_space
+from bdi_pomdp.policies.base import META_ACTIONS
+from bdi_pomdp.policies.table import Table
+from bdi_pomdp.trials.running import fresh, run_trials
+
+SEEDS = [0, 1, 2**40 + 5, 2**62 + 1]
+CASES = [
+    ("nearer-hole", {"dynamism": 80, "planning_cost": 4}),
+    ("every:3", {"dynamism": 7, "ticks": 3000, "grid": 6, "determinism": 0.7, "score": 2.5}),
+    ("sense:3", {"ticks": 6000, "grid": 8, "noise": 0.2, "sensing_cost": 1}),
+    ("dds", {"ticks": 6000, "accessibility": 0.3, "planning_cost": 0}),
+]
+
+
+@pytest.mark.parametrize(("rule", "settings"), CASES)
+def test_the_engine_follows_and_explores_as_the_plain_cycle_does(rule, settings):
+    world, dice = bp.Tileworld(**settings), np.random.default_rng(0)
+    baseline = strategy_for(rule, world)
+    space = feature_space(world, baseline, world.edges, 0, decisions=100)
+    table = Table.from_choices(space, META_ACTIONS, dice.random(space.size) < 0.3)
+    follower = Follower(table, world.features, baseline)
+
+    compiled = world.run_compiled(follower, SEEDS)
+    plain = [bp.Agent(world, fresh(follower), seed=seed).run() for seed in SEEDS]
+    for name, values in compiled.items():
+        np.testing.assert_allclose(values, [row[name] for row in plain], rtol=1e-12)
+
+    chances = dice.random(space.size) / 2
+    traces = (
+        world.explore_compiled(follower, chances, SEEDS),
+        explore(world, follower, chances, SEEDS, 10**6),
+    )
+    for ours, theirs in zip(*traces, strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+def test_in_a_wild_world_the_table_wins_by_a_tenth_and_may_wait():
+    settings = {"dynamism": 80, "planning_cost": 4}
+    learned = bp.learn("tileworld", decisions=8_000_000, jobs=2, **settings)
+    world = bp.Tileworld(**settings)
+
+    def score(agent):
+        return run_trials(world, strategy_for(agent, world), range(3000))["effectiveness"].mean()
+
+    rules = ["bold", "cautious", "every:6", "target-gone", "nearer-hole", "any-hole", "dds"]
+    assert score(learned.policy) > 1.1 * max(map(score, rules))
+    no_plan = {"has_plan": False, "goal_distance": np.inf, "goal_age": np.inf}
+    assert not learned.policy.reconsider(**no_plan, other_distance=15, other_age=500)
+    assert learned.policy.reconsider(**no_plan, other_distance=2, other_age=50)
