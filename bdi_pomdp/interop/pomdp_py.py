@@ -173,7 +173,8 @@ def _mean_rewards(
 def _belief_vector(agent: Any, states: Sequence[Any]) -> NDArray[np.float64]:
     belief = agent.belief
     if isinstance(belief, pomdp_py.WeightedParticles | pomdp_py.Particles):
-        belief = belief.get_histogram()
+        # Particles raise an error for a state that none of them is in.
+        belief = pomdp_py.Histogram(belief.get_histogram())
     return np.array([belief[state] for state in states], np.float64)
 
 

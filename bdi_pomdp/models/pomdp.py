@@ -16,11 +16,10 @@ from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.models import mdp_checks, simulation
+from bdi_pomdp.models.mdp import NameList
 from bdi_pomdp.models.mdp_arrays import _canonical, _matrix, list_tables
 from bdi_pomdp.models.names import Names
 from bdi_pomdp.models.operator import Values
-
-NameList = Iterable[Hashable] | None
 
 _LAYOUT = "[action][next state][observation]"
 _FLOATING_POINT = 1e-14
