@@ -83,6 +83,6 @@ def _record_all(
             strategy = strategies[agent]
             replays[agent] = record(world, strategy, seed, begin=begin, end=end, size=MAX_BYTES)
     if end < asked:
-        message = f"the page is full at time {end:g}; see what follows with --begin {end:g}"
+        message = f"the page is full at time {end:.10g}; see what follows with --begin {end:.10g}"
         warnings.warn(message, Note, stacklevel=3)
     return replays

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
@@ -26,7 +26,8 @@ class Frame(NamedTuple):
     reward: float
     goal: int
     plan: int
-    shapes: list[int]
+    toggled: list[int]
+    """The shapes that came or went since the frame before."""
 
 
 class Deliberation(NamedTuple):
@@ -72,7 +73,8 @@ class _Camera:
 
     def __init__(self, world: Any, replay: Replay, size: int) -> None:
         self._world, self._replay, self._room = world, replay, size
-        self._places: dict[str, int] = {}
+        self._places: dict[str | Shape, int] = {}
+        self._shown: set[int] = set()
         self._counted, self._thinks_until = 0, -math.inf
         self._pursued: str | None = None
 
@@ -84,7 +86,7 @@ class _Camera:
         self._agent = agent = Agent(self, fresh(strategy), seed=seed)  # type: ignore[arg-type]
         self._scene = world.scene() if hasattr(world, "scene") else None
         if self._scene is not None:
-            replay.backdrop = _flatten(self._scene.backdrop())
+            replay.backdrop = list(map(_flatten, _hashable(self._scene.backdrop())))
             replay.legend = dict(getattr(self._scene, "legend", {}))
         while not world.done and world.time < end and self._room > 0:
             self._pursued = str(agent.intention.goal) if agent.intention.plan else None
@@ -136,19 +138,17 @@ class _Camera:
         if world.time + lasting < self._replay.begin and not world.done:
             return
         shapes = [] if self._scene is None else self._scene.frame(self._agent.beliefs, intention)
-        frame = Frame(
-            _short(world.time),
-            self._text(doing),
-            _short(world.reward),
-            self._text("none" if intention.goal is None else str(intention.goal)),
-            self._text(self._describe(intention.plan)),
-            [self._place(shape) for shape in _flatten(shapes)],
-        )
-        self._room -= len(json.dumps(frame))
+        shown = {self._place(shape) for shape in _hashable(shapes)}
+        time, toggled = _short(world.time), shown ^ self._shown
         # What took no time, such as a free look, is never on the screen.
-        if frames and frames[-1].time == frame.time:
-            self._room += len(json.dumps(frames.pop())) - 1
-        frames.append(frame)
+        if frames and frames[-1].time == time:
+            self._room += len(json.dumps(frames[-1])) - 1
+            toggled ^= set(frames.pop().toggled)
+        goal = "none" if intention.goal is None else str(intention.goal)
+        texts = self._text(goal), self._text(self._describe(intention.plan))
+        frames.append(Frame(time, self._text(doing), _short(world.reward), *texts, sorted(toggled)))
+        self._room -= len(json.dumps(frames[-1]))
+        self._shown = shown
 
     def _describe(self, plan: deque[Any]) -> str:
         if not plan:
@@ -162,24 +162,26 @@ class _Camera:
     def _text(self, text: str) -> int:
         return self._place(text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…")
 
-    def _place(self, part: Any) -> int:
-        key = json.dumps(part)
-        if key not in self._places:
-            self._places[key] = len(self._replay.parts)
-            self._replay.parts.append(part)
-            self._room -= len(key)
-        return self._places[key]
+    def _place(self, part: str | Shape) -> int:
+        if (place := self._places.get(part)) is None:
+            place = self._places[part] = len(self._replay.parts)
+            self._replay.parts.append(part if isinstance(part, str) else _flatten(part))
+            self._room -= len(json.dumps(self._replay.parts[-1]))
+        return place
 
 
-def _flatten(shapes: Iterable[Any]) -> list[list[Any]]:
-    """Each shape that has points, as [role, label, x, y, x, y, ...]. Plain tuples will do."""
-    flat = []
-    for role, points, label in (Shape(*shape) for shape in shapes):
-        if role not in MARKERS and role not in LINES:
-            raise InputError(f"in the scene: {unknown('role', role, MARKERS + LINES)}")
-        if numbers := [_short(number) for x, y in points for number in (x, y)]:
-            flat.append([role, str(label)[:_LONGEST_TEXT], *numbers])
-    return flat
+def _hashable(shapes: Iterable[Any]) -> Iterator[Shape]:
+    """The shapes that have points. A world may give them as plain tuples, lists or arrays."""
+    for role, points, *label in shapes:
+        if corners := tuple(map(tuple, points)):
+            yield Shape(role, corners, *label)
+
+
+def _flatten(shape: Shape) -> list[Any]:
+    if shape.role not in MARKERS + LINES:
+        raise InputError(f"in the scene: {unknown('role', shape.role, MARKERS + LINES)}")
+    numbers = (_short(number) for x, y in shape.points for number in (x, y))
+    return [shape.role, str(shape.label)[:_LONGEST_TEXT], *numbers]
 
 
 def _short(number: float) -> float:

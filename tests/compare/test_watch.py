@@ -76,7 +76,10 @@ def film(agent, seed=3, **settings):
 
 
 def points(replay, frame, role):
-    shapes = [replay.parts[place] for place in frame.shapes]
+    shown = set()
+    for earlier in replay.frames[: replay.frames.index(frame) + 1]:
+        shown ^= set(earlier.toggled)
+    shapes = [replay.parts[place] for place in shown]
     flat = [number for shape in shapes if shape[0] == role for number in shape[2:]]
     return list(zip(flat[::2], flat[1::2], strict=True))
 

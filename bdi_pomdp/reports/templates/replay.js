@@ -1,4 +1,4 @@
-// The player. A frame is [time, doing, reward, goal, plan, shapes] and a deliberation is
+// The player. A frame is [time, doing, reward, goal, plan, toggled] and a deliberation is
 // [time, duration, result, goal]; texts and shapes are places in the agent's `parts`.
 const element = (id) => document.getElementById(id);
 const { begin, end, backdrop, legend, agents } = JSON.parse(element("data").textContent);
@@ -40,8 +40,8 @@ function show(moment) {
 function showAgent(agent, moment) {
   const { frames, parts, panel } = agent;
   const part = (name) => panel.querySelector(`.${name}`);
-  const frame = frames[Math.max(countUpTo(frames, moment) - 1, 0)];
-  const [began, doing, reward, goal, plan, places] = frame;
+  const count = Math.max(countUpTo(frames, moment), 1);
+  const [began, doing, reward, goal, plan] = frames[count - 1];
   const done = countUpTo(agent.deliberations, moment);
   const latest = agent.deliberations.slice(Math.max(done - logLines, 0), done).reverse();
   // A deliberation that takes no time has no frame of its own.
@@ -60,16 +60,25 @@ function showAgent(agent, moment) {
       }),
     ),
   );
-  if (shapes.length) paintBoard(agent, part("board"), places);
+  if (shapes.length) paintBoard(agent, part("board"), count);
   paintStrip(agent, part("strip"), moment);
 }
 
-function paintBoard(agent, canvas, places) {
+// The shapes after so many frames. Toggling a frame's shapes again undoes it.
+function shapesAfter(agent, count) {
+  for (const frame of agent.frames.slice(...[agent.count, count].sort((a, b) => a - b))) {
+    for (const place of frame[5]) agent.shown.delete(place) || agent.shown.add(place);
+  }
+  agent.count = count;
+  return Array.from(agent.shown, (place) => agent.parts[place]);
+}
+
+function paintBoard(agent, canvas, count) {
   const zoom = Number(element("zoom").value);
-  const state = `${places} ${zoom} ${canvas.clientWidth}`;
+  const state = `${count} ${zoom} ${canvas.clientWidth}`;
   if (state === agent.painted) return;
   agent.painted = state;
-  const moving = places.map((place) => agent.parts[place]);
+  const moving = shapesAfter(agent, count);
   paint(penFor(canvas), backdrop.concat(moving), viewOf(canvas, extent, zoom, moving));
 }
 
@@ -157,7 +166,7 @@ function addLegend() {
 function start() {
   element("agents").style.cssText = `--count: ${agents.length}; --lines: ${logLines}`;
   document.querySelectorAll(".agent").forEach((panel, place) => {
-    agents[place].panel = panel;
+    Object.assign(agents[place], { panel, count: 0, shown: new Set() });
     const [board, strip] = panel.querySelectorAll("canvas");
     board.hidden = !shapes.length;
     board.style.aspectRatio = Math.min(Math.max(extent.width / extent.height, 0.8), 4);
