@@ -157,14 +157,14 @@ def test_the_monitor_reads_the_plan(ladder):
     agent = driver(world := ladder([(0, 4, 110)]), "bold")
     agent.step(), agent.perceive()
     features = world.features(agent.beliefs, agent.intention)
-    assert list(features.values()) == [False, False, 0, math.inf, True]
+    assert list(features.values()) == [False, 10, 0, math.inf, True]
     obstruct(world, 1, 2, slowdown=3, known_to=agent), obstruct(world, 3, 4, known_to=agent)
     # One new job is on the way but cannot be done in time; the other is 50 m to the side.
     world.offer(3, 9, 100), world.offer(5, 9, 800)
     agent.perceive()
     assert world.features(agent.beliefs, agent.intention) == {
         "blocked": True,
-        "late": True,
+        "slack": -10,
         "delay": 20,
         "detour": pytest.approx((50 + math.hypot(400, 50) - 400) / 10 * 4 / math.pi),
         "loaded": True,

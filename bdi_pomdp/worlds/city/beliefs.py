@@ -1,5 +1,6 @@
 """What the driver perceives, believes and does."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bdi_pomdp.worlds.city.traffic import Conditions, Incident, Report
@@ -34,7 +35,7 @@ class Percept(NamedTuple):
     odometer: float
     jobs: tuple[Job, ...]
     """The open jobs, oldest first. The dispatcher's list is always up to date."""
-    in_sight: tuple[int, ...]
+    in_sight: Sequence[int]
     seen: tuple[Incident, ...]
     """The incidents on the roads in sight."""
     reports: tuple[Report, ...]

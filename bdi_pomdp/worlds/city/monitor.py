@@ -10,14 +10,14 @@ from bdi_pomdp.worlds.city.settings import MISSIONS, STEP_SECONDS, CitySettings
 from bdi_pomdp.worlds.city.traffic import CLOSED, mean_waits
 
 # The last edge of `detour` sets apart infinity, which stands for no new job.
-EDGES = {"delay": [30], "detour": [60, 200, 10**9]}
+EDGES = {"slack": [-15, 0, 60], "delay": [30], "detour": [60, 200, 10**9]}
 # How much longer than the straight line a route on a square grid is, on average.
 CIRCUITY = 4 / math.pi
 
 
 class Outlook(NamedTuple):
-    late: bool
-    """Whether a job of the plan has been withdrawn, or will be overdue at its stop."""
+    slack: float
+    """Seconds to spare at the plan's tightest stop; minus infinity if a job was withdrawn."""
     delay: float
     """Seconds that jams add to the rest of the plan, beyond what was planned for."""
 
@@ -34,10 +34,10 @@ class Monitor:
         return self
 
     def features(self, beliefs: Beliefs, intention: Intention) -> dict[str, Any]:
-        late, delay = self.outlook(beliefs, intention)
+        slack, delay = self.outlook(beliefs, intention)
         return {
             "blocked": blocked(beliefs, intention),
-            "late": late,
+            "slack": slack,
             "delay": delay,
             "detour": self.detour(beliefs, intention),
             "loaded": any(job.aboard for job in beliefs.jobs),
@@ -48,34 +48,39 @@ class Monitor:
         mission, free_flow, waits = self._mission, self._roads.seconds, self._waits
         slowdowns = beliefs.traffic.slowdown
         deadlines = {job.number: job.deadline for job in beliefs.jobs}
-        taken, late = 0.0, False
+        taken, slack = 0.0, math.inf
         for action in intention.plan:
             if isinstance(action, Stop):
                 if action.pick_up or not mission.due_at_pick_up:
-                    late |= beliefs.seconds + taken > deadlines.get(action.job, -1)
+                    deadline = deadlines.get(action.job, -math.inf)
+                    slack = min(slack, deadline - beliefs.seconds - taken)
                 taken += mission.stop_seconds
+            elif action in slowdowns and slowdowns[action] != CLOSED:
+                taken += free_flow[action] * slowdowns[action] + waits[action]
             else:
-                slowdown = slowdowns.get(action, 1)
-                taken += free_flow[action] * (1 if slowdown == CLOSED else slowdown) + waits[action]
+                taken += free_flow[action] + waits[action]
         planned = sum(intention.goal.seconds[intention.moves :]) if intention.plan else 0
-        return Outlook(late, round(taken - planned, 3))
+        return Outlook(slack, round(taken - planned, 3))
 
     def detour(self, beliefs: Beliefs, intention: Intention) -> float:
         """The least seconds that picking a new job up would add to the way to the next stop.
 
-        It is judged by straight lines, and is infinite if no new job seems possible.
+        It is judged by straight lines, and is infinite if no new job seems possible. With no plan,
+        every waiting job is new, and the whole way to it is added.
         """
         mission, here, least = self._mission, beliefs.junction, math.inf
-        if not intention.plan or (mission.passengers and any(job.aboard for job in beliefs.jobs)):
+        if mission.passengers and any(job.aboard for job in beliefs.jobs):
             return least
         for job in new_jobs(beliefs, intention):
-            approach = self._guess(here, job.origin)
+            added = self._guess(here, job.origin)
             ride = mission.stop_seconds + self._guess(job.origin, job.destination)
-            needed = self._thinking + approach + (0 if mission.due_at_pick_up else ride)
-            if beliefs.seconds + needed <= job.deadline:
+            needed = self._thinking + added + (0 if mission.due_at_pick_up else ride)
+            if beliefs.seconds + needed > job.deadline:
+                continue
+            if intention.plan:
                 stop = next(each.junction for each in intention.plan if isinstance(each, Stop))
-                added = approach + self._guess(job.origin, stop) - self._guess(here, stop)
-                least = min(least, added)
+                added += self._guess(job.origin, stop) - self._guess(here, stop)
+            least = min(least, added)
         return least
 
     def _guess(self, one: int, other: int) -> float:
@@ -88,8 +93,9 @@ def blocked(beliefs: Beliefs, intention: Intention) -> bool:
 
 
 def new_jobs(beliefs: Beliefs, intention: Intention) -> list[Job]:
-    """The open jobs that were offered after the plan was made."""
-    return [job for job in beliefs.jobs if job.number > intention.goal.newest_job]
+    """The waiting jobs that were offered after the plan, if there is one, was made."""
+    newest = intention.goal.newest_job if intention.plan else -1
+    return [job for job in beliefs.jobs if job.number > newest and not job.aboard]
 
 
 def just_stopped(intention: Intention) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, Self
 
@@ -21,17 +21,21 @@ JOBS_CONSIDERED = 7
 
 @dataclass(frozen=True, slots=True)
 class Tour:
-    """The goal: stops in order, the way there, and what was believed when it was chosen."""
+    """The goal: jobs in the order of their drop-offs. The rest records how it was planned."""
 
-    actions: tuple[Action, ...]
-    seconds: tuple[float, ...]
+    jobs: tuple[int, ...]
+    last_address: str
+    actions: tuple[Action, ...] = field(compare=False)
+    seconds: tuple[float, ...] = field(compare=False)
     """How long each action was expected to take."""
-    newest_job: int
-    odometer: float
-    summary: str
+    newest_job: int = field(compare=False)
+    odometer: float = field(compare=False)
 
     def __str__(self) -> str:
-        return self.summary
+        if not self.jobs:
+            return "no job"
+        numbers = ", ".join(map(str, self.jobs))
+        return f"job{'s' * (len(self.jobs) > 1)} {numbers}, ending at {self.last_address}"
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -52,7 +56,7 @@ class TourPlanner(Planner):
         return beliefs
 
     def options(self, beliefs: Beliefs, intention: Intention) -> Sequence[Job]:
-        """The open jobs, unless none could be done at the last try and no road has cleared since."""
+        """The open jobs, unless all were tried in vain and no road has cleared since."""
         jobs = beliefs.jobs
         if jobs and self._fruitless is not None:
             newest_job, clearances = self._fruitless
@@ -90,8 +94,9 @@ class TourPlanner(Planner):
         )
         newest_job, hopeless = options[-1].number, not order and len(jobs) == len(options)
         self._fruitless = (newest_job, beliefs.clearances) if hopeless else None
-        summary = self._summary([places[stop] for stop in order])
-        return Tour(tuple(actions), tuple(expected), newest_job, beliefs.odometer, summary)
+        dropped = tuple(jobs[stop // 2].number for stop in order if stop % 2)
+        address = roads.address(places[order[-1]]) if order else ""
+        return Tour(dropped, address, tuple(actions), tuple(expected), newest_job, beliefs.odometer)
 
     def plan(self, beliefs: Beliefs, goal: Tour) -> tuple[Action, ...]:
         return goal.actions
@@ -129,9 +134,3 @@ class TourPlanner(Planner):
             route.append(road := last_road.item(junction))
             junction = start[road]
         return route[::-1]
-
-    def _summary(self, junctions: list[int]) -> str:
-        if not junctions:
-            return "nothing that can be done in time"
-        more = f", then {len(junctions) - 1} more" if len(junctions) > 1 else ""
-        return self._roads.address(junctions[0]) + more

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Sequence
 from typing import Any, Self
 
 import networkx as nx
@@ -61,8 +62,10 @@ class Roads:
     def leaving(self, junction: int) -> range:
         return range(self.first[junction], self.first[junction + 1])
 
-    def ahead(self, junction: int, depth: int) -> tuple[int, ...]:
+    def ahead(self, junction: int, depth: int) -> Sequence[int]:
         """The roads on which a route of at most `depth` roads from the junction can run."""
+        if depth == 1:
+            return self.leaving(junction)
         junctions = {junction} if depth else set()
         for _ in range(depth - 1):
             junctions |= {self.end[road] for each in junctions for road in self.leaving(each)}
@@ -76,8 +79,8 @@ class Roads:
 
     def approaches(self, junction: int) -> tuple[int, ...]:
         """The roads on which a queue for the junction stands: the last two of any route there."""
-        junctions = {junction, *(self.start[road] for road in self.entering[junction])}
-        return tuple(road for each in sorted(junctions) for road in self.entering[each])
+        junctions = {junction, *[self.start[road] for road in self.entering[junction]]}
+        return tuple([road for each in sorted(junctions) for road in self.entering[each]])
 
     def distance(self, one: int, other: int) -> float:
         """Metres between two junctions, in a straight line."""

@@ -57,9 +57,9 @@ class CityScene:
             ends = (world.roads.end[road] for road in intention.plan if not isinstance(road, Stop))
             yield Shape("plan", [points[junction] for junction in (world.junction, *ends)])
         for job in world.jobs:
-            yield Shape("target", [points[job.destination]], str(job.number + 1))
+            yield Shape("target", [points[job.destination]], str(job.number))
             if not job.aboard:
-                yield Shape("item", [points[job.origin]], str(job.number + 1))
+                yield Shape("item", [points[job.origin]], str(job.number))
         if stop := next((each for each in intention.plan if isinstance(each, Stop)), None):
             yield Shape("goal", [points[stop.junction]])
         yield Shape("agent", [points[world.junction]])

@@ -45,18 +45,23 @@ class Conditions:
     def add(self, incident: Incident) -> None:
         if incident.number not in self.incidents:
             self.incidents[incident.number] = incident
+            on, slowdown, alone, factor = self.on, self.slowdown, (incident,), incident.slowdown
             for road in incident.roads:
-                self.on[road] = (*self.on.get(road, ()), incident)
-                self.slowdown[road] = max(incident.slowdown, self.slowdown.get(road, 1))
+                if road in on:
+                    on[road] += alone
+                    slowdown[road] = max(factor, slowdown[road])
+                else:
+                    on[road], slowdown[road] = alone, factor
 
     def remove(self, incident: Incident) -> None:
         if self.incidents.pop(incident.number, None):
+            on, slowdown, alone = self.on, self.slowdown, (incident,)
             for road in incident.roads:
-                here = self.on.pop(road)
-                del self.slowdown[road]
-                if len(here) > 1:
-                    self.on[road] = others = tuple(each for each in here if each != incident)
-                    self.slowdown[road] = max(each.slowdown for each in others)
+                if on[road] == alone:
+                    del on[road], slowdown[road]
+                else:
+                    on[road] = others = tuple([each for each in on[road] if each != incident])
+                    slowdown[road] = max([each.slowdown for each in others])
 
 
 class Traffic:
@@ -72,7 +77,8 @@ class Traffic:
         self._keys = [scramble(key, stream) for stream in range(4)]
         self._changes: list[tuple[float, bool, Incident]] = []
         self._reports: deque[tuple[float, Report]] = deque()
-        for kind, (rate, life) in enumerate(_processes(roads, settings)):
+        self._processes = _processes(roads, settings)
+        for kind, (rate, life) in enumerate(self._processes):
             if rate:
                 self._draw(kind, -life[1] * settings.tick_seconds)
 
@@ -112,7 +118,7 @@ class Traffic:
     def _draw(self, number: int, after: float) -> None:
         """Schedule an incident. Closures have the even numbers and jams the odd."""
         roads, settings, kind = self._roads, self._settings, number % 2
-        rate, life = _processes(roads, settings)[kind]
+        rate, life = self._processes[kind]
         gap, place, length = (uniform(self._keys[kind], 3 * number + draw) for draw in range(3))
         if kind == CLOSURES:
             incident = Incident(number, roads.street(int(place * len(roads.end))), CLOSED)
