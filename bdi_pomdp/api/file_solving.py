@@ -20,15 +20,22 @@ from bdi_pomdp.policies.table import Table
 from bdi_pomdp.solvers.solution import Solution
 
 
+def controller_obstacle(solver: str, horizon: int | None) -> str | None:
+    """What keeps a POMDP's solution from being compiled to a controller, if anything."""
+    if horizon is not None:
+        return "a finite horizon"
+    return f"the solver {solver}" if solver in ("qmdp", "fib") else None
+
+
 def output_kinds(
-    model: MDP | POMDP, outputs: Sequence[Path], horizon: int | None, vectors: bool
+    model: MDP | POMDP, outputs: Sequence[Path], obstacle: str | None, vectors: bool
 ) -> dict[Path, str]:
     """The kind of policy that each output will hold. One that this solve cannot give is refused."""
     if isinstance(model, MDP):
         usual, possible, reason = "table", {"table"}, "an MDP's policy is a table; use .npz"
-    elif horizon is not None:
+    elif obstacle:
         usual, possible = "alpha-vectors", {"alpha-vectors"}
-        reason = "a finite horizon gives no controller; use .npz, .alpha or .policy"
+        reason = f"{obstacle} gives no controller; use .npz, .alpha or .policy"
     else:
         usual = "alpha-vectors" if vectors else "controller"
         possible, reason = {"alpha-vectors", "controller"}, ""

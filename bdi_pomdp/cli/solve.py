@@ -60,7 +60,7 @@ def command(
 
     The exit status is 3 if it stopped before converging; the best policy so far is still written.
     """
-    from bdi_pomdp.api.file_solving import output_kinds
+    from bdi_pomdp.api.file_solving import controller_obstacle, output_kinds
     from bdi_pomdp.api.model_files import read_model
     from bdi_pomdp.api.policy_files import policy_format
     from bdi_pomdp.models.pomdp import POMDP
@@ -70,7 +70,8 @@ def command(
         if path.exists() and file.exists() and path.samefile(file):
             raise InputError(f"cannot write {path}: it is the model; give another name")
     model = read_model(file, discount=discount)
-    kinds = output_kinds(model, outputs or (), horizon, vectors)
+    obstacle = controller_obstacle(solver, horizon)
+    kinds = output_kinds(model, outputs or (), obstacle, vectors)
     hidden = isinstance(model, POMDP)
     if hidden and model.discount == 1 and horizon is None:
         raise InputError(
@@ -99,7 +100,7 @@ def command(
         "costs": model.costs,
     }
     if hidden:
-        result |= _solve_pomdp(model, request, kinds, vectors, as_json)
+        result |= _solve_pomdp(model, request, kinds, not (vectors or obstacle), as_json)
     else:
         result |= _solve_mdp(model, request, kinds, as_json)
     if as_json:
@@ -111,13 +112,12 @@ def command(
 
 
 def _solve_pomdp(
-    model: Any, request: Result, kinds: dict[Path, str], vectors: bool, quiet: bool
+    model: Any, request: Result, kinds: dict[Path, str], with_controller: bool, quiet: bool
 ) -> Result:
     from bdi_pomdp.api.file_solving import write_pomdp_policies
     from bdi_pomdp.api.solving import solve
 
     solution = solve(model, **request, progress=None if quiet else _BoundsTable())
-    with_controller = request["horizon"] is None and not vectors
     with progress_bar("Compiling the controller"):
         controller, written = write_pomdp_policies(model, solution, kinds, with_controller)
     return {

@@ -137,6 +137,7 @@ def test_ctrl_c_while_compiling_keeps_the_vectors(cli, models, monkeypatch):
         ("absent.pomdp -o doors.pomdp/p.npz", "is not a folder"),
         ("doors.pomdp -o doors.pomdp", "cannot write"),
         ("doors.pomdp --horizon 2 -o p.pg", "a finite horizon gives no controller"),
+        ("doors.pomdp --solver fib -o p.dot", "the solver fib gives no controller"),
         ("doors.pomdp --discount 1", "give --horizon N, or --discount X"),
         ("doors.pomdp --discount 2", "discount must be a number from 0 to 1"),
         ("doors.pomdp --solver qmpd", "did you mean 'qmdp'"),
