@@ -13,7 +13,7 @@ import numpy as np
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.models.operator import BellmanOperator, SelfEvaluating, Values
 from bdi_pomdp.solvers.mdp.bracket import Bracket
-from bdi_pomdp.solvers.mdp.run import Answer, Run, require_tolerance
+from bdi_pomdp.solvers.mdp.run import Run, require_tolerance
 from bdi_pomdp.solvers.solution import Progress, Solution
 
 ITERATIVE_SOLVERS = (
@@ -50,24 +50,27 @@ def solve_discounted(
     values = operator.lower_bound() if initial is None else np.require(initial, np.float64, "CW")
     if values.shape != (operator.size,):
         raise InputError(f"initial must hold {operator.size} values, not shape {values.shape}")
-    values, bound, _ = iterate(operator, solver, values, tolerance, run)
+    bracket = Bracket(operator, tolerance)
+    values = iterate(operator, solver, values, bracket, run)
+    values += bracket.middle
     policy = operator.greedy(values, max(tie_margin, 2 * operator.rounding(values)))
-    return run.finish(solver, tolerance, values, policy, bound)
+    return run.finish(solver, tolerance, values, policy, bracket.bound)
 
 
 def iterate(
-    operator: BellmanOperator, solver: str, values: Values, tolerance: float, run: Run
-) -> Answer:
-    """Run one of `ITERATIVE_SOLVERS` from `values`, which it overwrites."""
-    bracket = Bracket(operator, tolerance)
+    operator: BellmanOperator, solver: str, values: Values, bracket: Bracket, run: Run
+) -> Values:
+    """Run one of `ITERATIVE_SOLVERS` from `values`, which it overwrites, until the bracket settles.
+
+    The values returned are those of the last backup, not yet moved to the bracket's middle.
+    """
     if solver == "value-iteration":
-        values = _value_iteration(operator, values, bracket, run)
-    elif solver == "gauss-seidel":
+        return _value_iteration(operator, values, bracket, run)
+    if solver == "gauss-seidel":
         _gauss_seidel(operator, values, bracket, run)
     else:
         _policy_iteration(operator, values, bracket, run, solver != "policy-iteration")
-    values += bracket.middle
-    return Answer(values, bracket.bound)
+    return values
 
 
 def _value_iteration(

@@ -19,11 +19,11 @@ ROUNDING = "rounding allows no smaller bound at this size of values; ask for a l
 
 
 class Answer(NamedTuple):
-    """Values within `bound` of the truth, and the policy, if one was found on the way."""
+    """Values within `bound` of the truth, and the pair that each state takes."""
 
     values: Values
     bound: float
-    policy: Choices | None = None
+    policy: Choices
 
 
 class Run:
@@ -42,6 +42,8 @@ class Run:
         if progress is not None and not callable(progress):
             raise InputError(f"progress must be a function of one argument, not {progress!r}")
         self.iterations = 0
+        # Matrix entries read: a measure of work that does not depend on the machine.
+        self.entries = 0
         self._time_limit = math.inf if time_limit is None else time_limit
         self._max_iterations = math.inf if max_iterations is None else max_iterations
         self._progress = progress

@@ -1,0 +1,193 @@
+"""The kernels that read a model's rows: products, backups, and copies of a policy's rows.
+
+Each works on a range of rows or states, and has a twin that deals fixed blocks out to threads. No
+sum crosses a block, so the result is the same on any number of threads. `_nrt=False` leaves out
+reference counting, which would otherwise run in the inner loops.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import prange
+
+from bdi_pomdp.common.kernels import kernel
+from bdi_pomdp.models import pairs as pairs_module
+from bdi_pomdp.models.operator import Values
+from bdi_pomdp.models.pairs import Indices, Pairs
+
+_BLOCKS = 64
+# From this length, summing a row in several lanes repays setting them up.
+_LONG_ROW = 16
+
+
+class Rows(NamedTuple):
+    """A CSR matrix. `ascending` says that each row's columns are sorted and distinct."""
+
+    first_entry: Indices
+    column: Indices
+    weight: Values
+    ascending: bool
+
+
+@kernel(_nrt=False, fastmath={"contract", "reassoc"})
+def _long_product(rows: Rows, first: int, last: int, vector: Values) -> float:
+    total = 0.0
+    start = np.uint64(rows.column[first])
+    if rows.ascending and rows.column[last - 1] - start == last - first - 1:
+        for step in range(np.uint64(last - first)):
+            total += rows.weight[first + step] * vector[start + step]
+    else:
+        for entry in range(first, last):
+            total += rows.weight[entry] * vector[rows.column[entry]]
+    return total
+
+
+@kernel(inline="always")
+def _product(rows: Rows, row: int, vector: Values) -> float:
+    """Σ_t weight(row, t) vector(t)."""
+    entry, last = np.uint64(rows.first_entry[row]), np.uint64(rows.first_entry[row + 1])
+    if last - entry >= _LONG_ROW:
+        return _long_product(rows, entry, last, vector)  # type: ignore[arg-type]
+    total = 0.0
+    while entry < last:
+        total += rows.weight[entry] * vector[rows.column[entry]]
+        entry += np.uint64(1)
+    return total
+
+
+@kernel(_nrt=False)
+def multiply(rows: Rows, vector: Values, out: Values, first: int, last: int) -> None:
+    """out = rows · vector."""
+    for row in range(np.uint32(first), np.uint32(last)):
+        out[row] = _product(rows, row, vector)
+
+
+@kernel(parallel=True)
+def multiply_together(rows: Rows, vector: Values, out: Values, count: int) -> None:
+    for block in prange(_BLOCKS):
+        first, last = _block(block, count)
+        multiply(rows, vector, out, first, last)
+
+
+@kernel(_nrt=False, uses=[pairs_module])
+def back_up(
+    pairs: Pairs,
+    values: Values,
+    means: Values,
+    ceilings: Values,
+    rise: float,
+    margin: float,
+    policy: Indices,
+    out: Values,
+    first: int,
+    last: int,
+) -> tuple[int, int]:
+    """out(s) = max_a r(s, a) + γ(s, a) Σ_t p(t | s, a) v(t), and `policy` turns greedy.
+
+    `means` holds each row's sum already, or is empty. A pair is skipped if its value, at most its
+    ceiling plus `rise`, cannot be the best. Returns the actions changed and the entries read.
+    """
+    rows = Rows(pairs.first_entry, pairs.successor, pairs.probability, True)
+    changed = read = 0
+    for state in range(np.uint32(first), np.uint32(last)):
+        held = choice = policy[state]
+        best = held_value = _action_value(pairs, rows, held, values, means)
+        ceilings[held] = best - rise
+        read += _length(pairs, held, means)
+        for pair in range(pairs.first_pair[state], pairs.first_pair[state + 1]):
+            if (pair == held) | (ceilings[pair] + rise < best):
+                continue
+            value = _action_value(pairs, rows, pair, values, means)
+            ceilings[pair] = value - rise
+            read += _length(pairs, pair, means)
+            if value > best:
+                best, choice = value, pair
+        out[state] = best
+        if best > held_value + margin:
+            policy[state] = choice
+            changed += 1
+    return changed, read
+
+
+@kernel(parallel=True, uses=[pairs_module])
+def back_up_together(
+    pairs: Pairs,
+    values: Values,
+    means: Values,
+    ceilings: Values,
+    rise: float,
+    margin: float,
+    policy: Indices,
+    out: Values,
+    count: int,
+) -> tuple[int, int]:
+    changed = read = 0
+    for block in prange(_BLOCKS):
+        first, last = _block(block, count)
+        counts = back_up(pairs, values, means, ceilings, rise, margin, policy, out, first, last)
+        changed += counts[0]
+        read += counts[1]
+    return changed, read
+
+
+@kernel(inline="always")
+def _action_value(pairs: Pairs, rows: Rows, pair: int, values: Values, means: Values) -> float:
+    row = pairs.row[pair]
+    mean = means[row] if len(means) else _product(rows, row, values)
+    discount = pairs.discount[pair] if len(pairs.discount) > 1 else pairs.discount[0]
+    return pairs.reward[pair] + discount * mean
+
+
+@kernel(inline="always")
+def _length(pairs: Pairs, pair: int, means: Values) -> int:
+    row = pairs.row[pair]
+    return 1 if len(means) else int(np.int64(pairs.first_entry[row + 1] - pairs.first_entry[row]))
+
+
+@kernel(_nrt=False)
+def copy_rows(
+    source: Rows,
+    members: Indices,
+    slot: Indices,
+    discount: Values,
+    residual: Values,
+    chain: Rows,
+    constant: Values,
+    first: int,
+    last: int,
+) -> None:
+    """Copy the rows `members` to `chain`, and set constant = those rows · residual.
+
+    Column t is scaled by `discount`, one for each state or one for all, and moves to `slot[t]`
+    unless the chain is `ascending`.
+    """
+    for member in range(np.uint32(first), np.uint32(last)):
+        row, place, total = members[member], np.uint64(chain.first_entry[member]), 0.0
+        for entry in range(source.first_entry[row], source.first_entry[row + 1]):
+            state, weight = source.column[entry], source.weight[entry]
+            total += weight * residual[state]
+            chain.column[place] = state if chain.ascending else slot[state]
+            chain.weight[place] = weight * (discount[state] if len(discount) > 1 else discount[0])
+            place += np.uint64(1)
+        constant[member] = total
+
+
+@kernel(parallel=True)
+def copy_rows_together(
+    source: Rows,
+    members: Indices,
+    slot: Indices,
+    discount: Values,
+    residual: Values,
+    chain: Rows,
+    constant: Values,
+    count: int,
+) -> None:
+    for block in prange(_BLOCKS):
+        first, last = _block(block, count)
+        copy_rows(source, members, slot, discount, residual, chain, constant, first, last)
+
+
+@kernel()
+def _block(block: int, count: int) -> tuple[int, int]:
+    return count * int(np.int64(block)) // _BLOCKS, count * int(np.int64(block) + 1) // _BLOCKS

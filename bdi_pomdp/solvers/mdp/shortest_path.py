@@ -1,0 +1,105 @@
+"""Undiscounted models in which stopping can be made certain, and never stopping loses without end.
+
+Such a model has one fixed point (Bertsekas and Tsitsiklis, 1991), which the discounted methods find
+if they start from a policy that stops. The proof needs a stand-in for 1 / (1 − γ): a vector w ≥ 0
+that counts the steps left. With a pair's advantage A = r + Pv − v and its drop D = w − Pw,
+
+    A ≥ −εD and D > 0 for a policy's pairs   gives   v* ≥ v − εw,
+    A ≤ εD for every pair                    gives   v* ≤ v + εw.
+"""
+
+import math
+
+import numpy as np
+
+from bdi_pomdp.models.operator import Choices, Values
+from bdi_pomdp.models.pairs import Indices, Pairs
+from bdi_pomdp.solvers.mdp.bracket import EPSILON, Bracket
+from bdi_pomdp.solvers.mdp.components import approach
+from bdi_pomdp.solvers.mdp.explicit import ExplicitOperator
+from bdi_pomdp.solvers.mdp.methods import settle
+from bdi_pomdp.solvers.mdp.run import Answer, Run
+
+_ATTEMPTS = 8
+_RIVALS = 100
+
+
+def solve_shortest_path(
+    pairs: Pairs,
+    solver: str,
+    tolerance: float,
+    initial: Values | None,
+    longest_row: int,
+    run: Run,
+    threads: int,
+) -> Answer:
+    """Pairs that stop have the discount 0, and the others 1.
+
+    `longest_row` is that of the model before any merging, whose rounding the proof must cover.
+    """
+    operator = ExplicitOperator(pairs, run, threads)
+    stops = np.flatnonzero(pairs.discount == 0)
+    policy = approach(pairs, pairs.discount > 0, pairs.owners()[stops])
+    policy[pairs.owners()[stops]] = stops
+    values = np.zeros(pairs.size) if initial is None else initial
+    steps = np.zeros(pairs.size)
+    if initial is None:
+        _evaluate(operator, policy, pairs.reward[policy], values, tolerance)
+    _evaluate(operator, policy, np.ones(pairs.size), steps, 0.1)
+
+    horizon, best = max(2.0, steps.max()), Answer(values, math.inf, policy)
+    for _ in range(_ATTEMPTS):
+        # Only a guess, which tells the method when to stop.
+        operator.discounts = 0.0, 1 - 1 / min(horizon, 1e15)
+        bracket = Bracket(operator, tolerance / 2)
+        values, guess, greedy = settle(operator, solver, values.copy(), bracket)
+        bound = _prove(operator, values, greedy, steps, longest_row)
+        if bound <= best.bound:
+            best = Answer(values, bound, greedy.copy())
+        if bound <= tolerance or run.exhausted or guess > tolerance / 2:
+            break
+        horizon *= min(max(4, 2 * bound / tolerance), 1e3)
+    return best
+
+
+def _evaluate(
+    operator: ExplicitOperator, policy: Indices, reward: Values, values: Values, target: float
+) -> None:
+    """Move `values` toward a policy's total of `reward`."""
+    chain = operator.pairs.select(policy)
+    for _ in range(3):
+        residual = reward + chain.discount * chain.expect(values) - values
+        if np.abs(residual).max() <= target:
+            return
+        operator.evaluator.correct(values, policy, residual, target / 2)
+        if len(operator.pairs.discount) == 1:
+            # The evaluator drops constants under one discount, which here means one stopping pair.
+            values[:] = reward
+
+
+def _prove(
+    operator: ExplicitOperator, values: Values, policy: Choices, steps: Values, longest_row: int
+) -> float:
+    """A bound on the error of `values`, or infinity. `steps` is a guess at w, and is updated."""
+    pairs, owners = operator.pairs, operator.pairs.owners()
+    precision = (2 * longest_row + 6) * EPSILON
+    advantage = pairs.reward + pairs.discount * pairs.expect(values) - values[owners]
+    doubt = precision * np.abs(values).max() + 2 * EPSILON * np.abs(pairs.reward)
+    rival, below = policy.astype(np.uint32), None
+    for _ in range(_RIVALS):
+        _evaluate(operator, rival, np.ones(pairs.size), steps, 0.1)
+        drop = steps[owners] - pairs.discount * pairs.expect(steps) - precision * steps.max()
+        if not (steps.min() >= 0 and drop[rival].min() > 0.5):
+            steps[:] = 0
+            return math.inf
+        if below is None:
+            below = max(0.0, ((doubt - advantage)[policy] / drop[policy]).max()) * steps.max()
+        falling = drop > 0.5
+        scale = max(0.0, ((advantage + doubt)[falling] / drop[falling]).max())
+        # A pair that is nearly as good but takes longer needs a larger w: follow it instead.
+        slower = np.flatnonzero(~falling & (advantage + doubt > scale * drop))
+        if not len(slower):
+            return max(below, scale * steps.max()) * (1 + 8 * EPSILON)
+        slower = slower[np.argsort(-drop[slower], kind="stable")]
+        rival[owners[slower]] = slower
+    return math.inf

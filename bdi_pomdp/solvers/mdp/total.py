@@ -1,0 +1,98 @@
+"""The greatest total reward, without discount.
+
+A goal is any place where the agent can stay for ever at no reward: a terminal state, or a cycle of
+zero rewards. Those are merged into states that may stop. A cycle that pays makes the total
+unbounded, and is refused. A dead end, from which every policy may lose for ever, is worth -inf.
+"""
+
+import warnings
+
+import numpy as np
+
+from bdi_pomdp.common.errors import InputError, Note
+from bdi_pomdp.models.mdp import MDP
+from bdi_pomdp.models.operator import Values
+from bdi_pomdp.solvers.mdp.average import component_gains
+from bdi_pomdp.solvers.mdp.components import (
+    Quotient,
+    end_components,
+    merge,
+    safe_pairs,
+    unmerge,
+    without,
+)
+from bdi_pomdp.solvers.mdp.run import Answer, Run
+from bdi_pomdp.solvers.mdp.shortest_path import solve_shortest_path
+
+_REMEDY = 'use a discount below 1, a horizon, or average reward (objective="average")'
+
+
+def solve_total(
+    model: MDP, solver: str, tolerance: float, initial: Values | None, run: Run, threads: int
+) -> Answer:
+    pairs = model.pairs
+    goals = end_components(pairs, pairs.reward == 0)
+    quotient = merge(pairs, goals, pairs.reward, np.zeros(goals.count))
+    if not _cycles_lose(model, quotient, run, threads):
+        return Answer(np.zeros(pairs.size), np.inf, pairs.first_pair[:-1])
+    if not goals.count:
+        raise InputError(
+            f"the total is unbounded: no policy ever ends, not even by {model.describe(0)}, since "
+            f"the model has no goal; list its goals in terminal=, or {_REMEDY}"
+        )
+    safe = safe_pairs(quotient.pairs)
+    doomed = (quotient.pairs.best(1.0 * safe) == 0)[quotient.node]
+    if doomed.any():
+        warnings.warn(
+            f"the total is {'inf' if model.costs else '-inf'} in {doomed.sum():,} of the states, "
+            f"such as {model.state_names[doomed.argmax()]!r}: no policy is sure to reach a goal "
+            "from there",
+            Note,
+            stacklevel=2,
+        )
+    if not safe.all():
+        quotient = without(quotient, safe)
+    start = None
+    if initial is not None:
+        start = np.empty(quotient.pairs.size)
+        start[quotient.node] = initial
+    longest_row = int(np.diff(pairs.first_entry).max())
+    values, bound, choices = solve_shortest_path(
+        quotient.pairs, solver, tolerance, start, longest_row, run, threads
+    )
+    staying = pairs.first(goals.inside | (goals.label < 0)[pairs.owners()])
+    policy = unmerge(pairs, goals, quotient, choices, staying)
+    return Answer(np.where(doomed, -np.inf, values[quotient.node]), bound, policy)
+
+
+def _cycles_lose(model: MDP, quotient: Quotient, run: Run, threads: int) -> bool:
+    """Prove that every way of never ending loses, or refuse. False if a limit came first."""
+    pairs = quotient.pairs
+    if pairs.reward.max() <= 0:
+        return True
+    cycles = end_components(pairs, quotient.origin >= 0)
+    if not (paying := cycles.inside & (pairs.reward > 0)).any():
+        return True
+    label, scale = cycles.label[pairs.owners()], pairs.reward[paying].max()
+    suspects, bias = np.unique(label[paying]), np.zeros(pairs.size)
+    for tolerance in scale * np.array([1e-2, 1e-6, 1e-12]):
+        lower, upper, bias, policy = component_gains(
+            pairs, cycles, "auto", tolerance, bias, run, threads
+        )
+        if (upper[suspects] < 0).all():
+            return True
+        if lower.max() > 0:
+            break
+        if run.exhausted:
+            return False
+    unbounded = lower.max() > 0
+    culprit = lower.argmax() if unbounded else suspects[upper[suspects].argmax()]
+    candidates = paying & (label == culprit)
+    taken = policy[candidates[policy]]
+    pair = taken[0] if len(taken) else candidates.argmax()
+    where = model.describe(int(quotient.origin[pair]))
+    if unbounded:
+        raise InputError(f"the total is unbounded: a cycle by {where} pays for ever; {_REMEDY}")
+    raise InputError(
+        f"the total has no limit: on a cycle by {where}, gains and losses cancel; {_REMEDY}"
+    )
