@@ -1,5 +1,6 @@
 import gzip
 import math
+import shutil
 from itertools import combinations
 
 import networkx as nx
@@ -79,9 +80,9 @@ def test_a_key_has_a_name_and_may_have_a_default():
     assert [each["speed_kph"] for each in graph["a"]["b"].values()] == [20, 70]
 
 
-def test_the_town_reads_as_osmnx_reads_it(root):
+def test_the_town_reads_as_osmnx_reads_it(root, tmp_path):
     with pytest.warns(Note, match="37 of 167 roads have no speed limit; the mean for their type"):
-        roads = City(map=root / "models" / "town.graphml").roads
+        roads = City(map=shutil.copy(root / "models" / "town.graphml", tmp_path)).roads
     assert (roads.junctions, len(roads.end), sum(roads.signal)) == (50, 167, 5)
     # The sum of travel_time after add_edge_speeds and add_edge_travel_times in OSMnx 2.1.2.
     assert sum(roads.seconds) == pytest.approx(6143.677, abs=0.01)

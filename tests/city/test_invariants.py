@@ -235,14 +235,18 @@ def test_a_world_carries_its_map_and_notices_when_the_file_changes(root, tmp_pat
 
 
 def test_ten_thousand_junctions():
-    world = City(grid=100, ticks=7200, life="3000-6000")
+    world = City(grid=100, ticks=4000, life=4000)
     assert Agent(world, strategy_for("new-job", world)).run()["effectiveness"] > 0
     assert world.roads.address(26) == "100 AA Street"
 
 
 def test_each_mission_has_its_own_defaults():
-    assert City(mission="Taxi").settings.life == (300, 900)
-    assert City(mission="taxi", life=500).settings.life == (500, 500)
+    assert City(mission="Taxi").mission.life == (300, 900)
+    given = City(mission="taxi", life=500)
+    assert given.mission[:2] == ((180, 720), (500, 500))
+    recorded = given.settings.model_dump()
+    assert (recorded["gestation"], recorded["life"]) == ("usual", "500-500")
+    assert City(**recorded).settings == City(**dict(given.settings)).settings == given.settings
 
 
 @pytest.mark.parametrize(
@@ -250,6 +254,7 @@ def test_each_mission_has_its_own_defaults():
     [
         ({"mission": "police"}, "mission should be 'delivery', 'taxi' or 'ambulance'"),
         ({"pedestrians": 10}, "did you mean 0.1"),
+        ({"life": "soon"}, "life should be a whole number or a range"),
         ({"gestation": 1}, "2,701 jobs at once"),
         ({"grid": 501}, "grid should be less than or equal to 500"),
         ({"jams": 100, "jam_life": 1, "ticks": 10**6}, "closures and jams, over the limit"),

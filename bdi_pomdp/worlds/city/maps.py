@@ -16,7 +16,7 @@ BLOCK_METRES = 200.0
 STREET_SPEED, MAIN_ROAD_SPEED = 30.0, 50.0
 MAPS_KEPT = 4
 
-_parsed: dict[tuple[str, bytes], tuple[Roads, tuple[str, ...]]] = {}
+_parsed: dict[tuple[str, bytes], Roads] = {}
 
 
 def roads_for(settings: CitySettings) -> Roads:
@@ -28,11 +28,10 @@ def roads_for(settings: CitySettings) -> Roads:
         graph, notes = parse_road_map(content, settings.map)
         if len(_parsed) >= MAPS_KEPT:
             del _parsed[next(iter(_parsed))]
-        _parsed[key] = Roads(graph), notes
-    roads, notes = _parsed[key]
-    for note in notes:
-        warnings.warn(note, Note, stacklevel=1)
-    return roads
+        _parsed[key] = Roads(graph)
+        for note in notes:
+            warnings.warn(note, Note, stacklevel=1)
+    return _parsed[key]
 
 
 @functools.lru_cache(MAPS_KEPT)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 from bdi_pomdp.agents.protocols import Intention
 from bdi_pomdp.worlds.city.beliefs import Beliefs, Job, Stop
 from bdi_pomdp.worlds.city.roads import Roads
-from bdi_pomdp.worlds.city.settings import MISSIONS, STEP_SECONDS, CitySettings
+from bdi_pomdp.worlds.city.settings import STEP_SECONDS, CitySettings
 from bdi_pomdp.worlds.city.traffic import CLOSED, mean_waits
 
 # The last edge of `detour` sets apart infinity, which stands for no new job.
@@ -24,7 +24,7 @@ class Outlook(NamedTuple):
 
 class Monitor:
     def __init__(self, roads: Roads, settings: CitySettings) -> None:
-        self._roads, self._mission = roads, MISSIONS[settings.mission]
+        self._roads, self._mission = roads, settings.work
         self._waits: list[float] = mean_waits(roads, settings).tolist()
         self._thinking = settings.planning_cost * STEP_SECONDS
         driving = sum(roads.seconds) + sum(self._waits)

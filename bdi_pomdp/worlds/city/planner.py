@@ -12,7 +12,7 @@ from bdi_pomdp.agents.protocols import Intention, Planner
 from bdi_pomdp.worlds.city.beliefs import Action, Beliefs, Job, Percept, Stop
 from bdi_pomdp.worlds.city.roads import Roads
 from bdi_pomdp.worlds.city.routing import Numbers, Times, best_order, quickest_routes
-from bdi_pomdp.worlds.city.settings import MISSIONS, STEP_SECONDS, CitySettings
+from bdi_pomdp.worlds.city.settings import STEP_SECONDS, CitySettings
 from bdi_pomdp.worlds.city.traffic import mean_waits
 
 # The search for the best order takes time and memory in proportion to 3 ** jobs.
@@ -46,7 +46,7 @@ class TourPlanner(Planner):
 
     def __init__(self, roads: Roads, settings: CitySettings) -> None:
         self.planning_cost = settings.planning_cost
-        self._roads, self._mission = roads, MISSIONS[settings.mission]
+        self._roads, self._mission = roads, settings.work
         self._waits = mean_waits(roads, settings)
         self._fruitless: tuple[int, int] | None = None
 

@@ -5,9 +5,9 @@ which `dynamism` pass in a step: at 10, a tick is a second.
 """
 
 import os
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, WrapSerializer, WrapValidator, model_validator
 
 from bdi_pomdp.common.settings import Settings, Span
 
@@ -33,6 +33,14 @@ MISSIONS = {
     "ambulance": Mission((300, 1500), (720, 1500), 120, passengers=True, emergency=True),
 }
 
+# A span may be "usual": the mission's own. It is recorded so, and so holds across a sweep of them.
+USUAL = 0, 0
+JobSpan = Annotated[
+    Span,
+    WrapValidator(lambda value, read: USUAL if value in ("usual", USUAL) else read(value)),
+    WrapSerializer(lambda ends, write: "usual" if ends == USUAL else write(ends)),
+]
+
 
 class CitySettings(Settings):
     mission: Literal["delivery", "taxi", "ambulance"] = Field(
@@ -47,14 +55,8 @@ class CitySettings(Settings):
     planning_cost: float = Field(
         1, ge=0, le=10**6, description="Steps of 10 seconds that a deliberation takes."
     )
-    gestation: Span = Field(
-        MISSIONS["delivery"].gestation,
-        description="Ticks between one job and the next. Each mission has its own default.",
-    )
-    life: Span = Field(
-        MISSIONS["delivery"].life,
-        description="Ticks from a job's offer to its deadline. Each mission has its own default.",
-    )
+    gestation: JobSpan = Field(USUAL, description="Ticks between one job and the next.")
+    life: JobSpan = Field(USUAL, description="Ticks from a job's offer to its deadline.")
     closures: float = Field(2, ge=0, le=100, description="Closed streets per 100 junctions.")
     closure_life: Span = Field((600, 3600), description="Ticks that a closure lasts.")
     jams: float = Field(2, ge=0, le=100, description="Traffic jams per 100 junctions.")
@@ -73,25 +75,29 @@ class CitySettings(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _complete(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _tidy(cls, given: dict[str, Any]) -> dict[str, Any]:
         given = dict(given)
         if isinstance(given.get("map"), os.PathLike):
             given["map"] = os.fspath(given["map"])
         if isinstance(given.get("mission"), str):
             given["mission"] = given["mission"].strip().casefold()
-            if mission := MISSIONS.get(given["mission"]):
-                return {"gestation": mission.gestation, "life": mission.life, **given}
         return given
 
     @model_validator(mode="after")
     def _limit_jobs(self) -> Self:
-        most = min(self.life[1], self.ticks) // self.gestation[0] + 1
+        most = min(self.work.life[1], self.ticks) // self.work.gestation[0] + 1
         if most > MAX_OPEN_JOBS:
             raise ValueError(
                 f"life and gestation allow {most:,} jobs at once, over the limit of "
                 f"{MAX_OPEN_JOBS:,}; shorten life or lengthen gestation"
             )
         return self
+
+    @property
+    def work(self) -> Mission:
+        """The mission, with any gestation and life that were given in place of its own."""
+        spans: dict[str, Any] = {"gestation": self.gestation, "life": self.life}
+        return MISSIONS[self.mission]._replace(**{k: v for k, v in spans.items() if v != USUAL})
 
     @property
     def tick_seconds(self) -> float:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.worlds.city.roads import Roads
-from bdi_pomdp.worlds.city.settings import MISSIONS, CitySettings
+from bdi_pomdp.worlds.city.settings import CitySettings
 from bdi_pomdp.worlds.tileworld.streams import pick, scramble, uniform
 
 CLOSURES, JAMS, SIGNALS, PEDESTRIANS = range(4)
@@ -148,5 +148,5 @@ def check_incident_count(roads: Roads, settings: CitySettings) -> None:
 
 def mean_waits(roads: Roads, settings: CitySettings) -> NDArray[np.float64]:
     """The mean wait at the end of each road. Half of all arrivals meet a red, half run out."""
-    red = 0 if MISSIONS[settings.mission].emergency else settings.signal_period / 8
+    red = 0 if settings.work.emergency else settings.signal_period / 8
     return roads.ends_at_signal * red + settings.pedestrians * CROSSING_SECONDS / 2

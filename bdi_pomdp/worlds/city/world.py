@@ -11,7 +11,7 @@ from bdi_pomdp.worlds.city.beliefs import Action, Beliefs, Job, Percept, Stop
 from bdi_pomdp.worlds.city.maps import roads_for
 from bdi_pomdp.worlds.city.planner import TourPlanner
 from bdi_pomdp.worlds.city.scene import CityScene
-from bdi_pomdp.worlds.city.settings import MISSIONS, STEP_SECONDS, CitySettings
+from bdi_pomdp.worlds.city.settings import STEP_SECONDS, CitySettings
 from bdi_pomdp.worlds.city.traffic import CLOSED, Traffic, check_incident_count
 from bdi_pomdp.worlds.tileworld.streams import pick, scramble, uniform
 
@@ -32,7 +32,7 @@ class City:
 
     def __init__(self, **settings: Any) -> None:
         self.settings = CitySettings.read(settings)
-        self.mission = MISSIONS[self.settings.mission]
+        self.mission = self.settings.work
         self.roads = roads_for(self.settings)
         check_incident_count(self.roads, self.settings)
         self._monitor = monitor.Monitor(self.roads, self.settings)
@@ -139,8 +139,8 @@ class City:
         gap, life, one, other = (uniform(self._job_key, 4 * number + draw) for draw in range(4))
         destination = self.roads.centre if self.mission.emergency else int(one * junctions)
         origin = (destination + pick(1, junctions - 1, other)) % junctions
-        offered = after + pick(*settings.gestation, gap) * settings.tick_seconds
-        deadline = offered + pick(*settings.life, life) * settings.tick_seconds
+        offered = after + pick(*self.mission.gestation, gap) * settings.tick_seconds
+        deadline = offered + pick(*self.mission.life, life) * settings.tick_seconds
         return Job(number, origin, destination, offered, deadline)
 
     def planner(self) -> TourPlanner:
