@@ -1,0 +1,216 @@
+"""The graph of beliefs that a search has visited, and Bayes' rule on it.
+
+A node is a sparse belief within one block. It has one edge for each branch of that block's
+moves, and beliefs that agree to about eleven digits share a node.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bdi_pomdp.solvers.pomdp import layout as layouts
+from bdi_pomdp.solvers.pomdp.layout import Layout, block_sizes, block_states, most_branches
+from bdi_pomdp.solvers.pomdp.problem import (
+    Array,
+    Floats,
+    enlarged,
+    inner_kernel,
+    outer_kernel,
+    record,
+)
+
+# The edge of branch k is `edge_base + k`.
+NODE = record(
+    block=np.int32,
+    chained=np.int32,
+    first=np.uint64,
+    last=np.uint64,
+    edge_base=np.int64,
+    key=np.uint64,
+)
+SIZES = record(nodes=np.int64, entries=np.uint64, edges=np.int64)
+
+_DROPPED_BITS = np.uint64(16)
+_HALF = np.uint64(2**15)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Graph(NamedTuple):
+    """Node 0 is the start. A child of 0 is one not yet made; an entry below `cut` is dropped."""
+
+    nodes: Array
+    places: Array
+    weights: Floats
+    children: Array
+    buckets: Array
+    sizes: Array
+    cut: float
+    most_entries: int
+    most_edges: int
+
+
+class Successors(NamedTuple):
+    """The beliefs after one move, not normalised: the k-th sums to `masses[k]`, its chance."""
+
+    first: Array
+    blocks: Array
+    masses: Floats
+    places: Array
+    weights: Floats
+    predicted: Floats
+
+
+def new_graph(layout: Layout, start: Floats, cut: float) -> Graph:
+    """A graph of the start alone."""
+    weights = start[block_states(layout, 0)]
+    edges = np.diff(layout.branch_first[:: len(layout.rewards)])
+    nodes, sizes = np.zeros(1, NODE), np.zeros(1, SIZES)
+    nodes["last"], sizes[0] = len(weights), (1, len(weights), edges[0])
+    places, children = np.arange(len(weights), dtype=np.uint32), np.zeros(edges[0], np.int32)
+    largest = int(block_sizes(layout).max()), int(edges.max())
+    return Graph(nodes, places, weights, children, np.zeros(1, np.int32), sizes, cut, *largest)
+
+
+def with_room(graph: Graph) -> Graph:
+    """The graph, in arrays that leave it room to grow."""
+    nodes, entries, edges = (size + size // 8 for size in graph.sizes[0].item())
+    entries += 16 * graph.most_entries
+    graph = graph._replace(
+        nodes=enlarged(graph.nodes, nodes + 256),
+        places=enlarged(graph.places, entries),
+        weights=enlarged(graph.weights, entries),
+        children=enlarged(graph.children, edges + 16 * graph.most_edges),
+    )
+    if len(graph.buckets) < len(graph.nodes):
+        graph = graph._replace(buckets=np.zeros(len(graph.nodes), np.int32))
+        _rehash(graph)
+    return graph
+
+
+def new_successors(layout: Layout) -> Successors:
+    """Space for the successors of any move, or for any one belief."""
+    width = most_branches(layout)
+    ends = np.append(layout.branches["first"], len(layout.arrivals))[layout.branch_first]
+    entries = max(np.diff(ends).max(), block_sizes(layout).max()) + 1
+    return Successors(
+        np.zeros(width + 1, np.uint64),
+        np.zeros(width, np.int32),
+        np.zeros(width),
+        np.zeros(entries, np.uint32),
+        np.zeros(entries),
+        np.zeros(layout.rewards.shape[1]),
+    )
+
+
+@inner_kernel()
+def has_room(graph: Graph) -> bool:
+    """Whether one more node fits."""
+    sizes = graph.sizes[0]
+    return (
+        sizes.nodes < len(graph.nodes)
+        and np.int64(sizes.entries) + graph.most_entries <= len(graph.places)
+        and sizes.edges + graph.most_edges <= len(graph.children)
+    )
+
+
+@inner_kernel(uses=[layouts])
+def expand(layout: Layout, graph: Graph, node: int, action: int, out: Successors) -> int:
+    """b_o(t) = O(o|t, a) Σ_s T(t|s, a) b(s) for each branch. Returns the entries read."""
+    own, rows = graph.nodes[node], layout.transitions
+    actions, state_count = layout.rewards.shape
+    states, work = layout.states[layout.state_first[own.block] :], 0
+    for index in range(own.first, own.last):
+        row, weight = action * state_count + states[graph.places[index]], graph.weights[index]
+        for entry in range(rows.first[row], rows.first[row + 1]):
+            out.predicted[rows.columns[entry]] += weight * rows.chances[entry]
+            work += 1
+    return work + observe(layout, own.block * actions + action, out)
+
+
+@inner_kernel(uses=[layouts])
+def observe(layout: Layout, move: int, out: Successors) -> int:
+    """Split `out.predicted` among a move's branches, and clear it. Returns the entries read."""
+    size, work = np.uint64(0), 0
+    for column in range(layout.branch_first[move + 1] - layout.branch_first[move]):
+        branch, mass = layout.branches[layout.branch_first[move] + column], 0.0
+        for index in range(branch.first, branch.last):
+            arrival = layout.arrivals[index]
+            weight = out.predicted[arrival.state] * arrival.chance
+            # Writing every entry, and keeping only some, leaves no jump to mispredict.
+            out.places[size], out.weights[size] = arrival.place, weight
+            size += np.uint64(weight > 1e-250)
+            mass += weight
+        out.blocks[column], out.first[column + 1] = branch.block, size
+        out.masses[column] = mass if size > out.first[column] else 0.0
+        work += branch.last - branch.first + 4
+    for index in range(layout.landing_first[move], layout.landing_first[move + 1]):
+        out.predicted[layout.landings[index]] = 0.0
+    return work
+
+
+@inner_kernel(uses=[layouts])
+def expectation(layout: Layout, graph: Graph, node: int, values: Floats) -> float:
+    """Σ_s b(s) values[s]."""
+    own, total = graph.nodes[node], 0.0
+    states = layout.states[layout.state_first[own.block] :]
+    for index in range(own.first, own.last):
+        total += graph.weights[index] * values[states[graph.places[index]]]
+    return total
+
+
+@inner_kernel(uses=[layouts])
+def add_belief(layout: Layout, graph: Graph, successors: Successors, column: int) -> int:
+    """The node of one successor, made if it is new. There must be room for it."""
+    sizes, block = graph.sizes[0], successors.blocks[column]
+    last, key, bits = sizes.entries, np.uint64(block), graph.weights.view(np.uint64)
+    for index in range(successors.first[column], successors.first[column + 1]):
+        weight = successors.weights[index] / successors.masses[column]
+        if weight > graph.cut:
+            graph.places[last], graph.weights[last] = successors.places[index], weight
+            key = (key ^ (key >> np.uint64(29)) ^ graph.places[last]) * _MIXER
+            key = (key ^ ((bits[last] + _HALF) >> _DROPPED_BITS)) * _MIXER
+            last += np.uint64(1)
+    bucket = (key >> np.uint64(20)) % np.uint64(len(graph.buckets))
+    node = graph.buckets[bucket]
+    # A collision of keys would cost tightness only: neither bound assumes that a child is exact.
+    while node and (graph.nodes[node].key != key or graph.nodes[node].block != block):
+        node = graph.nodes[node].chained
+    if node:
+        return node
+    actions, new = len(layout.rewards), graph.nodes[sizes.nodes]
+    first_branch = layout.branch_first[block * actions]
+    new.block, new.first, new.last, new.key = block, sizes.entries, last, key
+    new.edge_base, new.chained = sizes.edges - first_branch, graph.buckets[bucket]
+    graph.buckets[bucket] = sizes.nodes
+    sizes.nodes, sizes.entries = sizes.nodes + 1, last
+    sizes.edges += layout.branch_first[(block + 1) * actions] - first_branch
+    return sizes.nodes - 1
+
+
+@inner_kernel()
+def uniform(state: Array) -> float:
+    """The next number in [0, 1) of a SplitMix64 stream."""
+    state[0] += _MIXER
+    bits = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
+
+
+@inner_kernel()
+def draw(weights: Floats, first: int, last: int, state: Array) -> int:
+    """An index from first to last, in proportion to its weight; -1 if none is positive."""
+    total, chosen = 0.0, -1
+    for index in range(first, last):
+        total += max(weights[index], 0.0)
+    total *= uniform(state)
+    for index in range(first, last):
+        if weights[index] > 0 and total >= 0:
+            chosen, total = index, total - weights[index]
+    return chosen
+
+
+@outer_kernel()
+def _rehash(graph: Graph) -> None:
+    for node in range(1, graph.sizes[0].nodes):
+        bucket = (graph.nodes[node].key >> np.uint64(20)) % np.uint64(len(graph.buckets))
+        graph.nodes[node].chained, graph.buckets[bucket] = graph.buckets[bucket], node

@@ -1,0 +1,52 @@
+"""The innermost loop of the search: one sparse belief against 64 vectors at once.
+
+It is written in LLVM's vector types so that the 64 sums stay in registers, which a loop over an
+array does not achieve. LLVM maps it to whatever SIMD the processor has.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 64
+
+
+@intrinsic
+def score_lanes(_: Any, tile: Any, places: Any, weights: Any, scores: Any) -> Any:
+    """scores[lane] = Σ_i weights[i] · tile[places[i] · 64 + lane]; returns the greatest score.
+
+    `tile` and `scores` are float32, `places` is uint32 and `weights` float64; all are contiguous.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        tile, places, weights, scores = (
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args, arguments, strict=True)
+        )
+        single, index = ir.FloatType(), ir.IntType(32)
+        row = ir.VectorType(single, LANES)
+
+        def shuffled(vector: Any, lanes: list[int]) -> Any:
+            mask = ir.Constant(ir.VectorType(index, len(lanes)), lanes)
+            return builder.shuffle_vector(vector, vector, mask)
+
+        sums = cgutils.alloca_once_value(builder, ir.Constant(row, None))
+        rows = builder.bitcast(tile.data, row.as_pointer())
+        with cgutils.for_range(builder, places.nitems) as loop:
+            place = builder.load(builder.gep(places.data, [loop.index]))
+            weight = builder.fptrunc(builder.load(builder.gep(weights.data, [loop.index])), single)
+            spread = builder.insert_element(ir.Constant(row, None), weight, index(0))
+            values = builder.load(builder.gep(rows, [builder.zext(place, ir.IntType(64))]), align=4)
+            product = builder.fmul(values, shuffled(spread, [0] * LANES), flags=["contract"])
+            builder.store(builder.fadd(builder.load(sums), product, flags=["contract"]), sums)
+        best = builder.load(sums)
+        builder.store(best, builder.bitcast(scores.data, row.as_pointer()), align=4)
+        while half := best.type.count // 2:
+            low, high = (shuffled(best, list(range(start, start + half))) for start in (0, half))
+            best = builder.select(builder.fcmp_ordered(">", low, high), low, high)
+        return builder.extract_element(best, index(0))
+
+    return types.float32(tile, places, weights, scores), generate

@@ -1,0 +1,306 @@
+"""The lower bound: point-based backups along trials through a graph of beliefs.
+
+A trial either retraces one of the upper bound's, or is simulated: it follows the best policy so
+far, with some steps taken at random or as if the state were seen (as in Shani, Brafman and
+Shimony's forward search value iteration).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bdi_pomdp.solvers.pomdp import beliefs, plans, tiles
+from bdi_pomdp.solvers.pomdp.beliefs import (
+    Graph,
+    Successors,
+    add_belief,
+    draw,
+    expand,
+    expectation,
+    observe,
+    uniform,
+)
+from bdi_pomdp.solvers.pomdp.lanes import LANES
+from bdi_pomdp.solvers.pomdp.layout import Layout
+from bdi_pomdp.solvers.pomdp.plans import Plans, back_up_plan
+from bdi_pomdp.solvers.pomdp.problem import Array, Floats, Rows, inner_kernel, outer_kernel, record
+from bdi_pomdp.solvers.pomdp.tiles import Scanner, Tiles, add_vector, match
+
+# `depth` nodes are on the path. `cursor` is the next branch to retrace, while `retracing`.
+STATUS = record(
+    plans=np.int64,
+    values=np.int64,
+    backups=np.int64,
+    changes=np.int64,
+    work=np.int64,
+    retraced=np.int64,
+    depth=np.int64,
+    cursor=np.int64,
+    state=np.int64,
+    guided=np.float64,
+    random=np.float64,
+    descending=np.bool_,
+    retracing=np.bool_,
+)
+_RETRACING_SHARE = 0.5
+_GUIDED_TRIALS, _GUIDED_STEPS, _RANDOM_STEPS = 0.5, 0.8, 0.1
+_USES = [beliefs, plans, tiles]
+
+
+class Lower(NamedTuple):
+    """`guide[action][state]` is an upper bound. A backup must gain `least_gain` to be kept.
+
+    There is a match for each node, for each edge, and for each branch under a uniform belief.
+    """
+
+    graph: Graph
+    plans: Plans
+    tiles: Tiles
+    node_matches: Array
+    edge_matches: Array
+    branch_matches: Array
+    successors: Successors
+    scanner: Scanner
+    observations: Rows
+    guide: Floats
+    path: Array
+    stream: Array
+    status: Array
+    least_gain: float
+    tolerance: float
+    simulated_depth: int
+
+
+@inner_kernel(uses=_USES)
+def _has_room(lower: Lower) -> bool:
+    status, sizes, most = lower.status[0], lower.tiles.sizes[0], lower.graph.most_entries
+    return (
+        beliefs.has_room(lower.graph)
+        and status.plans < len(lower.plans.records)
+        and status.values + most <= len(lower.plans.values)
+        and sizes.tiles < len(lower.tiles.records)
+        and sizes.cells + most * LANES <= len(lower.tiles.cells)
+    )
+
+
+@inner_kernel(uses=_USES)
+def _match_node(lower: Lower, node: int) -> float:
+    """The bound at a node: max_α α·b."""
+    own, scratch, graph = lower.graph.nodes[node], lower.successors, lower.graph
+    if lower.node_matches[node].seen <= lower.tiles.newest[own.block]:
+        scratch.first[1], scratch.blocks[0], scratch.masses[0] = (
+            own.last - own.first,
+            own.block,
+            1.0,
+        )
+        view = Successors(
+            scratch.first,
+            scratch.blocks,
+            scratch.masses,
+            graph.places[own.first :],
+            graph.weights[own.first :],
+            scratch.predicted,
+        )
+        lower.status[0].work += match(
+            lower.plans, lower.tiles, lower.scanner, view, lower.node_matches[node : node + 1]
+        )
+    return lower.node_matches[node].value
+
+
+@inner_kernel(uses=_USES)
+def _add_plan(layout: Layout, lower: Lower, node: int, action: int) -> None:
+    """Add the plan that takes an action and then the best plan at each successor of a node."""
+    own, status, scratch = lower.graph.nodes[node], lower.status[0], lower.successors
+    move, plan = own.block * len(layout.rewards) + action, status.plans
+    first, last = layout.branch_first[move], layout.branch_first[move + 1]
+    # An observation that cannot follow here may follow at other beliefs that use this plan.
+    defaults, stale = lower.branch_matches[first:last], False
+    for branch in range(first, last):
+        newest = lower.tiles.newest[layout.branches[branch].block]
+        stale |= (
+            lower.edge_matches[own.edge_base + branch].seen == 0
+            and defaults[branch - first].seen <= newest
+        )
+    if stale:
+        for index in range(layout.landing_first[move], layout.landing_first[move + 1]):
+            scratch.predicted[layout.landings[index]] = 1 / len(scratch.predicted)
+        status.work += observe(layout, move, scratch)
+        status.work += match(lower.plans, lower.tiles, lower.scanner, scratch, defaults)
+    for column in range(lower.plans.links.shape[1]):
+        lower.plans.links[plan, column] = plan
+    for branch in range(first, last):
+        edge = lower.edge_matches[own.edge_base + branch]
+        lower.plans.links[plan, branch - first] = (
+            edge.plan if edge.seen else defaults[branch - first].plan
+        )
+        status.work += layout.branches[branch].last - layout.branches[branch].first
+    new, size = (
+        lower.plans.records[plan],
+        layout.state_first[own.block + 1] - layout.state_first[own.block],
+    )
+    new.block, new.action, new.first = own.block, action, status.values
+    back_up_plan(layout, lower.plans, plan, 1.0, scratch.predicted, lower.plans.values)
+    add_vector(layout, lower.plans, lower.tiles, plan)
+    status.plans, status.values, status.work = (
+        plan + 1,
+        status.values + size,
+        status.work + 10 * size,
+    )
+
+
+@inner_kernel(uses=_USES)
+def _back_up(layout: Layout, lower: Lower, node: int) -> tuple[int, float]:
+    """V(b) ← max_a r(b, a) + γ Σ_o max_α α·b_ao. Returns the best action and the guide's gap."""
+    own, status, graph = lower.graph.nodes[node], lower.status[0], lower.graph
+    known, actions = _match_node(lower, node), len(layout.rewards)
+    best, chosen, ceiling = (
+        -np.inf,
+        np.int64(lower.plans.records[lower.node_matches[node].plan].action),
+        known,
+    )
+    for action in range(actions):
+        hope = expectation(layout, graph, node, lower.guide[action])
+        status.work += 2 * np.int64(own.last - own.first) + 20
+        ceiling = max(ceiling, hope)
+        if hope <= max(best, known):
+            continue
+        move = own.block * actions + action
+        matches = lower.edge_matches[
+            own.edge_base + layout.branch_first[move] : own.edge_base
+            + layout.branch_first[move + 1]
+        ]
+        status.work += expand(layout, graph, node, action, lower.successors)
+        status.work += match(lower.plans, lower.tiles, lower.scanner, lower.successors, matches)
+        value = expectation(layout, graph, node, layout.rewards[action])
+        for column in range(len(matches)):
+            value += layout.discount * matches[column].value
+        if value > best:
+            best, chosen = value, action
+    if best > known + lower.least_gain + 1e-14 * abs(known):
+        _add_plan(layout, lower, node, chosen)
+        status.changes += 1
+    status.backups += 1
+    return chosen, ceiling - max(best, known)
+
+
+@inner_kernel(uses=_USES)
+def _child(layout: Layout, lower: Lower, node: int, branch: int) -> int:
+    """The node that a branch leads to, or 0 if it cannot be taken."""
+    own, action, graph = (
+        lower.graph.nodes[node],
+        np.int64(layout.branches[branch].action),
+        lower.graph,
+    )
+    if graph.children[own.edge_base + branch] == 0:
+        lower.status[0].work += expand(layout, graph, node, action, lower.successors)
+        column = branch - layout.branch_first[own.block * len(layout.rewards) + action]
+        if lower.successors.masses[column] > 0:
+            graph.children[own.edge_base + branch] = add_belief(
+                layout, graph, lower.successors, column
+            )
+    return graph.children[own.edge_base + branch]
+
+
+@inner_kernel(uses=_USES)
+def _draw_state(layout: Layout, lower: Lower, node: int) -> int:
+    own, graph = lower.graph.nodes[node], lower.graph
+    entry = draw(graph.weights, np.int64(own.first), np.int64(own.last), lower.stream)
+    return layout.states[layout.state_first[own.block] + graph.places[entry]]
+
+
+@inner_kernel(uses=_USES)
+def _simulate(layout: Layout, lower: Lower, node: int, action: int) -> int:
+    """Advance the trial's hidden state, and return the branch taken, or -1 at the horizon."""
+    status, rows, sights = lower.status[0], layout.transitions, lower.observations
+    actions, states = layout.rewards.shape
+    chance = uniform(lower.stream)
+    if chance < status.guided:
+        for other in range(actions):
+            if lower.guide[other, status.state] > lower.guide[action, status.state]:
+                action = other
+    elif chance > 1 - status.random:
+        action = int(uniform(lower.stream) * actions)
+    row = action * states + status.state
+    entry = draw(
+        rows.chances, np.int64(rows.first[row]), np.int64(rows.first[row + 1]), lower.stream
+    )
+    if entry < 0:
+        return -1
+    status.state = rows.columns[entry]
+    row = action * states + status.state
+    sight = draw(
+        sights.chances, np.int64(sights.first[row]), np.int64(sights.first[row + 1]), lower.stream
+    )
+    branch = layout.branch_first[lower.graph.nodes[node].block * actions + action]
+    while layout.branches[branch].observation != sights.columns[sight]:
+        branch += 1
+    return branch
+
+
+@outer_kernel(uses=_USES)
+def run_trials(layout: Layout, lower: Lower, trails: Array, until: int) -> None:
+    """Go on with trials until the work reaches `until` or an array is full.
+
+    `trails` holds the branches of trials to retrace, each ended by -1. They get half the work.
+    """
+    status = lower.status[0]
+    while status.work < until and _has_room(lower):
+        if status.depth == 0:
+            status.retracing = (
+                status.cursor < len(trails) and status.retraced < _RETRACING_SHARE * status.work
+            )
+            status.state = _draw_state(layout, lower, np.int64(0))
+            status.guided = _GUIDED_STEPS if uniform(lower.stream) < _GUIDED_TRIALS else 0.0
+            status.random = _RANDOM_STEPS
+            status.depth, status.descending = 1, True
+        node, before = lower.path[status.depth - 1], status.work
+        if status.descending and status.retracing:
+            branch, status.cursor = trails[status.cursor], status.cursor + 1
+        else:
+            action, gap = _back_up(layout, lower, node)
+            open_gap = gap * math.pow(layout.discount, status.depth) > lower.tolerance
+            going = status.descending and open_gap and status.depth < lower.simulated_depth
+            branch = _simulate(layout, lower, node, action) if going else -1
+        child = _child(layout, lower, node, branch) if branch >= 0 else 0
+        if child:
+            lower.path[status.depth], status.depth = child, status.depth + 1
+        elif status.descending and status.retracing:
+            while trails[status.cursor - 1] >= 0:
+                status.cursor += 1
+            status.descending = False
+        else:
+            status.depth, status.descending = status.depth - 1, False
+        status.retraced += status.retracing * (status.work - before)
+    _match_node(lower, np.int64(0))
+
+
+@outer_kernel(uses=_USES)
+def match_nodes(lower: Lower, first: int, last: int) -> None:
+    """Bring the bound at these nodes up to date."""
+    for node in range(first, last):
+        _match_node(lower, node)
+
+
+@outer_kernel(uses=_USES)
+def sweep(layout: Layout, lower: Lower, node: int, until: int) -> tuple[int, float]:
+    """Back up the nodes before this one, last first, while work and room allow.
+
+    Returns the last node done, and the greatest gain.
+    """
+    gain = 0.0
+    while node and lower.status[0].work < until and _has_room(lower):
+        node -= 1
+        before = _match_node(lower, node)
+        _back_up(layout, lower, node)
+        gain = max(gain, _match_node(lower, node) - before)
+    return node, gain
+
+
+@outer_kernel(uses=_USES)
+def add_successor(layout: Layout, lower: Lower, node: int, action: int) -> None:
+    """Add the belief that one simulated step leads to. There must be room for it."""
+    lower.status[0].state = _draw_state(layout, lower, node)
+    branch = _simulate(layout, lower, node, action)
+    if branch >= 0:
+        _child(layout, lower, node, branch)

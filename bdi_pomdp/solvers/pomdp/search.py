@@ -1,0 +1,96 @@
+"""The anytime search: a lower and an upper bound that work side by side, in rounds.
+
+In a round, the upper half runs trials against a snapshot of the lower bound, while the lower half
+retraces the last round's trials and simulates its own. Rounds are measured in counted work, never
+in time, and the halves write to nothing that the other reads. So they can run on two threads, and
+give the same answer on one.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from bdi_pomdp.common.memory import available_memory
+from bdi_pomdp.solvers.pomdp.clock import MEMORY, STALLED, Clock
+from bdi_pomdp.solvers.pomdp.layout import split
+from bdi_pomdp.solvers.pomdp.outcome import Outcome, from_plans
+from bdi_pomdp.solvers.pomdp.problem import Problem
+from bdi_pomdp.solvers.pomdp.relaxations import blind_values, qmdp_values
+from bdi_pomdp.solvers.pomdp.searchers import LowerSearcher, UpperSearcher, size_in_bytes
+from bdi_pomdp.solvers.pomdp.tiles import snapshot
+
+# A unit of work is roughly a nanosecond's worth. Rounds lengthen with the work done so far.
+_SHORTEST_ROUND, _LONGEST_ROUND = 50_000, 10**7
+_WORTH_A_THREAD = 300_000
+_LEAST_SHARE = 0.25
+
+
+def memory_limit() -> int:
+    """Bytes that the arrays may take. Growing them, and the answer, need as much again twice."""
+    return available_memory() // 3
+
+
+def search(problem: Problem, tolerance: float, clock: Clock, threads: int, seed: int) -> Outcome:
+    """Close the gap at the start to the tolerance, or stop with valid bounds."""
+    layout, limit = split(problem), memory_limit()
+    blind = blind_values(problem, tolerance / 10, clock)
+    guide = qmdp_values(problem, tolerance / 10, clock)
+    lower = LowerSearcher(problem, layout, blind, guide, tolerance, seed)
+    upper = UpperSearcher(problem, layout, guide, tolerance)
+    pace, stopped = Pace(), None
+    with ThreadPoolExecutor(1) as helper:
+        while True:
+            backups = lower.count("backups") + upper.count("backups")
+            clock.report(lower.value, upper.value, backups, lower.active)
+            if upper.value - lower.value <= tolerance:
+                break
+            full = size_in_bytes((lower.data, upper.data)) > limit
+            stalled = pace.stalled(lower.count("changes") + upper.count("changes"))
+            if stopped := clock.stopped or (MEMORY if full else STALLED if stalled else None):
+                break
+            _round(lower, upper, pace, helper if threads > 1 else None)
+            if lower.prune(clock):
+                upper.forget_lower_bound()
+    plans, bound = lower.best_plans(), upper.value
+    del lower, upper
+    return from_plans(problem, layout, plans, blind, bound, backups, stopped, tidy=not stopped)
+
+
+class Pace:
+    """Decides how much work each half gets: less for the one whose bound has stopped moving."""
+
+    def __init__(self) -> None:
+        self._history: list[tuple[float, float]] = []
+        self._work = self._changes = self._quiet_since = 0
+
+    def amounts(self, lower: float, upper: float) -> tuple[int, int]:
+        """The work of the next round, for the lower half and for the upper."""
+        self._history.append((lower, upper))
+        amount = min(_SHORTEST_ROUND + self._work // 16, _LONGEST_ROUND)
+        self._work += amount
+        earlier = self._history[max(len(self._history) // 2, len(self._history) - 40)]
+        moves = lower - earlier[0], earlier[1] - upper
+        shares = (min(1.0, 8 * move / max(moves)) if max(moves) > 0 else 1.0 for move in moves)
+        first, second = (int(amount * max(share, _LEAST_SHARE)) for share in shares)
+        return first, second
+
+    def stalled(self, changes: int) -> bool:
+        """Whether neither bound has moved at any belief for many rounds, given a count of moves."""
+        if changes != self._changes:
+            self._changes, self._quiet_since = changes, len(self._history)
+        return len(self._history) - self._quiet_since > 100
+
+
+def _round(
+    lower: LowerSearcher, upper: UpperSearcher, pace: Pace, helper: ThreadPoolExecutor | None
+) -> None:
+    lower.make_room()
+    upper.make_room()
+    lower_work, upper_work = pace.amounts(lower.value, upper.value)
+    known = lower.data.plans, snapshot(lower.data.tiles), lower.value
+    if helper is None or min(lower_work, upper_work) < _WORTH_A_THREAD:
+        trails = upper.work(upper_work, *known)
+        lower.work(lower_work)
+    else:
+        pending = helper.submit(upper.work, upper_work, *known)
+        lower.work(lower_work)
+        trails = pending.result()
+    lower.retrace(trails)
