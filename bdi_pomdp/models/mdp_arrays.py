@@ -59,7 +59,7 @@ def list_tables(
                 + ("; for [state][action][next state], pass swapaxes(0, 1)" if swapped else "")
             )
     _require_size(sum(matrix.nnz for matrix in matrices), size * count)
-    matrices = [_canonical(matrix) for matrix in matrices]
+    matrices = [canonical(matrix) for matrix in matrices]
     _require_rewards(rewards, transition_rewards)
     reward = _table("rewards", 0.0 if rewards is None else rewards, size, count)
     if transition_rewards is not None:
@@ -95,7 +95,7 @@ def list_pairs(
     action_names: Any,
 ) -> Listing:
     """From one row, and one entry of each vector, for each pair."""
-    matrix = _canonical(_matrix("transitions", transitions))
+    matrix = canonical(as_matrix("transitions", transitions))
     count, size = matrix.shape
     if not count or not size:
         raise InputError(f"transitions must be [pair][next state], not of shape {matrix.shape}")
@@ -109,7 +109,7 @@ def list_pairs(
     reward = _vector("rewards", 0.0 if rewards is None else rewards, count)
     if transition_rewards is not None:
         reward = reward + _expected_reward(
-            matrix, _matrix("transition_rewards", transition_rewards)
+            matrix, as_matrix("transition_rewards", transition_rewards)
         )
     action_count = int(action.max()) + 1
     if action_names is not None:
@@ -176,16 +176,16 @@ def _per_action(name: str, given: Any, shared_by: int = 0) -> list[Any]:
         except (TypeError, IndexError, KeyError, ValueError):
             raise InputError(f"{name} must be {_LAYOUT}, a list of matrices") from None
         if is_stack:
-            return [_matrix(f"{name}[{action}]", each) for action, each in enumerate(given)]
+            return [as_matrix(f"{name}[{action}]", each) for action, each in enumerate(given)]
     if not shared_by:
         raise InputError(
             f"{name} must be {_LAYOUT}, but is one matrix; put it in a list if there is one "
             "action, or use MDP.from_pairs if its rows are state-action pairs"
         )
-    return [_matrix(name, given)] * shared_by
+    return [as_matrix(name, given)] * shared_by
 
 
-def _matrix(name: str, given: Any) -> sparse.csr_array:
+def as_matrix(name: str, given: Any) -> sparse.csr_array:
     if not sparse.issparse(given):
         given = numbers(name, given)
     if given.ndim != 2 or given.dtype.kind not in "biuf":
@@ -202,7 +202,7 @@ def _matrix(name: str, given: Any) -> sparse.csr_array:
         raise InputError(f"{name} is not a well-formed sparse matrix: {error}") from None
 
 
-def _canonical(matrix: sparse.csr_array) -> sparse.csr_array:
+def canonical(matrix: sparse.csr_array) -> sparse.csr_array:
     """With sorted, distinct and nonzero entries. The caller's arrays are left alone."""
     arrays = matrix.data, matrix.indices, matrix.indptr
     plain = all(array.flags.c_contiguous for array in arrays)

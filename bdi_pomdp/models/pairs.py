@@ -148,6 +148,7 @@ def _normalise(first_entry: Indices, probability: Values) -> None:
         total = 0.0
         for entry in range(first_entry[row], first_entry[row + 1]):
             total += probability[entry]
-        if total != 1.0:
+        # A sum that is 1 but for its own rounding is left, so a saved model reads back the same.
+        if abs(total - 1.0) > 1.1e-16 * (first_entry[row + 1] - first_entry[row] + 1):
             for entry in range(first_entry[row], first_entry[row + 1]):
                 probability[entry] /= total

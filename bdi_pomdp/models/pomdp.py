@@ -17,7 +17,7 @@ from scipy import sparse
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.models import mdp_checks, simulation
 from bdi_pomdp.models.mdp import NameList
-from bdi_pomdp.models.mdp_arrays import _canonical, _matrix, list_tables
+from bdi_pomdp.models.mdp_arrays import as_matrix, canonical, list_tables
 from bdi_pomdp.models.names import Names
 from bdi_pomdp.models.operator import Values
 
@@ -165,7 +165,7 @@ class POMDP:
         if sparse.issparse(given) or isinstance(given, Mapping) or not isinstance(given, Iterable):
             raise InputError(f"observations must be {_LAYOUT}, a list of matrices")
         matrices = [
-            _canonical(_matrix(f"observations[{action}], as [next state][observation],", each))
+            canonical(as_matrix(f"observations[{action}], as [next state][observation],", each))
             for action, each in enumerate(given)
         ]
         if len(matrices) != self.n_actions:

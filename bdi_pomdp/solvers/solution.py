@@ -9,7 +9,7 @@ from bdi_pomdp.models.operator import Choices, Values
 
 
 class Progress(NamedTuple):
-    """Where a solve stands. `estimated_error` is a forecast; only a `Solution`'s bound is proven."""
+    """Where a solve stands. `estimated_error` is a forecast, not a proof."""
 
     iteration: int
     estimated_error: float

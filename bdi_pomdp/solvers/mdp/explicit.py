@@ -98,11 +98,11 @@ class ExplicitOperator:
         return self.rounding_at(max(float(values.max()), -float(values.min())))
 
     def rounding_at(self, magnitude: float) -> float:
-        """A row of k entries errs by k half-units in its sum, and by k more in summing to 1.
+        """A row of k entries errs by k half-units in its sum, and by 2k more in summing to 1.
 
         Only a state's best pair matters, so a huge penalty on another does not widen the bound.
         """
-        return EPSILON * ((self._longest_row + 6) * magnitude + 3 * self._reward_scale)
+        return EPSILON * ((1.5 * self._longest_row + 6) * magnitude + 3 * self._reward_scale)
 
     def first_residual(self) -> Residual:
         """The residual of values that are all 0. Valid until the first backup."""

@@ -47,6 +47,7 @@ class Run:
         self._time_limit = math.inf if time_limit is None else time_limit
         self._max_iterations = math.inf if max_iterations is None else max_iterations
         self._progress = progress
+        self._interrupted = False
         self._started = time.perf_counter()
 
     @property
@@ -55,17 +56,20 @@ class Run:
 
     @property
     def seconds_left(self) -> float:
-        return max(0.0, self._time_limit - self.seconds)
+        return 0.0 if self._interrupted else max(0.0, self._time_limit - self.seconds)
 
     @property
     def exhausted(self) -> bool:
         return self.iterations >= self._max_iterations or not self.seconds_left
 
     def count(self, estimated_error: float) -> None:
-        """Record one iteration."""
+        """Record one iteration. The callback may raise `StopIteration` to end the solve."""
         self.iterations += 1
         if self._progress is not None:
-            self._progress(Progress(self.iterations, float(estimated_error), self.seconds))
+            try:
+                self._progress(Progress(self.iterations, float(estimated_error), self.seconds))
+            except StopIteration:
+                self._interrupted = True
 
     def finish(
         self,
@@ -80,7 +84,9 @@ class Run:
         bound = math.inf if math.isnan(bound) else float(bound)
         converged = bool(bound <= tolerance)
         if not converged:
-            if self.iterations >= self._max_iterations:
+            if self._interrupted:
+                cause = "it was interrupted"
+            elif self.iterations >= self._max_iterations:
                 cause = f"it reached max_iterations={self._max_iterations}; raise that"
             elif not self.seconds_left:
                 cause = f"it reached the time limit of {self._time_limit:g} s; raise that"

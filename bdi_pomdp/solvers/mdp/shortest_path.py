@@ -44,7 +44,8 @@ def solve_shortest_path(
     values = np.zeros(pairs.size) if initial is None else initial
     steps = np.zeros(pairs.size)
     if initial is None:
-        _evaluate(operator, policy, pairs.reward[policy], values, tolerance)
+        # A policy of few steps is evaluated to the last digit, at little cost.
+        _evaluate(operator, policy, pairs.reward[policy], values, tolerance / 1000)
     _evaluate(operator, policy, np.ones(pairs.size), steps, 0.1)
 
     horizon, best = max(2.0, steps.max()), Answer(values, math.inf, policy)
