@@ -53,10 +53,10 @@ def _read_tuning(text: str) -> dict[str, list[str]]:
 
 def _entrants(agents: Any, given: Given, world: Any) -> list[Entrant]:
     if isinstance(agents, Mapping):
-        labelled = {str(label): agent for label, agent in agents.items()}
+        labelled = {str(label): _unwrapped(agent) for label, agent in agents.items()}
     else:
         labelled = {}
-        for agent in _listed(agents):
+        for agent in map(_unwrapped, _listed(agents)):
             label = name = _label(agent)
             if label in labelled and isinstance(agent, str | os.PathLike):
                 raise InputError(f"the agent {label} is given twice; keep one")
@@ -71,8 +71,14 @@ def _entrants(agents: Any, given: Given, world: Any) -> list[Entrant]:
 def _listed(agents: Any) -> list[Any]:
     if isinstance(agents, str):
         return [word.strip() for word in agents.split(",") if word.strip()]
-    is_one = hasattr(agents, "reconsider") or isinstance(agents, Policy)
+    is_one = hasattr(agents, "reconsider") or isinstance(_unwrapped(agents), Policy)
     return list(agents) if isinstance(agents, Iterable) and not is_one else [agents]
+
+
+def _unwrapped(agent: Any) -> Any:
+    """The policy in what `learn` returns; any other agent as it is."""
+    is_learned = isinstance(getattr(agent, "policy", None), Policy) and hasattr(agent, "verdict")
+    return agent.policy if is_learned else agent
 
 
 def _is_number(value: Any) -> bool:

@@ -114,7 +114,7 @@ def _worlds(top: TomlTable) -> list[tuple[Any, TomlTable]]:
     if isinstance(names, list) and all(isinstance(name, str) for name in names):
         with top.blame("world"):
             return _distinct([(_checked(name), empty) for name in names])
-    parts = []
+    parts: list[tuple[Any, TomlTable]] = []
     for table in top.tables("world"):
         if (name := table.get("name", str)) is None:
             raise table.error(None, 'this world needs a name, such as name = "tileworld"')

@@ -141,7 +141,7 @@ def summary_rows(experiment: Experiment, analyses: Sequence[Analysis]) -> list[d
     rows = []
     for analysis in analyses:
         contrast, labels = analysis.contrast, analysis.sweep.labels
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for measure in measures:
             estimate = analysis.means.get(measure, Estimate(np.nan, np.nan, 0))
             arrays |= _with_interval(

@@ -61,7 +61,7 @@ class _Cores:
     def prepare(self, cell: Cell) -> Launch:
         world, strategy = cell.sweep.build(cell.condition, cell.entrant.agent)
         if is_compiled(world, strategy):
-            submit = self._threads.submit if self._jobs > 1 else _run_now
+            submit: Any = self._threads.submit if self._jobs > 1 else _run_now
             return functools.partial(submit, tasks.run_compiled, world, strategy)
 
         @functools.cache

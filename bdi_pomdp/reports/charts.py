@@ -111,7 +111,7 @@ def spread_levels(axes: Axes, levels: Sequence[Any]) -> None:
 def legend(figure: Figure, grid: Sequence[Axes]) -> None:
     """One legend above the panels."""
     # matplotlib's own gathering would drop a label that begins with an underscore.
-    artists = (each for axes in grid for each in [*axes.containers, *axes.lines])
+    artists: list[Any] = [each for axes in grid for each in [*axes.containers, *axes.lines]]
     labels = ((str(each.get_label()), each) for each in artists)
     handles = {label: each for label, each in labels if not re.match("_child|_nolegend_", label)}
     room = figure.get_figwidth() * 14.5

@@ -165,8 +165,8 @@ class SweepFigures:
             grid = charts.panels(figure, len(parts), len(parts), sharex=False)
             for axes, (label, means, margins) in zip(grid, parts, strict=True):
                 for row, agent in enumerate(self._agents):
-                    look = style.series_style(row) | {"markersize": 5, "capsize": 3}
-                    axes.errorbar(means[agent], row, xerr=np.nan_to_num(margins[agent]), **look)
+                    look, margin = style.series_style(row), np.nan_to_num(margins[agent])
+                    axes.errorbar(means[agent], row, xerr=margin, markersize=5, capsize=3, **look)
                 axes.set_xlabel(label)
             names = [short(self._labels[agent]) for agent in self._agents]
             grid[0].set_yticks(range(len(names)), names)

@@ -1,0 +1,59 @@
+"""`bdi-pomdp reproduce`."""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bdi_pomdp.cli.evaluate import JobsFlag, OverwriteFlag, SchedulerFlag, resumable
+from bdi_pomdp.cli.output import JsonFlag, print_json, progress_bar
+
+
+def command(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")
+    ] = Path("results/paper"),
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Fewer values, trials and tables.")
+    ] = False,
+    trials: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Trials a point. Default: the paper's 50 and 25."),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Picks the set of trials.")] = 0,
+    jobs: JobsFlag = None,
+    scheduler: SchedulerFlag = None,
+    overwrite: OverwriteFlag = False,
+    json: JsonFlag = False,
+) -> None:
+    """Rerun the experiments of Schut, Wooldridge and Parsons (2004), and test their claims.
+
+    The same command carries on after an interruption.
+    """
+    from bdi_pomdp.api.reproducing import reproduce
+    from bdi_pomdp.reports.paper_report import tally
+
+    with resumable(output), progress_bar("Reproducing") as show:
+        claims = reproduce(
+            output,
+            quick=quick,
+            trials=trials,
+            seed=seed,
+            jobs=jobs,
+            scheduler=scheduler,
+            overwrite=overwrite,
+            progress=show,
+        )
+    if json:
+        listed = [claim._asdict() for claim in claims]
+        print_json({"finding": tally(claims), "claims": listed, "output": output})
+        return
+    for claim in claims:
+        for start, text in (
+            (f"{claim.verdict:15}{claim.section:7}", claim.says),
+            ("", claim.numbers),
+        ):
+            lines = textwrap.wrap(text.replace("`", ""), 78, break_on_hyphens=False)
+            print(f"{start:22}" + f"\n{'':22}".join(lines))
+    print(f"\n{tally(claims)}\nIn {output}: report.html, claims.csv, figures/, studies/")

@@ -1,0 +1,1 @@
+"""The experiments of Schut, Wooldridge and Parsons (2004), and tests of their claims."""

@@ -1,0 +1,241 @@
+import csv
+import json
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+import bdi_pomdp as bp
+from bdi_pomdp.api.evaluating import plan_experiment
+from bdi_pomdp.common.errors import Note
+
+SMALL = {"ticks": 1500, "trials": 8, "jobs": 1}
+OWN_WORLD = """
+import bdi_pomdp as bp
+
+class Walk(bp.Planner):
+    def options(self, beliefs, intention): return ["end"]
+    def plan(self, beliefs, goal): return [1, 1, 1]
+
+class Road:
+    def __init__(self, length=6, start=(0, 0), score=1): self.length = length
+    def reset(self, seed): self.time, self.reward, self.seed = 0, 0, seed
+    done = property(lambda self: self.time >= self.length)
+    def look(self): return self.time
+    def act(self, action): self.time, self.reward = self.time + 1, self.reward + action
+    def wait(self, duration): self.time += duration
+    def planner(self): return Walk()
+    def measures(self): return {"score": 2 * self.reward} | ({"odd": 0.5} if self.seed % 2 else {})
+"""
+
+
+def bold(beliefs, intention):
+    return not intention.plan
+
+
+class Counting:
+    moves = 0
+
+    def reconsider(self, beliefs, intention):
+        self.moves += 1
+        return not intention.plan or self.moves % 3 == 0
+
+
+def test_a_row_is_the_trial_of_its_seed():
+    frame = bp.evaluate(agents="every:3", dynamism=[10, 40], seed=5, **SMALL)
+    row = frame[(frame.dynamism == 40) & (frame.trial == 6)].iloc[0]
+    every_third = lambda beliefs, intention: not intention.plan or intention.moves >= 3  # noqa: E731
+    world = bp.Tileworld(ticks=1500, dynamism=40)
+    measures = bp.Agent(world, every_third, seed=5 * 2**32 + 6).run()
+    assert len(frame) == 16
+    assert row[list(measures)].to_dict() == measures
+
+
+def test_functions_classes_and_objects_are_agents():
+    frame = bp.evaluate(agents=["bold", lambda b, i: bold(b, i), Counting, Counting()], **SMALL)
+    scores = frame.pivot(index="trial", columns="agent", values="actions")
+    assert scores["bold"].equals(scores["<lambda>"])
+    assert scores["Counting"].equals(scores["Counting (2)"])
+    assert not scores["bold"].equals(scores["Counting"])
+
+
+def test_the_summary_agrees_with_scipy_on_the_rows(monkeypatch):
+    monkeypatch.setattr("bdi_pomdp.experiments.analysis._BLOCK_VALUES", 1)
+    asked = {"agents": "bold,cautious,dds", "planning_cost": [0, 2], "ticks": 3000, "trials": 150}
+    scores = bp.evaluate(**asked).set_index(["planning_cost", "agent"]).effectiveness.sort_index()
+    for row in bp.evaluate(**asked, summary=True).itertuples():
+        own, best = (scores[row.planning_cost, agent] for agent in (row.agent, row.reference))
+        assert row.reference == scores[row.planning_cost].groupby("agent").mean().idxmax()
+        interval = stats.ttest_1samp(own, 0).confidence_interval()
+        assert (row.effectiveness_low, row.effectiveness_high) == pytest.approx(tuple(interval))
+        if row.agent != row.reference:
+            # Three pairs in each of two conditions.
+            interval = stats.ttest_rel(own, best).confidence_interval(1 - 0.05 / 6)
+            assert (row.difference_low, row.difference_high) == pytest.approx(tuple(interval))
+
+
+def test_the_finding_names_the_leader_and_the_exception():
+    finding = bp.evaluate(dynamism=40, planning_cost=[0, 4, 8], trials=100).attrs["finding"]
+    assert finding.startswith("bold has the highest mean effectiveness over the 3 conditions")
+    assert "behind in 1 of them, most of all at planning cost 0, where cautious leads" in finding
+    fewest = bp.evaluate(measure="deliberations", minimize=True, **SMALL).attrs["finding"]
+    assert fewest.startswith("bold has the lowest mean deliberations")
+
+
+def test_tuning_picks_on_one_seed_and_reports_on_another():
+    shared = {"planning_cost": [0, 4], "dynamism": 40, "trials": 40}
+    tuned = bp.evaluate(agents=[], tune="every:1,4,16", **shared)
+    trials = [
+        bp.evaluate(agents="every:1,every:4,every:16", seed=seed, **shared) for seed in (0, 1)
+    ]
+    for cost, rows in tuned.groupby("planning_cost"):
+        fresh, tuning = (each[each.planning_cost == cost] for each in trials)
+        best = tuning.groupby("agent").effectiveness.mean().idxmax()
+        assert set(zip(rows.agent, rows.chosen, strict=True)) == {("every:K", best)}
+        assert list(rows.effectiveness) == list(fresh[fresh.agent == best].effectiveness)
+    assert tuned.chosen.nunique() == 2
+
+
+@pytest.mark.parametrize(
+    ("life", "levels"),
+    [
+        ([100, 300], ["100-300"]),
+        ((100, 300), ["100-300"]),
+        ([[100, 300], "400-500"], ["100-300", "400-500"]),
+        ([1, 2, 3], ["1-1", "2-2", "3-3"]),
+    ],
+)
+def test_a_pair_of_numbers_is_one_range(life, levels):
+    assert plan_experiment(None, None, {}, {"life": life}).sweeps[0].settings["life"] == levels
+
+
+def test_a_pair_typed_with_a_comma_sweeps_with_a_note():
+    with pytest.warns(Note, match="a range is 100-300"):
+        plan_experiment(None, None, {}, {"life": ["100", "300"]})
+
+
+def test_one_file_covers_several_worlds(cli, module, no_report):
+    module(OWN_WORLD)
+    Path("two.toml").write_text(
+        'trials = 4\nticks = 600\n[[world]]\nname = "tileworld"\nagents = ["dds"]\n'
+        '[[world]]\nname = "own_code:Road"\nlength = [3, 9]\nstart = [1, 2]\n'
+    )
+    assert cli("evaluate", "two.toml", "--trials", 2, "-o", "out").status == 0
+    rows = pd.read_csv("out/trials.csv")
+    road = rows[rows.world == "own_code:Road"]
+    assert list(rows.agent) == ["dds"] * 2 + ["bold", "bold", "cautious", "cautious"] * 2
+    assert list(road.measured_score) == list(2 * road.length)
+    assert list(road.odd.isna()) == [True, False] * 4
+    assert set(road.start) == {"[1, 2]"}
+    assert road.ticks.isna().all()
+
+
+def test_the_folder_and_its_report(cli):
+    names = {"<script>alert(1)</script>": "bold", "=1+1": "cautious", r"_$\x$": "dds"}
+    flags = {"dynamism": [10, 40], "planning_cost": [0, 4], "title": "<b>&", **SMALL}
+    frame = bp.evaluate(agents=names, output="out", **flags)
+    with Path("out/trials.csv").open() as file:
+        agents = {row["agent"] for row in csv.DictReader(file)}
+    assert agents == {"<script>alert(1)</script>", "'=1+1", r"_$\x$"}
+    stored = pd.read_csv("out/trials.csv")
+    pd.testing.assert_frame_equal(stored.drop(columns="agent"), frame.drop(columns="agent"))
+
+    page = Path("out/report.html").read_text()
+    assert "<script" not in page and "<b>" not in page and "&lt;script&gt;alert" in page
+    assert set(re.findall(r'(?:src|href)="(\w+):?', page)) == {"data"}
+    for name in ("effectiveness", "difference", "heat-map", "other-measures"):
+        assert ElementTree.parse(f"out/figures/{name}.svg").getroot().tag.endswith("svg")
+        assert Path(f"out/figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+        assert Path(f"out/figures/{name}.png").read_bytes().startswith(b"\x89PNG")
+    record = json.loads(Path("out/experiment.json").read_text())
+    assert (record["seed"], record["trials"], record["finished"]) == (0, 8, True)
+    assert record["worlds"][0]["settings"]["dynamism"] == [10, 40]
+    assert record["versions"]["bdi-pomdp"] == bp.__version__
+
+    # One trial, in which no plan ends: nothing has an interval, and commitment has no value.
+    done = cli("evaluate", "--ticks", 5, "--trials", 1, "-o", "out", "--overwrite", "--json")
+    assert done.json["summary"][0]["effectiveness_low"] is None
+    assert {path.stem for path in Path("out/figures").iterdir()} == {"effectiveness"}
+
+
+def test_the_printed_table(cli):
+    lines = cli(
+        "evaluate", "--dynamism", "20,40", "--planning-cost", 4, "--trials", 20
+    ).out.splitlines()
+    assert lines[0].split()[:5] == ["dynamism", "agent", "effectiveness", "vs", "best"]
+    assert re.match(r"20 +bold +0\.\d{4} ± 0\.\d{4} +best", lines[1])
+    assert re.match(r"20 +cautious +0\.\d{4} ± 0\.\d{4} +-0\.\d{4} ± 0\.\d{4} +<0\.001", lines[2])
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--determinism 1,40", "did you mean 0.4"),
+        ("--agents bold,cautous", "did you mean 'cautious'"),
+        ("--agents bold,bold", "bold is given twice"),
+        ("--agents missing.npz", "missing.npz"),
+        ("--agents ,", "agents is empty"),
+        ("--dynamism ,", "dynamism is an empty list"),
+        ("--dynamism 5,05", "dynamism lists 5 twice"),
+        ("--trials 0", "trials should be a whole number, 1 or more, not 0"),
+        ("--seed -1", "seed should be"),
+        ("--jobs 0", "jobs should be"),
+        ("--baseline bolt", "did you mean 'bold'"),
+        ("--tune 1,2", "should name a rule"),
+        ("--trials 1000000000", "2,000,000,000 trials in all"),
+        ("absent.toml", "cannot read absent.toml"),
+    ],
+)
+def test_bad_flags_get_one_line_before_any_work(cli, flags, message):
+    done = cli("evaluate", *flags.split(), "-o", "out")
+    assert (done.status, done.err.count("\n")) == (2, 1)
+    assert message in done.err
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("trials = 5\ndynamsim = 3", "line 2: unknown key 'dynamsim'; did you mean 'dynamism'?"),
+        ('\ntrials = "many"', "line 2: trials should be a whole number, not 'many'"),
+        ('grid = 5\ndynamism = [1, "fast"]', "line 2: dynamism should be a whole number"),
+        ("noise = []", "line 1: noise is an empty list"),
+        ("agents = [bold]", "line 1: not valid TOML"),
+        ('seed = 1\nagents = ["blod"]', "line 2: unknown agent 'blod'"),
+        ('[[world]]\nname = "tileworld"\n\nnois = 1', "line 4: unknown key 'nois'"),
+        ('world = "json:dumps"', "is not a world"),
+    ],
+)
+def test_bad_files_name_the_line(cli, text, message):
+    Path("x.toml").write_text(text)
+    done = cli("evaluate", "x.toml")
+    assert (done.status, done.err.count("\n")) == (2, 1)
+    assert "x.toml, line" in done.err and message in done.err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_as_windows_saves_it(tmp_path, encoding):
+    (tmp_path / "x.toml").write_bytes("Trials = 3\r\nPlanning-Cost = [0, 1]\r\n".encode(encoding))
+    plan = plan_experiment(tmp_path / "x.toml", None, {}, {})
+    assert (plan.trials, plan.sweeps[0].swept) == (3, {"planning_cost": [0, 1]})
+
+
+def test_a_huge_sweep_is_refused_unexpanded():
+    with pytest.raises(bp.InputError, match="1,999,996,000,002 combinations"):
+        bp.evaluate(dynamism=range(1, 10**6), planning_cost=range(1, 10**6))
+
+
+def test_an_unknown_measure_is_refused():
+    with pytest.raises(bp.InputError, match="did you mean 'actions'"):
+        bp.evaluate(measure="action", **SMALL)
+
+
+@pytest.mark.parametrize("kind", ["comparison", "ablation", "tuning", "limitation", "inductive"])
+def test_the_example_studies_run(root, kind):
+    small = {"trials": 2, "tuning_trials": 2, "ticks": 600, "grid": 6}
+    summary = bp.evaluate(root / f"models/experiments/{kind}.toml", summary=True, **small)
+    assert summary.agent.nunique() > 1
+    assert summary.effectiveness.notna().all()
