@@ -150,7 +150,8 @@ def _filter(vectors: Floats, margin: float, order: Array, kept: Floats, counts: 
             while state < states and vector[state] <= kept[row, state] + margin:
                 state += 1
             work += state + 4
-            if dominated := state == states:
+            dominated = state == states
+            if dominated:
                 break
         if counts[0] and not dominated:
             height, spent = _rise(vector, kept[: counts[0]], belief)
