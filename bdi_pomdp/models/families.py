@@ -85,7 +85,7 @@ def inventory(size: int = 2000, seed: int = 0, actions: int = 50, demand: float 
     """
     asked = np.arange(40)
     chances = np.cumprod(np.r_[1.0, demand / asked[1:]])
-    chances /= chances.sum()
+    chances = chances / chances.sum()
     price = 4.0 * (1 + np.random.default_rng(seed).uniform(-0.05, 0.05))
     transitions, rewards = [], np.empty((size, actions))
     for order in range(actions):

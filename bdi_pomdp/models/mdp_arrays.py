@@ -50,12 +50,12 @@ def list_tables(
     """From one matrix for each action, and tables of [state][action]."""
     matrices = _per_action("transitions", transitions)
     size, count = matrices[0].shape[0], len(matrices)
-    for action, matrix in enumerate(matrices):
+    for number, matrix in enumerate(matrices):
         if matrix.shape != (size, size) or not size:
             swapped = matrix.shape[1] == count
             raise InputError(
                 f"transitions must be {_LAYOUT}, a square matrix of one size for each action, but "
-                f"that of action {action} has shape {matrix.shape}"
+                f"that of action {number} has shape {matrix.shape}"
                 + ("; for [state][action][next state], pass swapaxes(0, 1)" if swapped else "")
             )
     _require_size(sum(matrix.nnz for matrix in matrices), size * count)
@@ -226,7 +226,8 @@ def _expected_reward(matrix: sparse.csr_array, earned: sparse.csr_array) -> Valu
     # A row that is not a distribution is refused later, by name.
     with np.errstate(all="ignore"):
         weights = matrix.data / np.bincount(rows, matrix.data)[rows]
-        return np.bincount(rows, weights * earned[rows, matrix.indices], matrix.shape[0])
+        shares = weights * earned[rows, matrix.indices]
+    return np.bincount(rows, shares, matrix.shape[0]).astype(np.float64)
 
 
 def _table(name: str, given: Any, size: int, count: int) -> Values:

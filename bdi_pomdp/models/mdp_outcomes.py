@@ -74,7 +74,7 @@ def list_reachable(
     # Actions that are numbers keep them, in whatever order they were met.
     numbered = _are_numbers(actions)
     action_numbers = np.array(list(actions) if numbered else range(len(actions)))[pair_action]
-    order = np.lexsort((action_numbers, pair_state))
+    order = np.lexsort((action_numbers, np.array(pair_state)))
     listing = Listing(
         Names("state", len(states), None if states == list(range(len(states))) else states),
         Names("action", len(actions), None if numbered else actions),

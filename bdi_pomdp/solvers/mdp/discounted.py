@@ -47,7 +47,9 @@ def solve_discounted(
         raise InputError(unknown("solver", solver, ITERATIVE_SOLVERS))
     require_tolerance(tolerance)
     run = Run(time_limit, max_iterations, progress)
-    values = operator.lower_bound() if initial is None else np.require(initial, np.float64, "CW")
+    values = (
+        operator.lower_bound() if initial is None else np.require(initial, np.float64, ["C", "W"])
+    )
     if values.shape != (operator.size,):
         raise InputError(f"initial must hold {operator.size} values, not shape {values.shape}")
     bracket = Bracket(operator, tolerance)

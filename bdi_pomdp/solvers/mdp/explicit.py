@@ -66,7 +66,7 @@ class ExplicitOperator:
     ) -> Residual:
         """As the protocol says. Tv − v is left in `residual`; `policy` defaults to our own."""
         assert values.shape == (self.size,) and (out is None or out.shape == values.shape)
-        assert policy is None or (policy.shape, policy.dtype) == (values.shape, np.uint32)
+        assert policy is None or (policy.shape == values.shape and policy.dtype == np.uint32)
         rounding = self.rounding(values)
         growth = float(np.subtract(values, self._seen, out=self.residual).max())
         self._rise += max(growth * discount for discount in self._true_discounts)
@@ -126,7 +126,7 @@ class PolicyOperator(ExplicitOperator):
 
     def __init__(self, parent: ExplicitOperator, policy: Choices) -> None:
         super().__init__(parent.pairs.select(policy), parent.run, parent.threads)
-        self._parent, self._choices = parent, policy
+        self._parent, self._choices = parent, np.asarray(policy, np.uint32)
 
     def evaluate(self, values: Values, target: float, sweeps: int | None = None) -> None:
         self.backup(values)

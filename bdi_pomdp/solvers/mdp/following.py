@@ -28,7 +28,7 @@ def following(model: MDP, policy: Any, discounted: bool) -> MDP:
     chance = _pair_chances(model, table)
 
     def mean(of_pairs: Values) -> Values:
-        return np.bincount(owners, chance * of_pairs)
+        return np.add.reduceat(chance * of_pairs, pairs.first_pair[:-1])
 
     # A successor counts by the discount of the action that leads to it.
     discount, weight = pairs.discount, chance

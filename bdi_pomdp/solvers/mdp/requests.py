@@ -1,6 +1,6 @@
 """Check what is asked of a model: an objective, values for its states, or a policy."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -68,7 +68,7 @@ def policy_pairs(model: MDP, policy: Any) -> Choices:
                 raise InputError(f"the policy has no action for state {states[state]!r}; add one")
         actions = np.zeros(size, np.int64)
         actions[list(listed)] = [model.action_names.number(each) for each in listed.values()]
-    elif isinstance(policy, str) or not np.iterable(policy) or len(policy) != size:
+    elif isinstance(policy, str) or not isinstance(policy, Collection) or len(policy) != size:
         raise InputError(
             f"policy must be a list of one action for each of the {size} states, or a dict from "
             "states to actions"

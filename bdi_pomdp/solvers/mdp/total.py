@@ -41,7 +41,7 @@ def solve_total(
             f"the model has no goal; list its goals in terminal=, or {_REMEDY}"
         )
     safe = safe_pairs(quotient.pairs)
-    doomed = (quotient.pairs.best(1.0 * safe) == 0)[quotient.node]
+    doomed = (quotient.pairs.best(safe.astype(np.float64)) == 0)[quotient.node]
     if doomed.any():
         warnings.warn(
             f"the total is {'inf' if model.costs else '-inf'} in {doomed.sum():,} of the states, "
