@@ -11,6 +11,7 @@ from bdi_pomdp.common.version import VERSION as __version__
 _HOMES = {
     "Agent": "agents.cycle",
     "ConvergenceWarning": "common.errors",
+    "GymnasiumWorld": "interop.gymnasium_world",
     "InputError": "common.errors",
     "Intention": "agents.protocols",
     "MDP": "models.mdp",
@@ -21,17 +22,24 @@ _HOMES = {
     "Strategy": "agents.protocols",
     "Tileworld": "worlds.tileworld.world",
     "World": "agents.protocols",
+    "add_reconsider": "api.integrations",
+    "as_gymnasium": "api.integrations",
     "check_solution": "solvers.checker",
-    "check_world": "trials.checking",
+    "check_world": "api.learning",
     "compare": "api.comparing",
     "compile": "api.compiling",
     "evaluate": "api.evaluating",
     "evaluate_policy": "api.solving",
+    "export": "api.exporting",
     "learn": "api.learning",
     "load_policy": "policies.loading",
     "read_model": "api.model_files",
+    "read_policy": "api.policy_files",
+    "reproduce": "api.reproducing",
     "solve": "api.solving",
+    "watch": "api.watching",
     "write_model": "api.model_files",
+    "write_policy": "api.policy_files",
 }
 
 __all__ = ["__version__", *_HOMES]

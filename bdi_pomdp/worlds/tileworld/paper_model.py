@@ -1,0 +1,92 @@
+"""The meta-level model of Schut et al. (2004), sections 4.1 and 4.2.1. It is deterministic.
+
+A state's worth W is a hole's score if the closest hole c lies on the route from the agent a to
+the intention i, a's own cell included, and otherwise 0. With a′ the next cell of the route:
+
+    act:         (W if W > 0 else −1) + γ V(c, a′, i)
+    deliberate:  W + γ V(c, a, c)
+
+A reached hole (c = a) is absorbing, and keeps paying.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from bdi_pomdp.common.kernels import kernel
+from bdi_pomdp.models.mdp import MDP
+from bdi_pomdp.models.operator import Values
+from bdi_pomdp.worlds.tileworld.layout import Layout
+from bdi_pomdp.worlds.tileworld.meta_operator import MetaOperator, Pass, settle_row
+
+# The paper's score. Any positive worth gives the same table.
+WORTH = 10.0
+FUTILE_MOVE = -1.0
+
+
+class PaperModel(MetaOperator):
+    def __init__(
+        self, grid: int, discount: float, symmetric: bool = True, threads: int | None = None
+    ) -> None:
+        super().__init__(grid, symmetric, threads)
+        self.discount = float(discount)
+        self.discounts = self.discount, self.discount
+        self.largest_value = WORTH / (1 - discount)
+
+        layout, cells = self.layout, grid * grid
+        agent, closest = np.ogrid[:cells, : cells + 1]
+        images = layout.images[layout.turns[closest], agent]
+        parts = layout.slices[closest].astype(np.int64)
+        # [agent, closest]: the number of the state that deliberating leads to.
+        self._adopted = (parts * cells + images) * (cells + 1) + layout.intentions[parts]
+
+    def _prepare(self, work: Pass) -> Callable[[int], tuple[float, float, int]]:
+        adopted = work.values.reshape(-1)[self._adopted]
+        return lambda part: _update_slice(self.layout, self.discount, adopted, work, part)
+
+    def explicit(self) -> MDP:
+        layout = self.layout
+        part, agent, closest = np.indices(self.space.shape).reshape(3, -1)
+        intention, state = layout.intentions[part], np.arange(self.size)
+        ahead = layout.neighbours[agent, layout.headings[intention, agent]]
+        cell, on_route = agent, agent == closest
+        for _ in range(layout.grid):
+            cell = layout.neighbours[cell, layout.headings[intention, cell]]
+            on_route |= cell == closest
+        successors = (
+            np.ravel_multi_index((part, ahead, closest), self.space.shape),
+            self._adopted[agent, closest],
+        )
+        transitions = [
+            sparse.csr_array(
+                (np.ones(self.size), (state, np.where(agent == closest, state, successor))),
+                shape=(self.size, self.size),
+            )
+            for successor in successors
+        ]
+        rewards = np.where(on_route[:, None], WORTH, [FUTILE_MOVE, 0])
+        return MDP(transitions, rewards, discount=self.discount)
+
+
+@kernel(uses=[settle_row, Layout])
+def _update_slice(
+    layout: Layout, discount: float, adopted: Values, work: Pass, part: int
+) -> tuple[float, float, int]:
+    """The module's recurrence, for the states of one intention."""
+    values, headings = work.values[part], layout.headings[layout.intentions[part]]
+    act, deliberate = np.empty(values.shape[1]), np.empty(values.shape[1])
+    low, high, changed = np.inf, -np.inf, 0
+    for agent in layout.orders[part]:
+        cell = ahead = layout.neighbours[agent, headings[agent]]
+        for closest in range(len(act)):
+            act[closest] = FUTILE_MOVE + discount * values[ahead, closest]
+            deliberate[closest] = discount * adopted[agent, closest]
+        for _ in range(layout.grid):
+            act[cell] = WORTH + discount * values[ahead, cell]
+            deliberate[cell] = WORTH + discount * adopted[agent, cell]
+            cell = layout.neighbours[cell, headings[cell]]
+        act[agent] = deliberate[agent] = WORTH + discount * values[agent, agent]
+        least, most, switched = settle_row(work, part, agent, act, deliberate)
+        low, high, changed = min(low, least), max(high, most), changed + switched
+    return low, high, changed
