@@ -96,12 +96,13 @@ def stormpy(problem, variant, threads):
         model = stormpy.build_model_from_drn(str(path))
     environment = stormpy.Environment()
     settings = environment.solver().min_max()
-    settings.method, settings.precision = getattr(MinMaxMethod, variant[0]), variant[1]
+    settings.method = getattr(MinMaxMethod, variant[0])
+    settings.precision = type(settings.precision)(variant[1])
     query = stormpy.parse_property('Rmin=? [F "goal"]')
 
     def solve():
         result = stormpy.model_checking(model, query, environment=environment)
-        return top / (1 - discount) - np.array(result.values)[:size]
+        return top / (1 - discount) - np.array(result.get_values())[:size]
 
     return solve
 

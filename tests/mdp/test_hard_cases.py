@@ -1,5 +1,9 @@
 """Small cases of the kinds that break solvers, with answers in closed form."""
 
+import _thread
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -135,3 +139,34 @@ def test_threads_change_no_bit():
 def test_bad_input_is_named(build, words):
     with pytest.raises(bp.InputError, match=words):
         build()
+
+
+@pytest.mark.parametrize(("back", "words"), [(-1, "pays for ever"), (-2, "cancel"), (-3, None)])
+def test_cycles_of_gains_and_losses(back, words):
+    around, out = np.eye(3)[[1, 0, 2]], np.eye(3)[[2, 2, 2]]
+    model = MDP([around, out], [[2, 0], [back, -0.5], [0, 0]])
+    if words is None:
+        assert bp.solve(model).values == pytest.approx([1.5, -0.5, 0])
+        return
+    with pytest.raises(bp.InputError, match=words):
+        bp.solve(model)
+
+
+@pytest.mark.parametrize("solver", ["value-iteration", "gauss-seidel"])
+def test_ctrl_c_stops_a_solve_that_would_not_end(solver):
+    timer = threading.Timer(0.2, _thread.interrupt_main)
+    with pytest.raises(KeyboardInterrupt):
+        bp.solve(
+            MDP([SWAP], [0, 1], 1 - 1e-9),
+            solver,
+            1e4,
+            time_limit=60,
+            progress=lambda report: report.iteration == 2 and timer.start(),
+        )
+
+
+def test_solves_may_run_side_by_side():
+    model = garnet(20_000).model()
+    with ThreadPoolExecutor(3) as pool:
+        first, *others = pool.map(lambda _: bp.solve(model, threads=2).values, range(3))
+    assert all(np.array_equal(first, other) for other in others)
