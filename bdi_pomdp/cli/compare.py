@@ -1,0 +1,90 @@
+"""`bdi-pomdp compare`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from bdi_pomdp.cli.output import JsonFlag, print_json, print_table, progress_bar
+from bdi_pomdp.common.errors import InputError
+
+
+def command(
+    files: Annotated[
+        list[str] | None,
+        Argument(help="A line-up (.toml), models, or both.", metavar="[LINEUP.toml] [MODEL]..."),
+    ] = None,
+    models: Annotated[
+        str | None,
+        Option(
+            "--models",
+            "--model",
+            help="With commas between: files, families such as garnet:20000, "
+            "and cost-aware:GRID or paper:GRID.",
+        ),
+    ] = None,
+    solvers: Annotated[
+        str | None,
+        Option(
+            "--solvers",
+            "--solver",
+            help="With commas between: ours, and peers such as quantecon:policy-iteration.",
+        ),
+    ] = None,
+    output: Annotated[Path, Option("--output", "-o", help="The folder.")] = Path("comparison"),
+    time_limit: Annotated[float | None, Option(help="Seconds for one run.")] = None,
+    memory_limit: Annotated[float | None, Option(help="GB for one run.")] = None,
+    repeats: Annotated[int | None, Option(help="Runs of each solver on each model.")] = None,
+    tolerance: Annotated[float | None, Option(help="The error that counts as solved.")] = None,
+    threads: Annotated[int | None, Option(help="Threads for one run. Default: 1.")] = None,
+    trials: Annotated[int | None, Option(help="Simulated trials of a table or policy.")] = None,
+    seed: Annotated[int | None, Option(help="For permutations and simulations.")] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace another comparison in the folder.")
+    ] = False,
+    as_json: JsonFlag = False,
+    **settings: Any,
+) -> None:
+    """Run solvers on models under time and memory caps, check their answers, and write a report.
+
+    With no arguments, our MDP solvers meet generated models and a meta-level model. Tileworld's
+    settings apply to the meta-level models; on their own they select the cost-aware one.
+    """
+    from bdi_pomdp.api.comparing import compare
+    from bdi_pomdp.experiments.comparison.analysis import contests
+    from bdi_pomdp.experiments.comparison.reading import split_names
+    from bdi_pomdp.reports import comparison_text as text
+
+    lineups = [name for name in files or [] if name.lower().endswith(".toml")]
+    if len(lineups) > 1:
+        raise InputError(f"give one line-up, not {' and '.join(lineups)}")
+    typed = [name for name in files or [] if name not in lineups] + split_names(models or "")
+    with progress_bar("Comparing") as progress:
+        runs = compare(
+            lineups[0] if lineups else None,
+            models=typed if typed or models is not None else None,
+            solvers=solvers,
+            time_limit=time_limit,
+            memory_limit=memory_limit,
+            repeats=repeats,
+            tolerance=tolerance,
+            threads=threads,
+            trials=trials,
+            seed=seed,
+            output=output,
+            overwrite=overwrite,
+            progress=progress,
+            **settings,
+        )
+    held = contests(runs, runs.attrs["plan"]["time_limit"])
+    if as_json:
+        findings = [text.finding(contest) for contest in held]
+        print_json({"output": output, "findings": findings, "runs": runs.to_dict("records")})
+        return
+    for contest in held:
+        print_table(*text.results(contest), left=3)
+        if len(contest.models) > 1:
+            print()
+            print_table(*text.standings(contest))
+        print(f"\n{text.finding(contest)}\n")
+    print(f"Wrote {output / 'report.html'} and {output / 'runs.csv'}.")

@@ -1,0 +1,128 @@
+"""Every solver behind one call, with its answer in one form."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bdi_pomdp.experiments.comparison.isolation import Task
+from bdi_pomdp.experiments.comparison.lineup import Entrant
+from bdi_pomdp.experiments.comparison.peers import PEER_SOLVERS, PEERS
+from bdi_pomdp.experiments.comparison.sources import Family, MetaModel, Source
+from bdi_pomdp.models.mdp import MDP
+from bdi_pomdp.models.pomdp import POMDP
+from bdi_pomdp.solvers.mdp.discounted import solve_discounted
+from bdi_pomdp.solvers.mdp.run import ROUNDING
+from bdi_pomdp.solvers.mdp.solving import solve_mdp
+from bdi_pomdp.solvers.pomdp.solving import solve_pomdp
+
+# In tolerances. A meta-level table acts unless deliberating is better by more than error explains.
+TIE_MARGIN = 2
+# A trace keeps a point only if it comes this much later than the last.
+_TRACE_SPACING = 1.05
+_WARM_UP_SECONDS = 0.05
+
+
+class Answer(NamedTuple):
+    """What a solver claims. `values` is a POMDP's lower and upper bound; a peer claims no bound."""
+
+    values: Any
+    policy: Any
+    iterations: int
+    converged: bool = True
+    error_bound: float = math.nan
+    stopped: str = ""
+    trace: tuple[tuple[float, float], ...] = ()
+    """Seconds, and the solver's own estimate of its error."""
+    earns_lower: bool = True
+    """Whether a POMDP's policy is promised to earn the lower bound."""
+
+
+def task_for(source: Source, model: Any, entrant: Entrant, seconds: float, seed: int) -> Task:
+    return Task(
+        partial(warm_up, source, entrant),
+        partial(_prepare, source, model, entrant, seconds, seed),
+    )
+
+
+def warm_up(source: Source, entrant: Entrant) -> None:
+    """Load the solver's kernels by solving a small model. If that fails, so may the real run."""
+    # A peer has no time limit, so it gets a model without the ties on which it might cycle.
+    small = Family("garnet", 12, 0, 0.5) if entrant.solver in PEER_SOLVERS else source
+    with suppress(Exception):
+        _prepare(source, small.small(), entrant, _WARM_UP_SECONDS, 0)()
+
+
+def _prepare(
+    source: Source, model: Any, entrant: Entrant, seconds: float, seed: int
+) -> Callable[[], Answer]:
+    threadpool_limits(entrant.threads)
+    if entrant.solver in PEER_SOLVERS:
+        peer, _, method = entrant.solver.partition(":")
+        return partial(_solve_by_peer, PEERS[peer].prepare(model, method, entrant.tolerance))
+    if isinstance(model, POMDP):
+        return partial(_solve_pomdp, model, entrant, seconds, seed)
+    if isinstance(source, MetaModel):
+        model = source.build(threads=entrant.threads)
+    return partial(_solve_mdp, model, entrant, seconds)
+
+
+def _solve_by_peer(solve: Callable[[], tuple[Any, Any, int]]) -> Answer:
+    values, policy, iterations = solve()
+    return Answer(np.asarray(values, float), np.asarray(policy), int(iterations))
+
+
+def _solve_mdp(model: Any, entrant: Entrant, seconds: float) -> Answer:
+    trace = _Trace(lambda progress: progress.estimated_error)
+    limits: dict[str, Any] = {"time_limit": seconds, "progress": trace}
+    if isinstance(model, MDP):
+        found = solve_mdp(
+            model, entrant.solver, entrant.tolerance, threads=entrant.threads, **limits
+        )
+    else:
+        margin = TIE_MARGIN * entrant.tolerance
+        found = solve_discounted(
+            model, entrant.solver, entrant.tolerance, tie_margin=margin, **limits
+        )
+    claims = found.iterations, found.converged, found.error_bound, ROUNDING
+    return Answer(found.values, found.policy, *claims, trace.ending(found.error_bound))
+
+
+def _solve_pomdp(model: POMDP, entrant: Entrant, seconds: float, seed: int) -> Answer:
+    trace = _Trace(lambda progress: progress.upper - progress.lower)
+    found = solve_pomdp(
+        model,
+        entrant.solver,
+        entrant.tolerance,
+        time_limit=seconds,
+        progress=trace,
+        threads=entrant.threads,
+        seed=seed,
+    )
+    claims = found.iterations, found.converged, found.error_bound, found.stopped or ""
+    answer = Answer(
+        (found.lower, found.upper), found.policy, *claims, trace.ending(found.error_bound)
+    )
+    return answer._replace(earns_lower=found.solver not in ("qmdp", "fib"))
+
+
+class _Trace:
+    """A progress callback that keeps a few points a doubling of the time."""
+
+    def __init__(self, error_of: Callable[[Any], float]) -> None:
+        self._error_of = error_of
+        self._points: list[tuple[float, float]] = []
+        self._began, self._due = time.perf_counter(), 0.0
+
+    def __call__(self, progress: Any) -> None:
+        if (seconds := time.perf_counter() - self._began) >= self._due:
+            self._points.append((seconds, float(self._error_of(progress))))
+            self._due = seconds * _TRACE_SPACING
+
+    def ending(self, error: float) -> tuple[tuple[float, float], ...]:
+        return (*self._points, (time.perf_counter() - self._began, float(error)))

@@ -1,0 +1,142 @@
+"""A comparison's plan: which solvers face which models, under which caps."""
+
+from collections import Counter
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+from pydantic import Field
+
+from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.common.settings import Settings
+from bdi_pomdp.experiments.comparison.peers import PEER_SOLVERS, PEERS
+from bdi_pomdp.experiments.comparison.sources import DISCOUNTED, GENERAL, META, PARTIAL, Source
+from bdi_pomdp.solvers.mdp.discounted import ITERATIVE_SOLVERS
+from bdi_pomdp.solvers.mdp.solving import SOLVERS as MDP_SOLVERS
+from bdi_pomdp.solvers.pomdp.solving import SOLVERS as POMDP_SOLVERS
+from bdi_pomdp.trials.running import MAX_SEED
+
+OUTCOMES = SOLVED, FAILED, TIMED_OUT = "solved", "failed", "timed out"
+
+SOLVERS: dict[str, tuple[str, ...]] = {
+    DISCOUNTED: (*MDP_SOLVERS, *PEER_SOLVERS),
+    GENERAL: tuple(MDP_SOLVERS),
+    PARTIAL: tuple(POMDP_SOLVERS),
+    META: ITERATIVE_SOLVERS,
+}
+TOLERANCES = {DISCOUNTED: 1e-6, GENERAL: 1e-6, PARTIAL: 1e-3, META: 1e-4}
+
+MAX_RUNS = 100_000
+MAX_SOLVERS = 32
+
+
+class Conditions(Settings):
+    """What holds for every run."""
+
+    time_limit: float = Field(10.0, gt=0, le=10**6)
+    memory_limit: float = Field(4.0, gt=0, le=10**5)
+    """In GB, beyond what the process holds when the clock starts."""
+    repeats: int = Field(3, ge=1, le=1000)
+    trials: int = Field(500, ge=2, le=10**6)
+    seed: int = Field(0, ge=0, le=MAX_SEED)
+    threads: int = Field(1, ge=1, le=1024)
+    tolerance: float | None = Field(None, gt=0)
+
+
+class Variant(Settings):
+    """A solver with its options."""
+
+    name: str = Field(min_length=1)
+    solver: str
+    tolerance: float | None = Field(None, gt=0)
+    threads: int | None = Field(None, ge=1, le=1024)
+
+    def takes(self, kind: str) -> bool:
+        return self.solver in SOLVERS[kind]
+
+
+class Entrant(NamedTuple):
+    """A variant as it meets one problem."""
+
+    name: str
+    solver: str
+    tolerance: float
+    threads: int
+
+
+class Problem(NamedTuple):
+    name: str
+    source: Source
+    tolerance: float | None = None
+
+
+def read_variant(solver: str, **options: Any) -> Variant:
+    """A variant of one of our solvers or of an installed peer's, named after it by default."""
+    plain = solver.strip().casefold().replace("_", "-")
+    known = list(dict.fromkeys(name for names in SOLVERS.values() for name in names))
+    if plain in PEERS:
+        plain = f"{plain}:{PEERS[plain].methods[-1]}"
+    if plain not in known:
+        raise InputError(unknown("solver", solver, known))
+    if plain in PEER_SOLVERS and find_spec(PEERS[peer := plain.partition(":")[0]].module) is None:
+        raise InputError(f"the solver {plain} needs {peer}; run: pip install {peer}")
+    return Variant.read({"name": plain, "solver": plain, **options})
+
+
+@dataclass(frozen=True)
+class Lineup:
+    title: str
+    variants: tuple[Variant, ...]
+    problems: tuple[Problem, ...]
+    conditions: Conditions
+
+    def __post_init__(self) -> None:
+        for what, named in (("solver", self.variants), ("model", self.problems)):
+            if not named:
+                raise InputError(f"there is no {what} to compare; give at least one")
+            name, count = Counter(each.name for each in named).most_common(1)[0]
+            if count > 1:
+                raise InputError(f"two {what}s are named {name!r}; drop one, or name it otherwise")
+        if len(self.variants) > MAX_SOLVERS:
+            raise InputError(f"{len(self.variants)} solvers are over the limit of {MAX_SOLVERS}")
+        for problem in self.problems:
+            if not self.entrants(problem):
+                kind = problem.source.kind
+                raise InputError(
+                    f"none of the solvers takes the {kind} {problem.name}; "
+                    f"add one of {', '.join(SOLVERS[kind])}"
+                )
+        for variant in self.variants:
+            if not any(variant.takes(problem.source.kind) for problem in self.problems):
+                kind = next(kind for kind in SOLVERS if variant.takes(kind))
+                raise InputError(
+                    f"{variant.name} takes none of the models; drop it, or add a {kind}"
+                )
+        if (runs := sum(map(self.runs, self.problems))) > MAX_RUNS:
+            raise InputError(f"{runs:,} runs are over the limit of {MAX_RUNS:,}; ask for fewer")
+
+    def entrants(self, problem: Problem) -> list[Entrant]:
+        kind, conditions = problem.source.kind, self.conditions
+        tolerance = problem.tolerance or conditions.tolerance or TOLERANCES[kind]
+        return [
+            Entrant(
+                variant.name,
+                variant.solver,
+                variant.tolerance or tolerance,
+                variant.threads or conditions.threads,
+            )
+            for variant in self.variants
+            if variant.takes(kind)
+        ]
+
+    def runs(self, problem: Problem) -> int:
+        return len(self.entrants(problem)) * self.conditions.repeats
+
+    def describe(self) -> dict[str, Any]:
+        """All that decides the results, as JSON."""
+        models = [
+            {"name": name, "kind": source.kind, "tolerance": tolerance, **source.describe()}
+            for name, source, tolerance in self.problems
+        ]
+        solvers = [variant.model_dump() for variant in self.variants]
+        return {**self.conditions.model_dump(), "solvers": solvers, "models": models}

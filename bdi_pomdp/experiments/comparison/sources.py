@@ -1,0 +1,196 @@
+"""Where a comparison's models come from. A source is plain data, which any process can build."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.memory import require_memory
+from bdi_pomdp.models.families import FAMILIES
+from bdi_pomdp.models.mdp import MDP
+from bdi_pomdp.models.operator import Values
+from bdi_pomdp.models.pomdp import POMDP
+from bdi_pomdp.worlds.tileworld.meta_models import meta_model
+from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
+
+# The kinds of model. Solvers are compared within a kind, since none takes them all.
+DISCOUNTED = "discounted MDP"
+GENERAL = "undiscounted or semi-Markov MDP"
+PARTIAL = "POMDP"
+META = "meta-level model"
+
+MAX_TRANSITIONS = 200_000_000
+# A transition is held by the generator, by the model and by the checker at once.
+_BYTES_PER_TRANSITION = 60
+
+Shuffle = np.random.Generator | None
+
+
+@dataclass(frozen=True)
+class MDPArrays:
+    """An MDP's state-action pairs, maximising and without names."""
+
+    states: NDArray[Any]
+    actions: NDArray[Any]
+    rows: sparse.csr_array
+    row: NDArray[Any]
+    rewards: Values
+    durations: Values | None
+    discount: float
+
+    @classmethod
+    def of(cls, model: MDP) -> "MDPArrays":
+        pairs = model.pairs
+        moves = pairs.owners(), model.pair_actions, pairs.rows(), pairs.row
+        return cls(*moves, pairs.reward, model.pair_durations, model.discount)
+
+    @property
+    def kind(self) -> str:
+        return DISCOUNTED if self.discount < 1 and self.durations is None else GENERAL
+
+    def build(self, shuffle: Shuffle = None) -> MDP:
+        states = _numbering(self.rows.shape[1], shuffle)
+        actions = _numbering(int(self.actions.max()) + 1, shuffle)
+        return MDP.from_pairs(
+            states[self.states],
+            actions[self.actions],
+            self.rows[:, np.argsort(states)][self.row],
+            self.rewards,
+            self.discount,
+            durations=self.durations,
+        )
+
+    def small(self) -> MDP:
+        return Family("grid", 6, 0, self.discount).build()
+
+    def describe(self) -> dict[str, Any]:
+        arrays = self.states, self.actions, self.rows, self.row, self.rewards, self.durations
+        return {"discount": self.discount, "digest": _digest(*arrays)}
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    size: int
+    seed: int
+    discount: float | None = None
+
+    @property
+    def kind(self) -> str:
+        return GENERAL if self.discount == 1 else DISCOUNTED
+
+    def build(self, shuffle: Shuffle = None) -> MDP:
+        problem = FAMILIES[self.name](size=self.size, seed=self.seed)
+        if shuffle is not None:
+            problem = problem.shuffled(int(shuffle.integers(2**32)), actions=True)
+        discount = problem.discount if self.discount is None else self.discount
+        return MDP(problem.transitions, problem.rewards, discount)
+
+    def small(self) -> MDP:
+        return Family(self.name, min(self.size, 12), self.seed, self.discount).build()
+
+    def describe(self) -> dict[str, Any]:
+        given = {} if self.discount is None else {"discount": self.discount}
+        return {"family": self.name, "size": self.size, "seed": self.seed, **given}
+
+    def require_room(self) -> None:
+        """Refuse a size that is too large. Each family's transitions grow as size or size²."""
+        if self.size <= 128:
+            return
+        some, more = (
+            sum(matrix.nnz for matrix in FAMILIES[self.name](size=size).transitions)
+            for size in (64, 128)
+        )
+        transitions = more * self.size ** (power := round(math.log2(more / some))) // 128**power
+        what = f"{self.name} of size {self.size:,}"
+        if transitions > MAX_TRANSITIONS:
+            raise InputError(
+                f"{what} has about {transitions:,} transitions, over the limit of "
+                f"{MAX_TRANSITIONS:,}; give a smaller size"
+            )
+        require_memory(transitions * _BYTES_PER_TRANSITION, what, "give a smaller size")
+
+
+@dataclass(frozen=True)
+class POMDPArrays:
+    """A POMDP, maximising and without names."""
+
+    transitions: tuple[sparse.csr_array, ...]
+    observations: tuple[sparse.csr_array, ...]
+    rewards: Values
+    start: Values
+    discount: float
+    costs: bool
+
+    kind = PARTIAL
+
+    @classmethod
+    def of(cls, model: POMDP) -> "POMDPArrays":
+        if model.discount == 1:
+            raise InputError("a POMDP needs a discount below 1 to be compared; give it one")
+        arrays = model.transitions, model.observations, model.rewards, model.start
+        return cls(*arrays, model.discount, model.costs)
+
+    def build(self, shuffle: Shuffle = None) -> POMDP:
+        states, actions = (_numbering(count, shuffle) for count in self.rewards.shape)
+        seen = _numbering(self.observations[0].shape[1], shuffle)
+        return POMDP(
+            [self.transitions[action][states][:, states] for action in actions],
+            [self.observations[action][states][:, seen] for action in actions],
+            self.rewards[np.ix_(states, actions)],
+            discount=self.discount,
+            start=self.start[states],
+        )
+
+    def small(self) -> POMDP:
+        """A state that stays, and may be heard or guessed."""
+        stay, reset = np.eye(2), np.full((2, 2), 0.5)
+        heard = [[0.9, 0.1], [0.1, 0.9]]
+        rewards = [[-1, 2, -9], [-1, -9, 2]]
+        return POMDP([stay, reset, reset], [heard, reset, reset], rewards, discount=0.5)
+
+    def describe(self) -> dict[str, Any]:
+        arrays = *self.transitions, *self.observations, self.rewards, self.start
+        return {"discount": self.discount, "digest": _digest(*arrays)}
+
+
+@dataclass(frozen=True)
+class MetaModel:
+    """A Tileworld model. It has no matrix whose states could be renumbered."""
+
+    name: str
+    settings: TileworldSettings
+    discount: float | None = None
+
+    kind = META
+
+    def build(self, shuffle: Shuffle = None, threads: int = 1) -> Any:
+        return meta_model(self.name, self.settings, self.discount, threads)
+
+    def small(self) -> Any:
+        return meta_model(self.name, self.settings.model_copy(update={"grid": 3}), 0.5, 1)
+
+    def describe(self) -> dict[str, Any]:
+        given = {} if self.discount is None else {"discount": self.discount}
+        return {"model": self.name, **self.settings.model_dump(), **given}
+
+
+Source = MDPArrays | Family | POMDPArrays | MetaModel
+
+
+def _numbering(count: int, shuffle: Shuffle) -> NDArray[np.int64]:
+    return np.arange(count) if shuffle is None else shuffle.permutation(count)
+
+
+def _digest(*parts: Any) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        for array in (part.indptr, part.indices, part.data) if sparse.issparse(part) else (part,):
+            if array is not None:
+                digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:16]
