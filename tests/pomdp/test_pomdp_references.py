@@ -37,7 +37,8 @@ def test_bounds_overlap_sarsop_and_converge_where_it_did(shared):
 def test_bounds_hold_the_exact_value(shared):
     for name, model, exact in references(shared, "exact"):
         solution = solve_pomdp(model)
-        assert solution.lower - 1e-6 <= exact["value"] <= solution.upper + 1e-6, name
+        # pomdp-solve does not renormalise rows such as three times 0.333333.
+        assert solution.lower - 2e-6 <= exact["value"] <= solution.upper + 2e-6, name
 
 
 @pytest.mark.parametrize(

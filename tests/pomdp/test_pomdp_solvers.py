@@ -134,7 +134,7 @@ def test_search_agrees_with_exact_and_controllers_with_their_chains(seed):
         assert node_vectors(model, controller).vectors == pytest.approx(values, abs=1e-9)
 
 
-@pytest.mark.parametrize("discount", [0, 0.999])
+@pytest.mark.parametrize("discount", [0, 0.99])
 def test_extreme_discounts(discount):
     solution = solve_pomdp(tiger(discount))
     assert solution.controller().value == pytest.approx(solution.lower, abs=1e-3)

@@ -4,6 +4,9 @@ With μ_i the discounted visits to plan i, sending them to plan j instead loses 
 μ_i·(α_i − α_j). Plans are taken from the most visited down, and one is kept only if every plan
 kept so far would lose more than a threshold. That estimate only guides the choice: each candidate
 is evaluated exactly, and the threshold falls until one is good enough.
+
+A search's early plans are poorer than its late ones, and would be replaced too readily. So a first
+pass pools every plan's visits on the plan that is best for them.
 """
 
 import numpy as np
@@ -14,11 +17,12 @@ from bdi_pomdp.solvers.pomdp.evaluation import evaluate, occupancy, predict, sta
 from bdi_pomdp.solvers.pomdp.lanes import LANES
 from bdi_pomdp.solvers.pomdp.layout import Layout, block_sizes, most_branches
 from bdi_pomdp.solvers.pomdp.plans import Plans, rooted, subset
-from bdi_pomdp.solvers.pomdp.problem import Array, Floats, Problem, outer_kernel
+from bdi_pomdp.solvers.pomdp.problem import Array, Floats, Problem, outer_kernel, ranges
 from bdi_pomdp.solvers.pomdp.tiles import MATCH, Scanner, Tiles, add_vector, match
 
 _USES = [beliefs, evaluation, tiles]
-_THRESHOLDS = 10
+_THRESHOLDS = 6
+_MOST_RIVALS = 8192
 
 
 def shrink(problem: Problem, layout: Layout, plans: Plans, least: float, scale: float) -> Plans:
@@ -26,15 +30,25 @@ def shrink(problem: Problem, layout: Layout, plans: Plans, least: float, scale: 
 
     `scale` is the size of a loss that matters, and the first threshold.
     """
+    for pooled in (True, False):
+        plans = _shrink(problem, layout, plans, least, scale, pooled)
+    return plans
+
+
+def _shrink(
+    problem: Problem, layout: Layout, plans: Plans, least: float, scale: float, pooled: bool
+) -> Plans:
     threshold, failures, ranked = scale, 0, None
     while failures < _THRESHOLDS and len(plans.records) > 1:
-        ranked = ranked or _by_visits(problem, layout, plans)
+        if ranked is None:
+            ranked = _ranked(layout, plans, occupancy(problem, layout, plans))
+            ranked = _ranked(layout, ranked[0], _pooled(layout, *ranked)) if pooled else ranked
         fewer = _merged(layout, *ranked, threshold)
         if len(fewer.records) >= len(plans.records):
             break
         fewer = evaluate(problem, layout, fewer, scale / 100)
         if start_value(problem, layout, fewer) < least:
-            threshold, failures = threshold / 3, failures + 1
+            threshold, failures = threshold / 4, failures + 1
             continue
         settled = len(fewer.records) > 0.9 * len(plans.records)
         plans, ranked = fewer, None
@@ -43,20 +57,37 @@ def shrink(problem: Problem, layout: Layout, plans: Plans, least: float, scale: 
     return plans
 
 
-def _by_visits(problem: Problem, layout: Layout, plans: Plans) -> tuple[Plans, Floats]:
+def _ranked(layout: Layout, plans: Plans, visits: Floats) -> tuple[Plans, Floats]:
     """The plans and their visits, with the most visited first after the root."""
-    visits = occupancy(problem, layout, plans)
     totals = np.add.reduceat(visits, plans.records["first"])
     order = np.append(0, 1 + np.argsort(-totals[1:], kind="stable"))
     return subset(layout, plans, order), subset(layout, plans._replace(values=visits), order).values
 
 
-def _merged(layout: Layout, plans: Plans, visits: Floats, threshold: float) -> Plans:
-    sizes, width = block_sizes(layout), most_branches(layout)
+def _pooled(layout: Layout, plans: Plans, visits: Floats) -> Floats:
+    """Each plan's visits, moved to the much visited plan that is best for them."""
+    rivals = _tiles(layout, plans, min(len(plans.records), _MOST_RIVALS))
+    heirs = np.zeros(len(plans.records), np.int32)
+    _choose(layout, plans, visits, np.inf, rivals, *_scratch(layout), heirs)
+    targets = ranges(plans.records["first"][heirs], block_sizes(layout)[plans.records["block"]])
+    return np.bincount(targets, visits, len(visits)).astype(np.float64)
+
+
+def _tiles(layout: Layout, plans: Plans, count: int) -> Tiles:
+    """Tiles of the first plans, with room for the rest."""
+    sizes = block_sizes(layout)
     needed = -(-np.bincount(plans.records["block"], minlength=len(sizes)) // LANES)
-    kept = tiles.new_tiles(layout, plans, np.zeros(0, np.int64))
-    kept = tiles.with_room(kept, int(needed.sum()), int(needed @ sizes))
-    scratch = tiles.new_scanner(width, 0.0), new_successors(layout), np.zeros(width, MATCH)
+    first = tiles.new_tiles(layout, plans, np.arange(count))
+    return tiles.with_room(first, int(needed.sum()), int(needed @ sizes))
+
+
+def _scratch(layout: Layout) -> tuple[Scanner, Successors, Array]:
+    width = most_branches(layout)
+    return tiles.new_scanner(width, 0.0), new_successors(layout), np.zeros(width, MATCH)
+
+
+def _merged(layout: Layout, plans: Plans, visits: Floats, threshold: float) -> Plans:
+    kept, scratch = _tiles(layout, plans, 0), _scratch(layout)
     heirs, links = np.zeros(len(plans.records), np.int32), plans.links.copy()
     _choose(layout, plans, visits, threshold, kept, *scratch, heirs)
     _relink(layout, plans._replace(links=links), visits, kept, *scratch, heirs)
