@@ -73,14 +73,15 @@ def mdpsolver(problem, variant, threads):
 
 
 def stormpy(problem, variant, threads):
-    """Discounting is a chance of moving to a goal, which opens all of Storm's methods."""
+    """By Storm's own discounting, or by a chance of moving to a goal, which opens all methods."""
     import stormpy
     from stormpy.environments import MinMaxMethod
 
     rows, rewards = by_pair(problem)
     size, count = rewards.shape
     # Storm wants rewards of one sign: minimise what each action falls short of the best reward.
-    top, discount = rewards.max(), problem.discount
+    top, discount, native = rewards.max(), problem.discount, variant[0] == "DISCOUNTED"
+    going_on = 1 if native else discount
     lines = ["@type: MDP", "@parameters", "", "@reward_models", "cost", "@nr_states", f"{size + 1}"]
     lines += ["@nr_choices", f"{size * count + 1}", "@model"]
     for pair, cost in enumerate((top - rewards).ravel()):
@@ -88,26 +89,35 @@ def stormpy(problem, variant, threads):
             lines.append(f"state {pair // count} [0]" + " init" * (pair == 0))
         lines.append(f"\taction {pair % count} [{cost}]")
         entries = slice(rows.indptr[pair], rows.indptr[pair + 1])
-        chances = zip(rows.indices[entries], discount * rows.data[entries], strict=True)
-        lines += [f"\t\t{state} : {chance}" for state, chance in [*chances, (size, 1 - discount)]]
+        chances = zip(rows.indices[entries], going_on * rows.data[entries], strict=True)
+        lines += [f"\t\t{state} : {chance}" for state, chance in chances]
+        lines += [] if native else [f"\t\t{size} : {1 - discount}"]
     lines += [f"state {size} [0] goal", "\taction 0 [0]", f"\t\t{size} : 1", ""]
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "model.drn")).write_text("\n".join(lines))
         model = stormpy.build_model_from_drn(str(path))
     environment = stormpy.Environment()
     settings = environment.solver().min_max()
-    settings.method = getattr(MinMaxMethod, variant[0])
+    settings.method = getattr(MinMaxMethod, "VALUE_ITERATION" if native else variant[0])
     settings.precision = type(settings.precision)(variant[1])
-    query = stormpy.parse_property('Rmin=? [F "goal"]')
+    query = stormpy.parse_property(
+        f"Rmin=? [Cdiscount={discount}]" if native else 'Rmin=? [F "goal"]'
+    )
 
     def solve():
         result = stormpy.model_checking(model, query, environment=environment)
-        return top / (1 - discount) - np.array(result.get_values())[:size]
+        return top / (1 - discount) - np.array(result.get_finite_value_vector())[:size]
 
     return solve
 
 
-STORM_METHODS = ("VALUE_ITERATION", "TOPOLOGICAL", "OPTIMISTIC_VALUE_ITERATION", "POLICY_ITERATION")
+STORM_METHODS = (
+    "DISCOUNTED",
+    "VALUE_ITERATION",
+    "TOPOLOGICAL",
+    "OPTIMISTIC_VALUE_ITERATION",
+    "POLICY_ITERATION",
+)
 CONTESTANTS = {
     "bdi_pomdp": (ours, ["auto"]),
     "quantecon": (quantecon, [*(("mpi", k) for k in (5, 10, 20, 50, 200)), ("pi", 0)]),

@@ -57,3 +57,15 @@ def test_bounds_hold(objective, seed):
         np.testing.assert_allclose(solution.values, truth, 0, solution.error_bound + 1e-12)
         np.testing.assert_allclose(of(solution.policy), truth, 0, 1e-4)
     assert bp.check_solution(model, truth, solution.policy, objective=objective).ok
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_average_reward_survives_policies_with_many_chains(seed):
+    random = np.random.default_rng(seed)
+    moves = np.zeros((3, 30, 30))
+    for action, state in np.ndindex(3, 30):
+        near = state + random.integers(-3, 4, random.integers(1, 3))
+        moves[action, state, near.clip(0, 29)] = random.uniform(0.2, 1, len(near))
+    model = bp.MDP(moves / moves.sum(axis=2, keepdims=True), random.integers(-5, 2, (30, 3)))
+    solution = bp.solve(model, objective="average", max_iterations=5000)
+    assert bp.check_solution(model, solution, objective="average").ok

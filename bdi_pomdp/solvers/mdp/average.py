@@ -89,7 +89,7 @@ def component_gains(
     if solver == "linear-program" and (found := program_bias(inner, label, run)) is not None:
         bias = found
 
-    best, idle = math.inf, 0
+    best, best_bias, idle, patience = math.inf, bias, 0, 100 + pairs.size
     while True:
         bias = groups.less(bias, bias[groups.leaders])
         changed = operator.backup(bias).changed
@@ -97,6 +97,12 @@ def component_gains(
         lower, upper = groups.limits(operator.residual)
         bound = float((upper - lower).max()) / 2 + 2 * rounding
         run.count(bound)
+        if bound < best:
+            best_bias = bias.copy()
+        elif idle == patience and solver != "value-iteration":
+            # Value iteration is sure to converge, should rounding lead policy iteration round.
+            solver, bias, best = "value-iteration", best_bias, math.inf
+            continue
         idle, best = (idle + 1, best) if bound >= best else (0, bound)
         stuck = bound <= 3 * rounding or (bound <= 100 * rounding and idle > 3 * DOUBT)
         if not tolerance < bound < math.inf or stuck or run.exhausted:
@@ -104,8 +110,7 @@ def component_gains(
             return Gains(lower - rounding, upper + rounding, bias, policy)
 
         residual = groups.less(operator.residual, (lower + upper) / 2)
-        # Value iteration is sure to converge, should policy iteration be led round by rounding.
-        if solver == "value-iteration" or idle > 100 + pairs.size:
+        if solver == "value-iteration":
             bias += _DAMPING * residual
         elif solver == "modified-policy-iteration":
             fixed = operator.fixed(operator.policy)
@@ -115,6 +120,10 @@ def component_gains(
         else:
             loose = solver == "auto" and changed and idle < DOUBT
             target = max(tolerance / 2, rounding, FORCING * bound * loose)
+            # A policy with several chains leaves huge values, whose rounding would compound.
+            if bound > 100 * np.ptp(earned := inner.reward[operator.policy]) + 100 * tolerance:
+                bias, target = np.zeros(pairs.size), tolerance / 2
+                residual = groups.less(earned, earned[groups.leaders])
             operator.evaluator.correct(bias, operator.policy, residual, target)
 
 
