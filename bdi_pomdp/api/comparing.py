@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from bdi_pomdp.api.compiling import check_compilable
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.experiments.comparison.bench import carry_out
@@ -138,11 +137,8 @@ def plan_lineup(
     if models is None and solvers is not None:
         problems = [each for each in problems if _meet(variants, [each])] or problems
 
-    tileworlds = [each.source for each in problems if isinstance(each.source, MetaModel)]
-    if settings and not tileworlds:
+    if settings and not any(isinstance(each.source, MetaModel) for each in problems):
         raise InputError(f"{next(iter(settings))} is for the meta-level models, and there is none")
-    for source in tileworlds:
-        check_compilable(source.settings, source.name)
     title = file.top.get("title", str) if path or models is None else None
     return Lineup(title or "Solver comparison", tuple(variants), tuple(problems), checked)
 

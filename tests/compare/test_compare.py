@@ -106,7 +106,15 @@ def test_outcomes_are_told_apart_and_peers_are_checked(cli):
 
 def test_a_comparison_in_which_nothing_is_solved_still_reports(cli):
     done = cli(
-        "compare", "grid:20", "lake:9", "--solvers", "auto,gauss-seidel", "--time-limit", 1e-9
+        "compare",
+        "grid:20",
+        "lake:9",
+        "--solvers",
+        "auto,gauss-seidel",
+        "--time-limit",
+        1e-9,
+        "--repeats",
+        1,
     )
     assert "No solver solved any of 2 discounted MDPs" in done.out
     assert set(pd.read_csv("comparison/runs.csv")["outcome"]) == {"timed out"}

@@ -21,7 +21,7 @@ from bdi_pomdp.solvers.mdp.run import ROUNDING
 from bdi_pomdp.solvers.mdp.solving import solve_mdp
 from bdi_pomdp.solvers.pomdp.solving import solve_pomdp
 
-# In tolerances. A meta-level table acts unless deliberating is better by more than error explains.
+# In tolerances. As in `compile`, a table acts unless deliberating is better by this much.
 TIE_MARGIN = 2
 # A trace keeps a point only if it comes this much later than the last.
 _TRACE_SPACING = 1.05
