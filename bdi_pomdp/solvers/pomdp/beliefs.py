@@ -106,7 +106,7 @@ def new_successors(layout: Layout) -> Successors:
 def has_room(graph: Graph) -> bool:
     """Whether one more node fits."""
     sizes = graph.sizes[0]
-    return (
+    return bool(
         sizes.nodes < len(graph.nodes)
         and np.int64(sizes.entries) + graph.most_entries <= len(graph.places)
         and sizes.edges + graph.most_edges <= len(graph.children)

@@ -35,11 +35,12 @@ def evaluate(problem: Problem, layout: Layout, plans: Plans, precision: float = 
 
     size, values = len(plans.values), swept(plans.values)
     system = LinearOperator((size, size), lambda x: x - swept(x, 0.0), dtype=np.float64)
+    negligible = 1e-18 * np.abs(problem.rewards).max() + 1e-300
     while True:
         step = swept(values) - values
         residual = np.abs(step).max()
         goal = max(precision / problem.reach / 2, _RELATIVE_RESIDUAL * np.abs(values).max())
-        if residual <= goal or residual < 1e-300:
+        if residual <= max(goal, negligible):
             break
         # One thread, so that the order of the sums is the same everywhere.
         with _blas().limit(limits=1), np.errstate(all="ignore"):

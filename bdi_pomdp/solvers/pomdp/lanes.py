@@ -14,8 +14,7 @@ from numba.extending import intrinsic
 LANES = 64
 
 
-@intrinsic
-def score_lanes(_: Any, tile: Any, places: Any, weights: Any, scores: Any) -> Any:
+def _score_lanes(_: Any, tile: Any, places: Any, weights: Any, scores: Any) -> Any:
     """scores[lane] = Σ_i weights[i] · tile[places[i] · 64 + lane]; returns the greatest score.
 
     `tile` and `scores` are float32, `places` is uint32 and `weights` float64; all are contiguous.
@@ -50,3 +49,6 @@ def score_lanes(_: Any, tile: Any, places: Any, weights: Any, scores: Any) -> An
         return builder.extract_element(best, index(0))
 
     return types.float32(tile, places, weights, scores), generate
+
+
+score_lanes: Any = intrinsic(_score_lanes)

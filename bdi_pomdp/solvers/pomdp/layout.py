@@ -28,6 +28,7 @@ from bdi_pomdp.solvers.pomdp.problem import (
     offsets,
     ranges,
     record,
+    signed,
 )
 
 BRANCH = record(
@@ -179,7 +180,7 @@ def _find_blocks(
             for place in range(size):
                 row = offset + members[place]
                 for entry in range(transitions.first[row], transitions.first[row + 1]):
-                    state = np.int64(transitions.columns[entry])
+                    state = signed(transitions.columns[entry])
                     grown = leaders[state] < 0
                     if grown:
                         leaders[state] = following[state] = state

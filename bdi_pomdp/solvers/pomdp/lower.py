@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bdi_pomdp.solvers.pomdp import beliefs, plans, tiles
+from bdi_pomdp.solvers.pomdp import beliefs, lanes, plans, tiles
 from bdi_pomdp.solvers.pomdp.beliefs import (
     Graph,
     Successors,
@@ -24,7 +24,15 @@ from bdi_pomdp.solvers.pomdp.beliefs import (
 from bdi_pomdp.solvers.pomdp.lanes import LANES
 from bdi_pomdp.solvers.pomdp.layout import Layout
 from bdi_pomdp.solvers.pomdp.plans import Plans, back_up_plan
-from bdi_pomdp.solvers.pomdp.problem import Array, Floats, Rows, inner_kernel, outer_kernel, record
+from bdi_pomdp.solvers.pomdp.problem import (
+    Array,
+    Floats,
+    Rows,
+    inner_kernel,
+    outer_kernel,
+    record,
+    signed,
+)
 from bdi_pomdp.solvers.pomdp.tiles import Scanner, Tiles, add_vector, match
 
 # `depth` nodes are on the path. `cursor` is the next branch to retrace, while `retracing`.
@@ -45,7 +53,7 @@ STATUS = record(
 )
 _RETRACING_SHARE = 0.5
 _GUIDED_TRIALS, _GUIDED_STEPS, _RANDOM_STEPS = 0.5, 0.8, 0.1
-_USES = [beliefs, plans, tiles]
+_USES = [beliefs, lanes, plans, tiles]
 
 
 class Lower(NamedTuple):
@@ -156,12 +164,12 @@ def _back_up(layout: Layout, lower: Lower, node: int) -> tuple[int, float]:
     known, actions = _match_node(lower, node), len(layout.rewards)
     best, chosen, ceiling = (
         -np.inf,
-        np.int64(lower.plans.records[lower.node_matches[node].plan].action),
+        signed(lower.plans.records[lower.node_matches[node].plan].action),
         known,
     )
     for action in range(actions):
         hope = expectation(layout, graph, node, lower.guide[action])
-        status.work += 2 * np.int64(own.last - own.first) + 20
+        status.work += 2 * signed(own.last - own.first) + 20
         ceiling = max(ceiling, hope)
         if hope <= max(best, known):
             continue
@@ -189,7 +197,7 @@ def _child(layout: Layout, lower: Lower, node: int, branch: int) -> int:
     """The node that a branch leads to, or 0 if it cannot be taken."""
     own, action, graph = (
         lower.graph.nodes[node],
-        np.int64(layout.branches[branch].action),
+        signed(layout.branches[branch].action),
         lower.graph,
     )
     if graph.children[own.edge_base + branch] == 0:
@@ -205,7 +213,7 @@ def _child(layout: Layout, lower: Lower, node: int, branch: int) -> int:
 @inner_kernel(uses=_USES)
 def _draw_state(layout: Layout, lower: Lower, node: int) -> int:
     own, graph = lower.graph.nodes[node], lower.graph
-    entry = draw(graph.weights, np.int64(own.first), np.int64(own.last), lower.stream)
+    entry = draw(graph.weights, signed(own.first), signed(own.last), lower.stream)
     return layout.states[layout.state_first[own.block] + graph.places[entry]]
 
 
@@ -222,15 +230,13 @@ def _simulate(layout: Layout, lower: Lower, node: int, action: int) -> int:
     elif chance > 1 - status.random:
         action = int(uniform(lower.stream) * actions)
     row = action * states + status.state
-    entry = draw(
-        rows.chances, np.int64(rows.first[row]), np.int64(rows.first[row + 1]), lower.stream
-    )
+    entry = draw(rows.chances, signed(rows.first[row]), signed(rows.first[row + 1]), lower.stream)
     if entry < 0:
         return -1
     status.state = rows.columns[entry]
     row = action * states + status.state
     sight = draw(
-        sights.chances, np.int64(sights.first[row]), np.int64(sights.first[row + 1]), lower.stream
+        sights.chances, signed(sights.first[row]), signed(sights.first[row + 1]), lower.stream
     )
     branch = layout.branch_first[lower.graph.nodes[node].block * actions + action]
     while layout.branches[branch].observation != sights.columns[sight]:
@@ -250,7 +256,7 @@ def run_trials(layout: Layout, lower: Lower, trails: Array, until: int) -> None:
             status.retracing = (
                 status.cursor < len(trails) and status.retraced < _RETRACING_SHARE * status.work
             )
-            status.state = _draw_state(layout, lower, np.int64(0))
+            status.state = _draw_state(layout, lower, signed(0))
             status.guided = _GUIDED_STEPS if uniform(lower.stream) < _GUIDED_TRIALS else 0.0
             status.random = _RANDOM_STEPS
             status.depth, status.descending = 1, True
@@ -272,7 +278,7 @@ def run_trials(layout: Layout, lower: Lower, trails: Array, until: int) -> None:
         else:
             status.depth, status.descending = status.depth - 1, False
         status.retraced += status.retracing * (status.work - before)
-    _match_node(lower, np.int64(0))
+    _match_node(lower, signed(0))
 
 
 @outer_kernel(uses=_USES)

@@ -23,6 +23,9 @@ MAX_VALUE = 1e30
 outer_kernel = partial(kernel, _nrt=False, no_cfunc_wrapper=True)
 inner_kernel = partial(outer_kernel, no_cpython_wrapper=True)
 
+# Passing every whole number as this type keeps each kernel to one compiled signature.
+signed: Any = np.int64
+
 
 class Rows(NamedTuple):
     """One sparse matrix for each action, stacked: a row is `action * states + state`."""

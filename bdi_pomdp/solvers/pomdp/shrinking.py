@@ -11,7 +11,7 @@ pass pools every plan's visits on the plan that is best for them.
 
 import numpy as np
 
-from bdi_pomdp.solvers.pomdp import beliefs, evaluation, tiles
+from bdi_pomdp.solvers.pomdp import beliefs, evaluation, lanes, tiles
 from bdi_pomdp.solvers.pomdp.beliefs import Successors, new_successors, observe
 from bdi_pomdp.solvers.pomdp.evaluation import evaluate, occupancy, predict, start_value
 from bdi_pomdp.solvers.pomdp.lanes import LANES
@@ -20,7 +20,7 @@ from bdi_pomdp.solvers.pomdp.plans import Plans, rooted, subset
 from bdi_pomdp.solvers.pomdp.problem import Array, Floats, Problem, outer_kernel, ranges
 from bdi_pomdp.solvers.pomdp.tiles import MATCH, Scanner, Tiles, add_vector, match
 
-_USES = [beliefs, evaluation, tiles]
+_USES = [beliefs, lanes, evaluation, tiles]
 _THRESHOLDS = 6
 _MOST_RIVALS = 8192
 

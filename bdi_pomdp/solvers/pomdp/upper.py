@@ -16,11 +16,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bdi_pomdp.solvers.pomdp import beliefs, tiles
+from bdi_pomdp.solvers.pomdp import beliefs, lanes, tiles
 from bdi_pomdp.solvers.pomdp.beliefs import Graph, Successors, add_belief, expand, expectation
 from bdi_pomdp.solvers.pomdp.layout import Layout
 from bdi_pomdp.solvers.pomdp.plans import Plans
-from bdi_pomdp.solvers.pomdp.problem import Array, Floats, inner_kernel, outer_kernel, record
+from bdi_pomdp.solvers.pomdp.problem import (
+    Array,
+    Floats,
+    inner_kernel,
+    outer_kernel,
+    record,
+    signed,
+)
 from bdi_pomdp.solvers.pomdp.tiles import Scanner, Tiles, match
 
 # The bound at an edge is `value`, which is at most `rest + ratio · V(anchor)`; all are weighted
@@ -40,7 +47,7 @@ STATUS = record(
     threshold=np.float64,
     descending=np.bool_,
 )
-_USES = [beliefs, tiles]
+_USES = [beliefs, lanes, tiles]
 
 
 class Upper(NamedTuple):
@@ -105,9 +112,9 @@ def _ratio(upper: Upper, node: int, least: float) -> float:
         if held < ratio * graph.weights[index]:
             ratio = held / graph.weights[index]
             if ratio <= least:
-                upper.status[0].work += np.int64(index - own.first) + 25
+                upper.status[0].work += signed(index - own.first) + 25
                 return 0.0
-    upper.status[0].work += np.int64(own.last - own.first) + 40
+    upper.status[0].work += signed(own.last - own.first) + 40
     return ratio
 
 
@@ -130,7 +137,7 @@ def _interpolate(layout: Layout, upper: Upper, column: int, index: int) -> None:
     states, shelf, top = (
         layout.states[layout.state_first[block] :],
         upper.shelves[block],
-        np.int64(0),
+        signed(0),
     )
     support[0] = support[1] = support[2] = support[3] = 0
     for entry in range(first, last):
@@ -143,9 +150,9 @@ def _interpolate(layout: Layout, upper: Upper, column: int, index: int) -> None:
             total += out.weights[entry] * corners[states[out.places[entry]]]
         sums[0, action] = sums[1, action] = total
         top = action if total > sums[0, top] else top
-    anchor, anchor_ratio = np.int64(edge.anchor), edge.ratio
+    anchor, anchor_ratio = signed(edge.anchor), edge.ratio
     top = _apply_point(upper, anchor, anchor_ratio, top)
-    child = np.int64(upper.graph.children[index])
+    child = signed(upper.graph.children[index])
     if child and child != anchor:
         anchor, anchor_ratio = child, _ratio(upper, child, 0.0)
         top = _apply_point(upper, anchor, anchor_ratio, top)
@@ -158,13 +165,13 @@ def _interpolate(layout: Layout, upper: Upper, column: int, index: int) -> None:
             continue
         gain, needed = upper.gains[point.node, top], sums[0, top] - sums[1, top]
         if gain * upper.dense[point.peak] * point.inverse_peak > needed:
-            ratio = _ratio(upper, np.int64(point.node), needed / gain)
+            ratio = _ratio(upper, signed(point.node), needed / gain)
             if ratio > 0:
-                top = _apply_point(upper, np.int64(point.node), ratio, top)
+                top = _apply_point(upper, signed(point.node), ratio, top)
                 if not child:
-                    anchor, anchor_ratio = np.int64(point.node), ratio
+                    anchor, anchor_ratio = signed(point.node), ratio
     upper.status[0].work += (
-        2 * (shelf.count - edge.seen) + (sums.shape[1] + 3) * np.int64(last - first) + 50
+        2 * (shelf.count - edge.seen) + (sums.shape[1] + 3) * signed(last - first) + 50
     )
     edge.value = min(edge.value, sums[1, top]) if edge.ratio or edge.seen else sums[1, top]
     edge.anchor, edge.ratio, edge.rest, edge.seen = anchor, anchor_ratio, -np.inf, shelf.count + 1
@@ -196,7 +203,7 @@ def _back_up(layout: Layout, upper: Upper, node: int) -> int:
     Its successors are left in the scratch space.
     """
     own, status = upper.graph.nodes[node], upper.status[0]
-    action, top = -1, _tighten(upper, node, np.int64(0), np.inf)
+    action, top = -1, _tighten(upper, node, signed(0), np.inf)
     while action != top:
         action, future = top, 0.0
         move = own.block * len(layout.rewards) + action
@@ -224,7 +231,7 @@ def _descend(
     )
     status.work += match(plans, vectors, upper.scanner, out, upper.matches[first : first + count])
     status.threshold /= layout.discount
-    column, most = -1, 0.0
+    column, most = signed(-1), 0.0
     for each in range(count):
         gap = upper.edges[first + each].value - upper.matches[first + each].value
         excess = gap - out.masses[each] * status.threshold
