@@ -83,6 +83,9 @@ def command(
         return
     for contest in held:
         print_table(*text.results(contest), left=3)
+        for model, solver, outcome, reason, _ in text.troubles(contest)[1]:
+            if outcome == "failed":
+                print(f"{solver} failed on {model}: {reason}")
         if len(contest.models) > 1:
             print()
             print_table(*text.standings(contest))

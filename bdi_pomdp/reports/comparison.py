@@ -122,7 +122,7 @@ def convergence(contest: Contest, traces: pd.DataFrame, looks: Looks) -> Figure:
         for place, model in enumerate(models, 1):
             axes = figure.add_subplot(rows, columns, place, xscale="log", yscale="log")
             own = contest.medians[contest.medians["model"] == model]
-            floor = own["tolerance"].min() / 1000
+            tolerance = own["tolerance"].min()
             for run in own.itertuples():
                 trace = traced.get((model, run.solver, run.repeat))
                 # A peer tells nothing on the way, so it gets the checker's figure at its end.
@@ -130,8 +130,12 @@ def convergence(contest: Contest, traces: pd.DataFrame, looks: Looks) -> Figure:
                     [(run.seconds, run.error)] if trace is None else trace[["seconds", "error"]]
                 )
                 when, error = np.asarray(points, float).T
-                axes.plot(when, np.maximum(error, floor), markevery=[-1], **looks[run.solver])
-            axes.axhline(own["tolerance"].min(), color=style.GREY, linewidth=0.8, linestyle="--")
+                axes.plot(
+                    when, np.maximum(error, tolerance / 1000), markevery=[-1], **looks[run.solver]
+                )
+            if not np.isfinite(axes.dataLim.y0):
+                axes.set_ylim(tolerance / 10, tolerance * 10)
+            axes.axhline(tolerance, color=style.GREY, linewidth=0.8, linestyle="--")
             axes.set_title(model if len(model) < 36 or columns == 1 else model[:34] + "…")
             _label_log_axes(axes, contest.cutoff)
         figure.supylabel("gap between the bounds" if contest.kind == PARTIAL else "estimated error")

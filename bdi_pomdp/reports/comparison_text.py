@@ -21,31 +21,37 @@ def finding(contest: Contest) -> str:
     solved = np.isfinite(contest.times).sum(axis=0)
     count, names = len(contest.models), contest.solvers
     where = f"the {contest.kind} {contest.models[0]}" if count == 1 else f"{count} {contest.kind}s"
-    tables = f" {agreement(contest)}" if contest.kind == META else ""
+    remarks = f" {agreement(contest)}" if contest.kind == META else ""
+    if contest.runs.groupby("model")["tolerance"].nunique().max() > 1:
+        remarks += " The solvers were not all asked for the same tolerance."
     if not solved[first]:
-        return f"No solver solved {'any of ' * (count > 1)}{where} within the caps.{tables}"
+        return f"No solver solved {'any of ' * (count > 1)}{where} within the caps.{remarks}"
     if not others:
-        return f"{names[first]} solved {f'{solved[first]} of ' * (count > 1)}{where}.{tables}"
+        return f"{names[first]} solved {f'{solved[first]} of ' * (count > 1)}{where}.{remarks}"
     second = others[0]
     if count == 1:
         own, other = contest.times[0, [first, second]]
         if math.isinf(other):
-            return f"Only {names[first]} solved {where}.{tables}"
-        lead = f"On {where}, {names[first]} took {seconds(own)} s"
-        lead += f", and the next, {names[second]}, {seconds(other)} s"
+            return f"Only {names[first]} solved {where}.{remarks}"
+        lead = f"On {where}, {names[first]} took {_rounded(own)} s"
+        lead += f", and the next, {names[second]}, {_rounded(other)} s"
         taken = contest.runs.groupby("solver")["seconds"]
-        if taken.max()[names[first]] >= taken.min()[names[second]]:
+        if taken.size().max() == 1:
+            lead += ", in one run each"
+        elif taken.max()[names[first]] >= taken.min()[names[second]]:
             lead += "; their repeats overlap, so neither is shown to be faster"
-        return f"{lead}.{tables}"
+        return f"{lead}.{remarks}"
     lead = f"On {where}, {names[first]} ranks first: it solved {solved[first]}"
     lead += f", and the next, {names[second]}, solved {solved[second]}"
     ratio = analysis.log_ratio(contest.times, second, first)
-    if ratio.trials > 1:
+    if ratio.trials > 2:
         low, high = np.exp(ratio.interval())
-        lead += f" and took {math.exp(ratio.mean):.2g} times as long on those that both solved"
-        lead += f" (95% interval {low:.2g} to {high:.2g}"
+        lead += (
+            f" and took {_rounded(math.exp(ratio.mean), 2)} times as long on those that both solved"
+        )
+        lead += f" (95% interval {_rounded(low, 2)} to {_rounded(high, 2)}"
         lead += ", so neither is shown to be faster)" if low <= 1 <= high else ")"
-    return f"{lead}.{tables}"
+    return f"{lead}.{remarks}"
 
 
 def agreement(contest: Contest) -> str:
@@ -67,7 +73,7 @@ def agreement(contest: Contest) -> str:
 def results(contest: Contest) -> Table:
     """Time, memory and quality of the median run of each solver on each model."""
     columns: dict[str, Any] = {
-        "seconds": lambda run: seconds(run["seconds"]),
+        "seconds": lambda run: _rounded(run["seconds"]),
         "MB": lambda run: _number(run["memory_mb"], ",.1f"),
         "iterations": lambda run: _number(run["iterations"], ",.0f"),
         "gap" if contest.kind == PARTIAL else "bound": lambda run: _small(run["error_bound"]),
@@ -100,7 +106,7 @@ def standings(contest: Contest) -> Table:
         [
             name := contest.solvers[place],
             *map(str, [contest.ranks[place], *counts[place]]),
-            seconds(typical[place]),
+            _rounded(typical[place]),
             _number(memory.get(name), ",.1f"),
             _small(error.get(name)),
         ]
@@ -197,11 +203,11 @@ def troubles(contest: Contest) -> Table:
     return ["model", "solver", "outcome", "reason, in the first such run", "runs"], rows
 
 
-def seconds(value: float) -> str:
-    """Three significant digits, with no exponent."""
+def _rounded(value: float, digits: int = 3) -> str:
+    """A positive number to so many significant digits, with no exponent."""
     if not value > 0:
         return NONE
-    return f"{value:.{max(0, 2 - math.floor(math.log10(value)))}f}"
+    return f"{value:.{max(0, digits - 1 - math.floor(math.log10(value)))}f}"
 
 
 def _number(value: float | None, style: str) -> str:
