@@ -70,6 +70,8 @@ def gather(
 ) -> tuple[dict[str, Given], list[WorldRequest]]:
     """The options and each world's request. Arguments that are not None replace the file's."""
     top = TomlTable("", [], {}) if file is None else read_toml(file)
+    if file is not None and not top.entries:
+        raise top.error(None, 'it is empty; write keys such as agents = ["bold", "cautious"]')
     folder = None if file is None else Path(file).parent
     passed = {name: Given(value) for name, value in options.items() if value is not None}
     named = _worlds(top)

@@ -148,7 +148,7 @@ def _print_results(experiment: "Experiment", analysis: "Analysis") -> None:
         print_table(*overall_table(experiment, analysis))
     else:
         print_table(*results_table(experiment, analysis))
-    corrected = " Differences are paired, and corrected for all the comparisons made."
+    corrected = " Differences are paired, and corrected for their number."
     print(
         f"± is a 95% interval over {experiment.trials:,} trials."
         + corrected * (len(analysis.sweep.labels) > 1),

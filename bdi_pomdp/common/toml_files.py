@@ -109,6 +109,8 @@ def read_toml(path: PathLike) -> TomlTable:
         reason = found[1] if found else str(error)
         number = int(found[2]) if found and found[2] else len("\n".join(lines).rstrip().split("\n"))
         hint = '; put text in "straight quotes", lists in [brackets]' * (reason == "Invalid value")
+        if "\xa0" in lines[number - 1]:
+            hint = "; replace the no-break space with an ordinary one"
         raise InputError(
             f"{path}, line {number}: not valid TOML ({reason}): "
             f"{lines[number - 1].strip()!r:.80}{hint}"

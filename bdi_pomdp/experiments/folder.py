@@ -82,6 +82,10 @@ def claim(store: Store, record: Record, folder: Path, overwrite: bool) -> None:
     held = store.note("experiment")
     if overwrite:
         store.clear()
+        # If this run is cut short, they must not be taken for its results.
+        for name in (REPORT, SUMMARY, TRIALS):
+            (folder / name).unlink(missing_ok=True)
+        replace_extras(store, folder, [])
     elif held and not store.is_empty():
         if difference := next(_differences(held, record), None):
             raise InputError(f"{folder} holds a different experiment ({difference}); {_REMEDY}")

@@ -45,7 +45,7 @@ def _claim(experiment: Experiment, analysis: Analysis) -> str:
     if experiment.trials == 1:
         return f"{claim}, but one trial cannot tell that from chance"
     gap = abs(analysis.overall.difference.mean[0, rival])
-    gap_text = with_margin(gap, analysis.overall.margin[0, rival])
+    gap_text = with_margin(gap, analysis.overall.margin[0, rival], _places(means))
     if analysis.overall.significant[0, rival]:
         claim += f", ahead of {labels[second]} by {gap_text}"
     elif gap == 0:
@@ -68,7 +68,7 @@ def _exception(experiment: Experiment, analysis: Analysis, leader: int) -> str:
     place = describe({name: sweep.conditions[condition][name] for name in sweep.swept})
     return (
         f"; it is behind in {beaten:,} of them, most of all at {place}, "
-        f"where {sweep.labels[winner]} leads by {number(leads.max())}"
+        f"where {sweep.labels[winner]} leads by {number(leads.max(), _places(analysis.overall_mean.mean))}"
     )
 
 

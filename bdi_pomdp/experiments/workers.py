@@ -9,7 +9,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Protocol
 
 from bdi_pomdp.common.errors import InputError, Note, import_extra
@@ -75,7 +75,7 @@ class _Cores:
 
         def launch(seeds: range, seconds: float) -> Future[tasks.Outcome]:
             if self._jobs > 1 and self._spent_here > _START_SECONDS and (payload := packed()):
-                return self._processes.submit(tasks.run_packed, VERSION, payload, seeds, seconds)
+                return _send(self._processes, payload, seeds, seconds)
             future = _run_now(tasks.run_interpreted, world, strategy, seeds, seconds)
             self._spent_here += future.result().seconds
             return future
@@ -121,7 +121,9 @@ class _Cluster:
 
     def count(self) -> int:
         if time.monotonic() - self._counted[0] > 2:
-            self._counted = time.monotonic(), sum(self._client.nthreads().values())
+            # A scheduler that has gone is reported by the tasks that it leaves undone.
+            with suppress(OSError, RuntimeError):
+                self._counted = time.monotonic(), sum(self._client.nthreads().values())
         return max(self._counted[1], 1)
 
     def prepare(self, cell: Cell) -> Launch:
@@ -134,8 +136,21 @@ class _Cluster:
         # would be lost.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            payload = self._client.submit(bytes, packed, pure=False)
-        return functools.partial(self._executor.submit, tasks.run_packed, VERSION, payload)
+            try:
+                payload = self._client.submit(bytes, packed, pure=False)
+            except Exception as error:
+                raise InputError("the connection to the Dask scheduler was lost") from error
+        return functools.partial(_send, self._executor, payload)
+
+
+def _send(pool: Executor, packed: Any, seeds: range, seconds: float) -> Future[tasks.Outcome]:
+    """Submit a task. A pool that has broken fails it, as it does those under way."""
+    try:
+        return pool.submit(tasks.run_packed, VERSION, packed, seeds, seconds)
+    except Exception as error:
+        future: Future[tasks.Outcome] = Future()
+        future.set_exception(error)
+        return future
 
 
 def _pack(cell: Cell, world: Any, strategy: Any) -> bytes:

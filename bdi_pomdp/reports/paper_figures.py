@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,6 +16,11 @@ from bdi_pomdp.trials.statistics import estimate
 
 # An agent keeps its colour from figure to figure.
 _AGENTS = [*FIXED, *FLEXIBLE, "", "compiled"]
+_LOOKS: dict[str, dict[str, Any]] = {
+    "compiled": {"linestyle": "none", "marker": "o", "markersize": 3, "zorder": 3},
+    # Its curve all but covers that of `paper`.
+    "nearer-hole": {"linestyle": ":", "marker": "none"},
+}
 
 
 def paper_figures(results: Results) -> Iterator[Drawn]:
@@ -32,6 +38,7 @@ def paper_figures(results: Results) -> Iterator[Drawn]:
     surfaces = ("dynamism-accessibility", "accessibility-determinism", "dynamism-determinism")
     for number, name in enumerate(surfaces, 5):
         caption = f"Figure {number}. Effectiveness by {name.replace('-', ' and ')}."
+        caption += " The steps in dynamism are uneven." * ("dynamism" in name)
         yield _surfaces(scores[name], *name.split("-")), f"figure-{number}", caption
     yield (
         _agents(results, ["bold", "cautious", "dds", "compiled"]),
@@ -73,13 +80,18 @@ def _agent_curves(
 ) -> None:
     for agent in agents:
         scores = results["compiled" if agent == "compiled" else "agents"]
-        if cost in scores.axes["planning_cost"]:
-            # `compiled` runs at few values, and a line between them would cut the corners.
-            look = (
-                {"linestyle": "none", "markersize": 4.5, "zorder": 3} if agent == "compiled" else {}
-            )
-            curve = scores.at(measure=measure, agent=agent, planning_cost=cost)
-            _curve(axes, curve, _AGENTS.index(agent), agent, **look)
+        if cost not in scores.axes["planning_cost"]:
+            continue
+        curve, series = (
+            scores.at(measure=measure, agent=agent, planning_cost=cost),
+            _AGENTS.index(agent),
+        )
+        if agent == "compiled":
+            # It runs at few values, and a line between them would cut the corners.
+            means, look = estimate(curve.values), style.series_style(series) | _LOOKS[agent]
+            axes.errorbar(curve.axes["dynamism"], means.mean, means.margin(), label=agent, **look)
+        else:
+            _curve(axes, curve, series, agent, **_LOOKS.get(agent, {}))
 
 
 def _by_cost(scores: Results, settings: Sequence[str]) -> Figure:

@@ -223,6 +223,11 @@ def test_a_file_as_windows_saves_it(tmp_path, encoding):
     assert (plan.trials, plan.sweeps[0].swept) == (3, {"planning_cost": [0, 1]})
 
 
+def test_an_empty_file_is_refused(cli):
+    Path("x.toml").write_text("")
+    assert "x.toml: it is empty" in cli("evaluate", "x.toml").err
+
+
 def test_a_huge_sweep_is_refused_unexpanded():
     with pytest.raises(bp.InputError, match="1,999,996,000,002 combinations"):
         bp.evaluate(dynamism=range(1, 10**6), planning_cost=range(1, 10**6))

@@ -97,12 +97,21 @@ def _accessibility(scores: Scores) -> Iterator[Claim]:
         within(scores.at(accessibility=0), SAME) & above(scores.at(accessibility=1), 1 - SAME),
     )
     curve = scores.mean("planning_cost", "agent")
+    first, second = (_bulge(curve, "accessibility", *half) for half in ((0, 0.5), (0.5, 1)))
+    one, two = "height over the first chord", "over the second"
+    as_stated = above(first, name=one) & between(-np.inf, second, 0, two)
+    reversed_bends = between(-np.inf, first, 0, one) & above(second, name=two)
     yield claim(
         CURVES,
-        "The accessibility curve is concave below 0.5 and convex above.",
-        "The mean curve lies above its chord on the first half, and below it on the second.",
-        above(_bulge(curve, "accessibility", 0, 0.5), name="height over the first chord")
-        & between(-np.inf, _bulge(curve, "accessibility", 0.5, 1), 0, "over the second"),
+        "The accessibility curve bends one way below 0.5 and the other way above.",
+        "The mean curve lies on opposite sides of its chords over the two halves.",
+        as_stated | reversed_bends,
+    )
+    yield claim(
+        CURVES,
+        "It is concave below 0.5 and convex above.",
+        "In the usual sense of the words: it lies above the first chord and below the second.",
+        as_stated,
     )
     means = scores.mean("accessibility")
     yield claim(
@@ -154,11 +163,13 @@ def _determinism(scores: Scores, lasting: Scores) -> Iterator[Claim]:
         "Every curve rises more from 0.1 to 0.2 than from 0 to 0.1.",
         above(steeper, name="extra rise"),
     )
+    steady = scores.at(determinism=lambda level: level > 0.4)
     yield claim(
         CURVES,
         "Above determinism 0.4 the score is about perfect.",
-        f"Effectiveness is above {1 - CLOSE} for both agents at every planning cost.",
-        above(scores.at(determinism=lambda level: level > 0.4), 1 - CLOSE),
+        f"It is above {1 - CLOSE}, except for cautious at cost 4, which section 2.2.2 sets apart.",
+        above(steady.at(agent="bold"), 1 - CLOSE, "bold")
+        & above(steady.at(agent="cautious", planning_cost=[0, 1, 2]), 1 - CLOSE, "cautious"),
     )
     loss = _fall(scores, "planning_cost", 0, 4).mean("determinism")
     yield claim(

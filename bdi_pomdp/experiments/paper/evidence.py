@@ -32,6 +32,9 @@ class Evidence(NamedTuple):
         verdict = max(self.verdict, other.verdict, key=VERDICTS.index)
         return Evidence(verdict, f"{self.numbers}; {other.numbers}")
 
+    def __or__(self, other: "Evidence") -> "Evidence":
+        return min(self, other, key=lambda each: VERDICTS.index(each.verdict))
+
 
 class Claim(NamedTuple):
     section: str
@@ -71,14 +74,14 @@ def within(scores: Scores, tolerance: float, name: str = "") -> Evidence:
     return between(-tolerance, scores, tolerance, name)
 
 
-def ahead(lead: Scores, name: str = "lead") -> Evidence:
+def ahead(lead: Scores) -> Evidence:
     """Whether one agent is better over a range. Where both are perfect, neither can be ahead.
 
     So it must lead on average, be shown behind nowhere, and be shown within `SAME` everywhere.
     """
-    on_average = above(lead.mean(), name=f"mean {name}")
-    behind = above(lead, -1e-12, name)
-    return on_average & (behind if behind.verdict == FAILS else above(lead, -SAME, name))
+    on_average = above(lead.mean(), name="mean lead")
+    behind = above(lead, -1e-12, "lead")
+    return on_average & (behind if behind.verdict == FAILS else above(lead, -SAME, "lead"))
 
 
 def every(parts: Iterable[Evidence]) -> Evidence:
@@ -88,5 +91,6 @@ def every(parts: Iterable[Evidence]) -> Evidence:
 def _point(scores: Scores, place: Any, name: str) -> str:
     index = np.unravel_index(place, scores.values.shape[:-1])
     point = estimate(scores.values[index])
-    text = f"{name} {with_margin(float(point.mean), float(point.margin()), 3)}".strip()
+    places = 4 if abs(point.mean) < 0.01 else 3
+    text = f"{name} {with_margin(float(point.mean), float(point.margin()), places)}".strip()
     return f"{text} at worst ({scores.where(index)})" if index else text
