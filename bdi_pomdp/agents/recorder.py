@@ -39,7 +39,9 @@ class Recorder:
         if not (isinstance(exploration, int | float) and 0 <= exploration <= 1):
             raise InputError(f"exploration should be a chance from 0 to 1, not {exploration!r}")
         require_writable(path)
-        self._path, self._exploration, self._dice = Path(path), exploration, random.Random(seed)
+        self._path, self._exploration = Path(path), exploration
+        # The agent may use the same seed, and exploration must not move in step with its luck.
+        self._dice = random.Random(None if seed is None else f"recorder {seed}")
         self._json = self._path.suffix.casefold() in (".jsonl", ".ndjson", ".json")
         self._names: list[str] | None = None
         self._episode = 0

@@ -63,6 +63,7 @@ class _Evaluation:
         system = sparse.eye_array(count + 2) - moves
         self._model, self._start = model, start
         self._values = _solved(system, mix @ model.rewards)
+        self._advantages = model.action_values(self._values) - self._values[states]
         self.visits = (mix.T @ _solved(system.T, start))[:-2]
 
     def value(self, held: Steps) -> float:
@@ -70,6 +71,8 @@ class _Evaluation:
         rows = 2 * model.number(held.pairs >> 1) + (held.pairs & 1)
         known = rows < len(self.visits)
         errors = model.errors(self._values, held.take(known), rows[known])
+        # How often the logged agent made each choice is an estimate too.
+        errors += self._advantages[rows[known]]
         # Each step stands for its pair's visits, over the tries that a stretch is expected to hold.
         expected = np.maximum(model.tries, 1) * len(rows) / model.tries.sum()
         return float(self._start @ self._values + (self.visits / expected)[rows[known]] @ errors)

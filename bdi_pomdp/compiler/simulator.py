@@ -32,7 +32,7 @@ class Simulator:
     """Hands out seeds, none of them twice, and runs trials in batches.
 
     A trial of over `most` decisions is stopped, since a table may wait for ever in a world that
-    ends only at its goal. `length` is the number of decisions expected of a trial.
+    ends only at its goal. `length` is the number of decisions expected of a trial, as last seen.
     """
 
     def __init__(self, world: Any, seed: int, jobs: int, length: float, most: int) -> None:
@@ -53,7 +53,9 @@ class Simulator:
     def explore(self, follower: Follower, chances: Floats, seeds: range) -> Steps:
         job = partial(_explore, follower=follower, chances=chances, most=self._most)
         traces = self._map(job, seeds, 1)
-        return Steps.from_trace(Trace(*map(np.concatenate, zip(*traces, strict=True))))
+        steps = Steps.from_trace(Trace(*map(np.concatenate, zip(*traces, strict=True))))
+        self.length = max(len(steps.pairs) / len(seeds), 1)
+        return steps
 
     def _map(self, job: Callable[[Any, range], Any], seeds: range, runs: int) -> list[Any]:
         # Small enough for Ctrl-C to be prompt, and for the workers to finish together.

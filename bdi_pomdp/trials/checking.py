@@ -84,7 +84,7 @@ def _check_members(world: Any) -> None:
 
 def _trial(world: Any, seed: int) -> list[dict[str, Any]]:
     """What can be seen of the start of a trial, in which the agent reconsiders at random."""
-    agent, dice = Agent(world, Bold(), seed=seed), random.Random(seed)
+    agent, dice = Agent(world, Bold(), seed=seed), random.Random(f"check {seed}")
     seen: list[dict[str, Any]] = []
     kinds: dict[str, str] = {}
     kept = None

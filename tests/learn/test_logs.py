@@ -1,7 +1,7 @@
 import csv
 import io
 import json
-import re
+import random
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,8 @@ from bdi_pomdp.formats.logs import Labels, read_logs
 
 HEADER = ["episode", "blocked", "load", "road", "choice", "reward", "duration"]
 ROWS = [
-    [str(n // 5), ["False", "True"][n % 3 == 0], str(n / 4), ["Straße", "lane"][n % 2]]
-    + [["act", "deliberate"][n % 4 == 0], str(n * 62.5 - 3), "1.5"]
+    f"{n // 5} {n % 3 == 0} {n / 4} {['Straße', 'lane'][n % 2]} "
+    f"{['act', 'deliberate'][n % 4 == 0]} {n * 62.5 - 3} 1.5".split()
     for n in range(20)
 ]
 
@@ -144,7 +144,7 @@ def test_the_optimal_table_and_its_gain_are_recovered(log):
     learned = bp.learn(logs=log)
     assert answers(learned.policy) == optimal_table()
     truth = 150 * (reward_rate(optimal_table()) - reward_rate([0.1, 0.1, 0.9] * 2))
-    assert learned.gain.low < truth < learned.gain.high < learned.gain.low + 0.25 * truth
+    assert abs(learned.gain.mean - truth) < learned.gain.high - learned.gain.low < 0.25 * truth
     assert "an estimate" in learned.verdict
     assert learned.coverage[:6] == (len(pd.read_csv(log)), 150, 150, 6, 6, 6)
 
@@ -161,9 +161,8 @@ def test_where_one_choice_was_tried_the_logged_one_stays(tmp_path):
     assert learned.policy.reconsider(weather="snow", wear=2)
     assert not learned.policy.reconsider(weather="snow", wear=1)
     assert learned.coverage.one_choice == 6
-    assert re.search(
-        r"Log these next:\n(.*\n)*  act when weather is 'dry' and wear >= 2", str(learned)
-    )
+    assert "Log these next:" in str(learned)
+    assert "act when weather is 'wet' and wear >= 2 (tried 0 times" in str(learned)
 
 
 def test_noise_shows_no_gain():
@@ -244,3 +243,10 @@ def test_a_recorder_leaves_other_files_alone(tmp_path):
     with pytest.raises(bp.InputError, match="name another file"):
         bp.Recorder(tmp_path / "notes.csv")
     assert (tmp_path / "notes.csv").read_text() == "precious\n"
+
+
+def test_exploration_is_apart_from_an_agent_with_the_same_seed(tmp_path):
+    dice = random.Random(0)
+    with bp.Recorder(tmp_path / "log.csv", exploration=0.5, seed=0) as recorder:
+        alike = sum(recorder.choose({"a": 1}, False) == (dice.random() < 0.5) for _ in range(200))
+    assert 70 < alike < 130

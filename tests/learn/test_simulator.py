@@ -169,7 +169,7 @@ class Errand:
 
 
 def test_episodes_that_end_at_a_goal():
-    learned = bp.learn(Errand, decisions=60_000, jobs=1)
+    learned = bp.learn(Errand, decisions=150_000, jobs=1)
     table = learned.policy
     assert table.reconsider(has_plan=True, moves=1, lost=True)
     assert not table.reconsider(has_plan=True, moves=9, lost=False)

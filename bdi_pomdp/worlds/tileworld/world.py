@@ -1,7 +1,7 @@
 """Tileworld's rules in plain Python. `engine` holds their compiled twin, tested equal to them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.worlds.tileworld import features as tile_features
@@ -28,6 +28,8 @@ class Tileworld:
 
     Settings = TileworldSettings
     truncated = True
+    # With K = 1 it is `nearer-hole`.
+    candidates: ClassVar = {"sense:K": (2, 3, 4, 6, 8)}
     features = staticmethod(tile_features.features)
 
     def __init__(self, **settings: Any) -> None:
