@@ -30,6 +30,7 @@ _HOMES = {
     "compile": "api.compiling",
     "evaluate": "api.evaluating",
     "evaluate_policy": "api.solving",
+    "explain": "api.explaining",
     "export": "api.exporting",
     "learn": "api.learning",
     "load_policy": "policies.loading",

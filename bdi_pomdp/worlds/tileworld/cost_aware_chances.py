@@ -25,7 +25,7 @@ OLD, NEW, INTENDED = range(3)
 
 # The one constant that was fitted, by simulation at grid 20. It makes up for the discount, which
 # overstates what a saved step is worth to an agent that is often idle.
-REGRET_WEIGHT = 8.0
+REGRET_WEIGHT = 4.0
 
 
 class Interval(NamedTuple):
@@ -101,11 +101,13 @@ def chances_for(settings: TileworldSettings, discount: float) -> Chances:
 def _regret(rates: HoleRates, walk: Values, planning: int) -> Values:
     """The state forgets one of two holes, whichever way the agent goes, but the world does not.
 
-    Keeping the intention leaves a new hole for later, and switching an old one, which is less
-    likely to last. That counts as far as the agent has time to spare and no other hole is nearer.
+    Keeping the intention leaves a new hole for later. Switching leaves one that is older by a
+    gestation or more, and less likely to last. That counts as far as the agent has time to spare
+    and no other hole is nearer.
     """
     both = walk[:, None] + planning + walk
-    kept, switched = rates.new_hole_lasts(both), rates.old_hole_lasts(both + planning)
+    kept = rates.new_hole_lasts(both)
+    switched = rates.old_hole_lasts(both + planning + 1 / rates.appearing)
     served = np.exp(-rates.waiting * (1 + np.r_[0, rates.covered]))
     regret = REGRET_WEIGHT * served * np.maximum(kept[:, None] - switched, 0)
     regret[-1] = 0

@@ -28,7 +28,7 @@ class HoleRates:
 
     def __init__(self, settings: TileworldSettings) -> None:
         self.appearing = settings.dynamism / settings.mean_gestation
-        # A slip undoes a seventh of a move, on average. A lost agent still gets somewhere by chance.
+        # A slip undoes a seventh of a move, on average. A lost agent still arrives by chance.
         headway = max(settings.determinism - (1 - settings.determinism) / 7, 1 / settings.grid)
         self.pace = (1 + settings.sensing_cost) / headway
         """The time to get one cell closer."""
