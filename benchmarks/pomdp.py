@@ -4,7 +4,8 @@
 
 Each run is a fresh process. Times leave out reading the file, which has its own table, and
 loading compiled kernels; they include the first bounds. SARSOP is credited with the bounds that
-it stops with, even if it runs over the limit.
+it stops with, even if it runs over the limit. Our times are by the wall clock, so use a quiet
+machine.
 """
 
 import argparse

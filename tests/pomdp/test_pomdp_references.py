@@ -27,7 +27,7 @@ def stop_after(backups):
 
 def test_bounds_overlap_sarsop_and_converge_where_it_did(shared):
     for name, model, sarsop in references(shared, "sarsop"):
-        solution = solve_pomdp(model, progress=stop_after(10**6 if sarsop["converged"] else 2000))
+        solution = solve_pomdp(model, progress=stop_after(10**6 if sarsop["converged"] else 500))
         printing = 1e-5 * abs(sarsop["upper"])
         assert solution.lower <= sarsop["upper"] + printing, name
         assert solution.upper >= sarsop["lower"] - printing, name

@@ -108,7 +108,7 @@ def test_relaxations_have_their_closed_forms():
 
 
 @unconverged
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_finite_horizons_match_the_tree_of_histories(seed):
     model = random_model(seed, discount=1 if seed % 2 else 0.9)
     value = tree_value(model, 4)

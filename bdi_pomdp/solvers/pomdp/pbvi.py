@@ -17,12 +17,13 @@ from bdi_pomdp.solvers.pomdp.search import memory_limit
 from bdi_pomdp.solvers.pomdp.searchers import LowerSearcher, size_in_bytes
 
 MAX_BELIEFS = 2048
-_PATIENCE = 32
+# The set is complete once this many simulated steps have barely enlarged it.
+_PATIENCE = 256
 _FINISHED = "pbvi does not lower its upper bound"
 
 
 def pbvi(problem: Problem, tolerance: float, clock: Clock, seed: int) -> Outcome:
-    """Raise the lower bound on up to `MAX_BELIEFS` beliefs, or all that simulation finds."""
+    """Raise the lower bound on up to `MAX_BELIEFS` beliefs, while simulation finds new ones."""
     layout, limit = split(problem), memory_limit()
     blind = blind_values(problem, tolerance / 10, clock)
     guide = informed_values(problem, tolerance / 10, clock)
@@ -39,7 +40,10 @@ def pbvi(problem: Problem, tolerance: float, clock: Clock, seed: int) -> Outcome
         if last and gain * problem.reach <= tolerance:
             stopped = stopped or _FINISHED
         elif not last and gain * problem.reach <= max(tolerance, (upper - lower.value) / 10):
-            fruitless = 0 if _grow(lower, random) else fruitless + 1
+            count = lower.beliefs
+            _grow(lower, random)
+            grew = lower.beliefs > 1.1 * count
+            fruitless = 0 if grew else fruitless + count * len(blind)
     return from_plans(
         problem, layout, lower.best_plans(), blind, upper, sweeps, stopped, tidy=not clock.stopped
     )
@@ -58,12 +62,11 @@ def _sweep(lower: LowerSearcher, clock: Clock) -> float:
     return gain
 
 
-def _grow(lower: LowerSearcher, random: np.random.Generator) -> bool:
-    """Add simulated successors until the set has doubled. Says whether any was new."""
+def _grow(lower: LowerSearcher, random: np.random.Generator) -> None:
+    """Add simulated successors until the set has doubled."""
     count, actions = lower.beliefs, len(lower.layout.rewards)
     for pair in random.permutation(count * actions).tolist():
         if lower.beliefs >= min(2 * count, MAX_BELIEFS):
             break
         lower.make_room()
         lower_kernels.add_successor(lower.layout, lower.data, *divmod(pair, actions))
-    return lower.beliefs > count
