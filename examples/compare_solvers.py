@@ -14,7 +14,7 @@ rewards = np.column_stack([np.linspace(1, 0, levels), np.full(levels, -20)])
 machine = bp.MDP([run, replace], rewards, discount=0.999)
 
 runs = bp.compare(
-    models={"machine": machine, "queue": "queue:500"},
+    models={"machine": machine, "stock": "inventory:100"},
     solvers=["auto", "value-iteration", "policy-iteration"],
     repeats=2,
 )
