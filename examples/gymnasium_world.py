@@ -9,7 +9,7 @@ LAKE = ["SFFFFFFF", *["FFFFFFFF"] * 6, "FFFFFFFG"]
 
 
 class Skater(bp.Planner):
-    planning_cost = 1
+    planning_cost = 0.5
 
     def options(self, cell, intention):
         return ["the far corner"]
@@ -27,6 +27,6 @@ def features(cell, intention):
 
 
 if __name__ == "__main__":
-    lake = gymnasium.make("FrozenLake-v1", desc=LAKE, success_rate=0.5, reward_schedule=(0, -1, -1))
+    lake = gymnasium.make("FrozenLake-v1", desc=LAKE, success_rate=0.7, reward_schedule=(0, -1, -1))
     world = bp.GymnasiumWorld(lake, Skater(), features, time_cost=1)
     print(bp.learn(world, decisions=200_000))

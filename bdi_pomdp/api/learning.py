@@ -18,9 +18,8 @@ from bdi_pomdp.trials.running import MAX_SEED
 
 DEFAULT_DECISIONS = 3_000_000
 DEFAULT_COMPILED_DECISIONS = 200_000_000
-LEAST_DECISIONS, MOST_DECISIONS = 1_000, 10**11
 # Each trial has a seed of its own, of which there are 2³¹.
-_MOST_PLAIN_DECISIONS = 10**9
+LEAST_DECISIONS, MOST_DECISIONS = 1_000, 2 * 10**9
 
 
 def learn(
@@ -88,13 +87,12 @@ def _from_world(
 ) -> Learned:
     seed = _whole("seed", seed, 0, MAX_SEED)
     jobs = thread_count() if jobs in (None, -1) else _whole("jobs", jobs, 1, 1024)
+    if decisions is not None:
+        decisions = _whole("decisions", decisions, LEAST_DECISIONS, MOST_DECISIONS)
     built = checked_world(world, settings)
     world, made_by = built, _record(world, built, settings)
-    compiled = has_engine(world)
     if decisions is None:
-        decisions = DEFAULT_COMPILED_DECISIONS if compiled else DEFAULT_DECISIONS
-    most = MOST_DECISIONS if compiled else _MOST_PLAIN_DECISIONS
-    decisions = _whole("decisions", decisions, LEAST_DECISIONS, most)
+        decisions = DEFAULT_COMPILED_DECISIONS if has_engine(world) else DEFAULT_DECISIONS
     with blamed("the world"):
         rules, edges = rules_of(world), {**getattr(world, "edges", {}), **edges}
     return learn_from_simulator(

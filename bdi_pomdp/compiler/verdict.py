@@ -26,8 +26,9 @@ class Gain(NamedTuple):
     def shown(self, number: float) -> str:
         """The number, to the digits that the interval's width justifies."""
         width = self.high - self.low
-        digits = 1 - math.floor(math.log10(width)) if 1e-9 < width < math.inf else 4
-        return f"{number:,.{max(digits, 0)}f}"
+        if not 1e-9 < width < math.inf:
+            width = abs(number) / 100 or 1
+        return f"{number:,.{max(1 - math.floor(math.log10(width)), 0)}f}"
 
 
 class Score(NamedTuple):

@@ -25,11 +25,9 @@ _PLANNER_METHODS = ("revise", "predict", "options", "choose", "sound", "plan")
 _PACKAGE = Path(__file__).parent.parent
 
 
-def check_world(world: Any, /, **settings: Any) -> None:
+def check_world(world: Any) -> None:
     """Run a few trials, and raise an `InputError` about the first thing that is wrong."""
     with blamed("the world"):
-        if isinstance(world, type):
-            world = world(**settings)
         _check_members(world)
         first = _trial(world, 0)
         _trial(world, 1)

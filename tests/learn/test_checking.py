@@ -58,6 +58,6 @@ def test_each_fault_is_named(world, words, monkeypatch):
     assert "\n" not in str(caught.value)
 
 
-@pytest.mark.parametrize("world", [Workshop, Workshop(), bp.Tileworld])
+@pytest.mark.parametrize("world", [Workshop, Workshop(), "tileworld"])
 def test_sound_worlds_pass(world):
     assert bp.check_world(world) is None

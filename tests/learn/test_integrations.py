@@ -93,12 +93,12 @@ def test_learning_in_a_wrapped_environment(gymnasium):
 
 def run_agentspeak(table, program):
     agentspeak = pytest.importorskip("agentspeak")
-    import agentspeak.runtime
+    runtime = pytest.importorskip("agentspeak.runtime")
 
     actions, said = agentspeak.Actions(), []
     bp.add_reconsider(actions, table)
     actions.add_procedure(".say", (str,), said.append)
-    environment = agentspeak.runtime.Environment()
+    environment = runtime.Environment()
     environment.build_agent(agentspeak.StringSource("test.asl", program), actions)
     environment.run()
     return said
