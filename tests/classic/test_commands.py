@@ -5,14 +5,13 @@ import pandas as pd
 import pytest
 
 import bdi_pomdp as bp
-from bdi_pomdp.api.learning import check_world
 
 
 @pytest.mark.parametrize(
     "settings", [{}, {"reasoning": "during", "search_cost": 1, "decay": 0.05, "ticks": 3000}]
 )
 def test_the_world_keeps_the_protocol(settings):
-    assert check_world("classic", **settings) is None
+    assert bp.check_world("classic", **settings) is None
 
 
 def test_a_learned_table_beats_the_bold_agent_in_evaluate(cli):
