@@ -90,7 +90,7 @@ def _value_iteration(
 def _gauss_seidel(operator: BellmanOperator, values: Values, bracket: Bracket, run: Run) -> None:
     # A sweep that only raises values, by at most c, leaves a residual between 0 and β′c.
     bound_per_change = (bracket.horizon - 1) / 2
-    previous = math.inf
+    previous, drift = math.inf, _Drift(values)
     while True:
         change = operator.sweep(values)
         forecast = change * bound_per_change
@@ -98,11 +98,37 @@ def _gauss_seidel(operator: BellmanOperator, values: Values, bracket: Bracket, r
         stuck = previous <= change <= 100 * operator.rounding(values)
         previous = change
         if forecast > bracket.tolerance and not stuck and not run.exhausted:
+            drift.extrapolate(change)
             continue
         bracket.update(values, operator.backup(values))
         if bracket.settled or run.exhausted or not change:
             return
         bound_per_change = bracket.bound / change
+
+
+class _Drift:
+    """Aitken's extrapolation of the values' common level, which is what sweeps settle last.
+
+    It watches a sample, since there may be no room for a second vector. A wrong guess costs sweeps
+    but not correctness, and after one that did not pay it guesses no more.
+    """
+
+    def __init__(self, values: Values) -> None:
+        self._values, self._sample = values, values[:: 1 + len(values) // 1009]
+        self._levels: list[float] = []
+        self._to_beat = math.inf
+
+    def extrapolate(self, change: float) -> None:
+        self._levels.append(float(self._sample.mean()))
+        rises = np.diff(self._levels[-4:])
+        if len(self._levels) == 4 and change > self._to_beat:
+            self._to_beat = 0
+        if len(rises) < 3 or not self._to_beat or not rises.all():
+            return
+        before, rate = rises[1:] / rises[:-1]
+        if 0.5 < rate < 1 and abs(rate - before) < 0.1 * (1 - rate):
+            self._values += rises[-1] * rate / (1 - rate)
+            self._levels, self._to_beat = [], change * rate**4
 
 
 def _policy_iteration(
