@@ -95,7 +95,8 @@ def test_the_documented_format_suffices_to_read_a_table(saved):
 def test_loading_imports_nothing_heavy(saved):
     script = (
         "import sys, bdi_pomdp\n"
-        "bdi_pomdp.load_policy(sys.argv[1]).reconsider(closest=None, agent=(0, 0), intention=None)\n"
+        "policy = bdi_pomdp.load_policy(sys.argv[1])\n"
+        "policy.reconsider(closest=None, agent=(0, 0), intention=None)\n"
         "print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", script, saved], text=True).split()
