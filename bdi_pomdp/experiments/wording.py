@@ -66,9 +66,10 @@ def _exception(experiment: Experiment, analysis: Analysis, leader: int) -> str:
         return "; in no condition is it shown to be behind" * (experiment.baseline is None)
     condition, winner = np.unravel_index(leads.argmax(), leads.shape)
     place = describe({name: sweep.conditions[condition][name] for name in sweep.swept})
+    lead = number(leads.max(), _places(analysis.overall_mean.mean))
     return (
         f"; it is behind in {beaten:,} of them, most of all at {place}, "
-        f"where {sweep.labels[winner]} leads by {number(leads.max(), _places(analysis.overall_mean.mean))}"
+        f"where {sweep.labels[winner]} leads by {lead}"
     )
 
 
