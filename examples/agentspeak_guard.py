@@ -7,17 +7,17 @@ import agentspeak.stdlib
 import bdi_pomdp as bp
 
 PROGRAM = """
-!step(12, 2).
-!step(3, 15).
+!step(10, 3).
+!step(6, 5).
 
 +!step(Goal, Other)
-    : .reconsider([has_plan(true), goal_distance(Goal), goal_age(100),
-                   other_distance(Other), other_age(100)])
-    <- .print("goal at", Goal, "and another at", Other, ": plan again").
-+!step(Goal, Other) <- .print("goal at", Goal, "and another at", Other, ": carry on").
+    : .reconsider([has_plan(true), goal_distance(Goal), goal_age(200),
+                   other_distance(Other), other_age(10)])
+    <- .print("goal at", Goal, "and a new hole at", Other, "so plan again").
++!step(Goal, Other) <- .print("goal at", Goal, "and a new hole at", Other, "so carry on").
 """
 
-policy = bp.learn("tileworld", dynamism=20, planning_cost=2, decisions=5_000_000).policy
+policy = bp.learn("tileworld", dynamism=20, planning_cost=2, decisions=10_000_000).policy
 actions = agentspeak.Actions(agentspeak.stdlib.actions)
 bp.add_reconsider(actions, policy)
 

@@ -5,11 +5,13 @@ import gymnasium
 import bdi_pomdp as bp
 
 DOWN, RIGHT = 1, 2
-LAKE = ["SFFFFFFF", *["FFFFFFFF"] * 6, "FFFFFFFG"]
+LAKE = ["SFFFFFFF", *["FFFFFFFF"] * 3, *["HHHHHFFF"] * 3, "HHHHHFFG"]
 
 
 class Skater(bp.Planner):
-    planning_cost = 0.5
+    """Goes right along the shore and then down, round the open water."""
+
+    planning_cost = 3
 
     def options(self, cell, intention):
         return ["the far corner"]
@@ -20,13 +22,17 @@ class Skater(bp.Planner):
 
 
 def features(cell, intention):
-    """How many of the plan's moves would now only push against the shore."""
-    row, column = divmod(cell, 8)
-    rights, downs = intention.plan.count(RIGHT), intention.plan.count(DOWN)
-    return {"wasted": max(column + rights - 7, 0) + max(row + downs - 7, 0)}
+    """How many columns the slips have cost, and whether the plan is about to turn."""
+    plan = intention.plan
+    return {
+        "columns_short": 7 - cell % 8 - plan.count(RIGHT),
+        "going_down": bool(plan) and plan[0] == DOWN,
+    }
 
 
 if __name__ == "__main__":
-    lake = gymnasium.make("FrozenLake-v1", desc=LAKE, success_rate=0.7, reward_schedule=(0, -1, -1))
+    lake = gymnasium.make(
+        "FrozenLake-v1", desc=LAKE, success_rate=0.7, reward_schedule=(0, -100, -1)
+    )
     world = bp.GymnasiumWorld(lake, Skater(), features, time_cost=1)
     print(bp.learn(world, decisions=200_000))

@@ -32,7 +32,7 @@ class Observer:
 
     def __init__(self, features: Features, baseline: Any = None) -> None:
         self.features = features
-        self.baseline = baseline() if inspect.isclass(baseline) else copy.deepcopy(baseline)
+        self.baseline: Any = baseline() if inspect.isclass(baseline) else copy.deepcopy(baseline)
         self._rule = baseline
         self._ask: Any = getattr(self.baseline, "reconsider", self.baseline)
         self.should_look = getattr(self.baseline, "should_look", None)

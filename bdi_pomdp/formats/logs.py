@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -193,15 +194,13 @@ class _Column:
         if self._numeric:
             boolean = ((column == 0) | (column == 1)).all()
             return Labels(column.astype(np.int32), [False, True]) if boolean else column
-        words = [label.casefold() for label in self._labels if label is not None]
+        words = [normalize("NFC", label.casefold()) for label in self._labels if label is not None]
         if all(word in cells.BOOLEANS for word in words) and not {"t", "n"} <= set(words):
             return Labels(
                 column, [each and cells.BOOLEANS[each.casefold()] for each in self._labels]
             )
         if len(set(words)) < len(words):
-            message = (
-                f"{self._name} has values that differ only in letter case; they are kept apart"
-            )
+            message = f"{self._name} has values that look alike, as A and a do; they are kept apart"
             warnings.warn(message, Note, stacklevel=2)
         return Labels(column, list(self._labels))
 

@@ -56,7 +56,7 @@ def open_file(path: Path, names: Collection[str], decimal: str | None) -> Sheet:
         raise InputError(f"{path} is empty")
     if re.match(r"\[\s*($|\{)", first):
         raise InputError(f"{path} is a JSON array; write one object on each line (JSON Lines)")
-    if first.startswith("{"):
+    if first.startswith("{") or any(line.startswith('{"') for line in lines[:3]):
         return _open_json_lines(path, encoding, decimal or ".")
     return _open_csv(path, encoding, lines, names, decimal)
 

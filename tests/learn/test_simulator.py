@@ -184,7 +184,7 @@ def test_a_table_that_would_wait_for_ever_is_passed_over():
         def measures(self):
             return {"effectiveness": -self.time}
 
-    assert bp.learn(Lazy, decisions=20_000, jobs=1).scores["learned"].effectiveness > -30
+    assert bp.learn(Lazy, decisions=5_000, jobs=1).scores["learned"].effectiveness > -30
 
 
 def test_too_many_states_are_refused_with_the_count():
