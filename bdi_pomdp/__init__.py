@@ -15,6 +15,7 @@ _HOMES = {
     "InputError": "common.errors",
     "Intention": "agents.protocols",
     "MDP": "models.mdp",
+    "Note": "common.errors",
     "POMDP": "models.pomdp",
     "Planner": "agents.protocols",
     "Recorder": "agents.recorder",

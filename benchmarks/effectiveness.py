@@ -92,14 +92,16 @@ def defaults(trials):
 
 
 def monitor(trials):
-    table("Noise", "Sensing cost", "`monitor`", "Best other", "Gain")
-    for noise, cost in [(0.1, 0), (0.2, 0), (0.3, 0), (0, 1), (0, 2), (0.2, 1)]:
+    table("Dynamism", "Noise", "Sensing cost", "`monitor`", "Best other", "Gain")
+    cases = [(20, 0.1, 0), (20, 0.2, 0), (20, 0.3, 0), (20, 0, 1), (20, 0, 2), (20, 0.2, 1)]
+    for dynamism, noise, cost in [*cases, (10, 0, 1), (40, 0, 1)]:
+        settings = {"dynamism": dynamism, "noise": noise, "sensing_cost": cost}
         intervals = [f"sense:{moves}" for moves in range(1, 20)] if cost else []
-        found = scores([*RULES, *intervals, "monitor"], trials, noise=noise, sensing_cost=cost)
+        found = scores([*RULES, *intervals, "monitor"], trials, **settings)
         ours = found.pop("monitor")
         other = best(found)
         rival = f"`{other}` {found[other].mean():.3f}"
-        row(noise, cost, f"{ours.mean():.3f}", rival, gain(ours, found[other]))
+        row(dynamism, noise, cost, f"{ours.mean():.3f}", rival, gain(ours, found[other]))
 
 
 def main():

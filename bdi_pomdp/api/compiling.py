@@ -19,7 +19,7 @@ from bdi_pomdp.policies.loading import load_policy
 from bdi_pomdp.worlds.tileworld import meta_models
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
-TOLERANCES = {"cost-aware": 1e-6, "paper": 1e-6, "monitor": 1e-2}
+TOLERANCES = {"cost-aware": 1e-6, "paper": 1e-6, "monitor": 2e-2}
 
 
 def compile(

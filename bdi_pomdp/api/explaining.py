@@ -9,6 +9,7 @@ from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.policies.base import Policy
 from bdi_pomdp.policies.table import Table
+from bdi_pomdp.worlds.tileworld import monitor
 from bdi_pomdp.worlds.tileworld.abstraction import grid_of
 from bdi_pomdp.worlds.tileworld.geometry import Cell
 
@@ -98,7 +99,12 @@ def _controller(controller: Any, output: PathLike | None) -> list[str]:
         from bdi_pomdp.reports.style import save_figure
 
         save_figure(draw_controller(controller), output)
-    return describe_controller(controller)
+    lines = describe_controller(controller)
+    if monitor.grid_of(controller) is None:
+        return lines
+    from bdi_pomdp.reports.monitor import describe_monitor
+
+    return [lines[0], *describe_monitor(controller)]
 
 
 def _table(table: Table) -> tuple[list[str], dict[str, Any]]:

@@ -1,5 +1,6 @@
 """The `bdi-pomdp` entry point. It imports only the command that runs, so that help is instant."""
 
+import io
 import json
 import sys
 import warnings
@@ -30,6 +31,9 @@ INTERRUPTED = 130
 
 
 def main() -> None:
+    # A terminal that lacks ± or a letter of a user's name should still get the results.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     sys.exit(run(sys.argv[1:]))
 
 

@@ -94,17 +94,18 @@ def chances_for(settings: TileworldSettings, discount: float) -> Chances:
         per_cell(rates.waiting),
         np.exp(-rates.waiting / cells * counted),
         math.exp(-rates.vanishing * rates.trip),
-        _regret(rates, walk, settings.planning_cost),
+        regret_table(rates, settings),
     )
 
 
-def _regret(rates: HoleRates, walk: Values, planning: int) -> Values:
+def regret_table(rates: HoleRates, settings: TileworldSettings) -> Values:
     """The state forgets one of two holes, whichever way the agent goes, but the world does not.
 
     Keeping the intention leaves a new hole for later. Switching leaves one that is older by a
     gestation or more, and less likely to last. That counts as far as the agent has time to spare
     and no other hole is nearer.
     """
+    walk, planning = np.arange(settings.grid + 1) * rates.pace, settings.planning_cost
     both = walk[:, None] + planning + walk
     kept = rates.new_hole_lasts(both)
     switched = rates.old_hole_lasts(both + planning + 1 / rates.appearing)

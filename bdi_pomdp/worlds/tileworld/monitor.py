@@ -12,18 +12,18 @@ from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.worlds.tileworld.geometry import Cell, distance
 from bdi_pomdp.worlds.tileworld.planner import Beliefs
 
-# The blind actions skip the look that would begin the next cycle.
+# The blind actions skip the look that would begin the next cycle, unless the plan has ended.
 ACTIONS = ("act", "deliberate", "act blind", "deliberate blind")
 SIGHTS = (
-    "no look",
+    "blind",
     "goal",
-    "goal, near",
-    "goal, near again",
+    "goal+near",
+    "goal+near+again",
     "nothing",
     "near",
-    "near again",
+    "near+again",
     "far",
-    "far again",
+    "far+again",
 )
 NO_LOOK, GOAL, GOAL_AND_NEAR, _, NOTHING, NEAR, _, FAR, _ = range(len(SIGHTS))
 SIGHT_COUNT = len(SIGHTS)
@@ -31,7 +31,7 @@ SIGHT_COUNT = len(SIGHTS)
 
 def observation_names(grid: int) -> tuple[str, ...]:
     """The last one stands for the end that discounting implies. No agent ever meets it."""
-    return (*(f"{left} left: {sight}" for left in range(grid) for sight in SIGHTS), "end")
+    return (*(f"{left}:{sight}" for left in range(grid) for sight in SIGHTS), "end")
 
 
 def sight_of(goal_seen: bool, other: bool, near: bool, again: bool) -> int:
@@ -61,7 +61,7 @@ class Monitor:
         self._reported: set[Cell] = set()
 
     def should_look(self, beliefs: Beliefs, intention: Intention) -> bool:
-        return self._looks
+        return self._looks or not intention.plan
 
     def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
         controller, left = self.controller, len(intention.plan)
@@ -75,7 +75,7 @@ class Monitor:
         return bool(deliberate)
 
     def _sight(self, beliefs: Beliefs, goal: Cell | None, left: int) -> int:
-        if not self._looks:
+        if left and not self._looks:
             return NO_LOOK
         before, self._reported = self._reported, {hole.cell for hole in beliefs.holes}
         others = tuple(hole for hole in beliefs.holes if hole.cell != goal)

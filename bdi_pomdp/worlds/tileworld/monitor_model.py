@@ -18,6 +18,7 @@ from scipy import sparse
 
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.worlds.tileworld import monitor
+from bdi_pomdp.worlds.tileworld.cost_aware_chances import regret_table
 from bdi_pomdp.worlds.tileworld.hole_rates import HoleRates
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
@@ -30,6 +31,8 @@ class Situation(NamedTuple):
     left: int
     there: bool
     other: int
+    familiar: bool = False
+    """Whether the closest other hole was already there at the look before."""
 
 
 class Look(NamedTuple):
@@ -70,7 +73,7 @@ def monitor_model(settings: TileworldSettings, discount: float) -> POMDP:
     seen = [(1.0, 0, len(names) - 1)]
     for state, number in numbers.items():
         first = state.situation.left * monitor.SIGHT_COUNT
-        seen += [(chance, number, first + sight) for chance, sight in odds.sights(state.look)]
+        seen += [(chance, number, first + sight) for chance, sight in odds.sights(state)]
     return POMDP(
         [_matrix(listed, size, size) for listed in entries],
         [_matrix(seen, size, len(names))] * len(actions),
@@ -99,7 +102,8 @@ class _Odds:
         self.reach = max(1, min(settings.sight, settings.grid - 1))
         in_view = self.rates.covered[self.reach]
         # [r]: the share of the cells in view that are within r.
-        self.within = self.rates.covered[: self.reach + 1] / in_view
+        self.within = np.minimum(self.rates.covered / in_view, 1)
+        self.regret = regret_table(self.rates, settings)
         self.appearing = self.rates.appearing * in_view
         waiting = self.rates.waiting * in_view
         # The mean number of other holes if there are any, and the chance that there is just one.
@@ -109,32 +113,41 @@ class _Odds:
     def outcomes(
         self, state: State, deliberate: bool, blind: bool
     ) -> tuple[list[tuple[float, State]], float, float]:
-        """The next states, the chance of filling a hole, and the steps that the action takes."""
+        """The next states, the holes filled less any regret, and the steps that the action takes."""
         situation, look = state
         starts, steps = [(1.0, situation)], 1.0
-        if deliberate and look is not None and look.report != NOWHERE:
-            starts = list(self._adopt(situation, look))
-        elif deliberate and look is not None and not look.goal_seen:
-            other = FAR if situation.there or situation.other else NOWHERE
-            starts, deliberate = [(1.0, Situation(0, False, other))], False
-        steps += self.settings.planning_cost * deliberate + self.settings.sensing_cost * (not blind)
+        if look is not None:
+            # A look shows the world as it was when the look began, so its time passes now.
+            steps += self.settings.sensing_cost
+            starts = [(1.0, situation._replace(familiar=bool(situation.other)))]
+            if deliberate and look.report != NOWHERE:
+                starts = list(self._adopt(situation, look))
+            elif deliberate and not look.goal_seen:
+                other = FAR if situation.there or situation.other else NOWHERE
+                starts, deliberate = [(1.0, Situation(0, False, other, bool(other)))], False
+        steps += self.settings.planning_cost * deliberate
 
         survival = math.exp(-self.rates.vanishing * steps)
         filled = survival * sum(chance for chance, at in starts if at.there and at.left == 1)
+        if deliberate and situation.there:
+            away = situation.left
+            switches = (each for each in starts if each[1].left < away)
+            filled -= sum(chance * self.regret[away, at.left, away] for chance, at in switches)
         outcomes: list[tuple[float, State]] = []
         for first, start in starts:
             for second, moved in self._move(start, steps, survival):
-                for third, seen in [(1.0, None)] if blind else self._look(moved):
+                for third, seen in [(1.0, None)] if blind and moved.left else self._look(moved):
                     if chance := first * second * third:
                         outcomes.append((chance, State(moved, seen)))
         return outcomes, filled, steps
 
-    def sights(self, look: Look | None) -> Iterator[tuple[float, int]]:
+    def sights(self, state: State) -> Iterator[tuple[float, int]]:
+        situation, look = state
         if look is None:
             yield 1.0, monitor.NO_LOOK
             return
         # A true report comes again unless its hole is new or was misreported the last time.
-        repeats = look.true * (1 - self.settings.noise) * math.exp(-self.appearing / self.others)
+        repeats = look.true * situation.familiar * (1 - self.settings.noise)
         for chance, again in _either(repeats):
             near, other = look.report == NEAR, look.report != NOWHERE
             yield chance * (1 - SURPRISE), monitor.sight_of(look.goal_seen, other, near, again)
@@ -152,18 +165,21 @@ class _Odds:
         """The plan to the closest report, at a distance that fits what is known of it."""
         radius = self._near_radius(old.left)
         distances = (
-            range(1, radius + 1) if look.report == NEAR else range(radius + 1, self.reach + 1)
+            range(1, radius + 1) if look.report == NEAR else range(radius + 1, len(self.within))
         )
-        closest = -np.diff(np.exp(-(self.others - 1) * self.within)) + 1e-9 * np.diff(self.within)
+        # A false report may be anywhere, even out of sight.
+        closest = -np.diff(np.exp(-(self.others - 1) * self.within)) + SURPRISE * np.diff(
+            self.rates.covered
+        )
         total = sum(closest[distance - 1] for distance in distances)
         another = (1 - self.alone if look.true else 1.0) if old.other else 0.0
         for distance in distances:
             chance = closest[distance - 1] / total
             if old.there:
                 other = NEAR if old.left <= self._near_radius(distance) else FAR
-                yield chance, Situation(distance, look.true, other)
+                yield chance, Situation(distance, look.true, other, True)
             else:
-                yield chance * another, Situation(distance, look.true, FAR)
+                yield chance * another, Situation(distance, look.true, FAR, True)
                 yield chance * (1 - another), Situation(distance, look.true, NOWHERE)
 
     def _move(
@@ -178,8 +194,10 @@ class _Odds:
         nowhere = all_gone * math.exp(-self.appearing * steps)
         others = (nowhere, NOWHERE), (max(not_near - nowhere, 0), FAR), (1 - not_near, NEAR)
         lasts = _either(survival if old.there and left else 0.0)
+        same = old.familiar * survival * math.exp(-self.appearing * steps / (self.others + 1))
         for (first, there), (second, other) in product(lasts, others):
-            yield first * second, Situation(left, there, other)
+            for third, familiar in _either(same if NOWHERE < other <= old.other else 0.0):
+                yield first * second * third, Situation(left, there, other, familiar)
 
     def _look(self, now: Situation) -> Iterator[tuple[float, Look]]:
         """Whether the goal is reported, and the closest other report, true or false."""

@@ -30,11 +30,11 @@ class MonitorProgram(NamedTuple):
         self.state[LOOKS] += 1
 
     def should_look(self, view: View) -> bool:
-        return self.node_actions[self.state[NODE]] < 2
+        return view.remaining == 0 or self.node_actions[self.state[NODE]] < 2
 
     def reconsider(self, view: View) -> bool:
         node, sight = self.state[NODE], NO_LOOK
-        if node < 0 or self.node_actions[node] < 2:
+        if view.remaining == 0 or self.node_actions[node] < 2:
             self.state[LOOKS] += 1
             seen, again, least = False, False, 2**30
             goal = view.goal if view.remaining else NOWHERE
