@@ -34,14 +34,10 @@ _HOMES = {
     "explain": "api.explaining",
     "export": "api.exporting",
     "learn": "api.learning",
-    "load_policy": "policies.loading",
+    "load_policy": "api.policy_files",
     "read_model": "api.model_files",
-    "read_policy": "api.policy_files",
-    "reproduce": "api.reproducing",
     "solve": "api.solving",
-    "watch": "api.watching",
     "write_model": "api.model_files",
-    "write_policy": "api.policy_files",
 }
 
 __all__ = ["__version__", *_HOMES]

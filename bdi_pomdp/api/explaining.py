@@ -37,9 +37,9 @@ def explain(
     `output` draws a compiled table or a controller to a .png, .svg or .pdf file, or a controller
     to a .dot file. `agent` and `intention` choose the situation that a compiled table is shown in.
     """
-    from bdi_pomdp.api.policy_files import read_policy
+    from bdi_pomdp.api.policy_files import load_policy
 
-    found: Any = policy if isinstance(policy, Policy) else read_policy(policy)
+    found: Any = policy if isinstance(policy, Policy) else load_policy(policy)
     grid = grid_of(found.space) if found.kind == "table" else None
     if (agent is None) != (intention is None):
         raise InputError("give both agent and intention, or neither")

@@ -15,9 +15,9 @@ _WRITERS = {".json": as_json, ".py": as_python}
 def export(policy: Any, path: PathLike) -> None:
     """Write a policy, or the one in a file, as JSON (.json) or as a Python module (.py).
 
-    A POMDP's policy may also be written in the formats of `write_policy`.
+    A POMDP's policy may also be written as .alpha, .policy, .pg or .dot.
     """
-    from bdi_pomdp.api.policy_files import FORMATS, read_policy, write_policy
+    from bdi_pomdp.api.policy_files import FORMATS, load_policy, write_policy
     from bdi_pomdp.formats.text import format_suffix
 
     writer = _WRITERS.get(Path(path).suffix.lower())
@@ -26,7 +26,7 @@ def export(policy: Any, path: PathLike) -> None:
         raise InputError(f"cannot export to {path}; end the name in one of {suffixes}")
     require_writable(path)
     if isinstance(policy, str | os.PathLike):
-        policy = read_policy(policy)
+        policy = load_policy(policy)
     policy = getattr(policy, "policy", policy)
     if not isinstance(policy, Policy):
         raise InputError(f"export takes a policy and then a path, not a {type(policy).__name__}")

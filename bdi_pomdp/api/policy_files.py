@@ -1,18 +1,19 @@
-"""Read and write a policy in the format that a file's suffix names."""
+"""Read and write a policy in the format that a file's suffix names.
+
+Other formats' code is imported on use, so that loading our own file needs only numpy.
+"""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike, require_writable
-from bdi_pomdp.formats import pomdp_solve, sarsop
 from bdi_pomdp.formats.text import format_suffix, write_pieces
-from bdi_pomdp.models.pomdp import POMDP
-from bdi_pomdp.models.simulation import fitting_policy
-from bdi_pomdp.policies.base import Policy
+from bdi_pomdp.policies import loading
 from bdi_pomdp.policies.controller import Controller
-from bdi_pomdp.policies.loading import load_policy
-from bdi_pomdp.reports.controller import controller_dot
+
+if TYPE_CHECKING:
+    from bdi_pomdp.models.pomdp import POMDP
 
 # The kind of policy that each format holds. Our own holds any.
 FORMATS = {
@@ -24,15 +25,24 @@ FORMATS = {
 }
 
 
-def read_policy(path: PathLike, model: POMDP | None = None) -> Any:
-    """Read a `.npz`, `.alpha`, `.policy` or `.pg` file.
+def load_policy(path: PathLike, model: "POMDP | None" = None) -> Any:
+    """Read a table, a controller or alpha vectors from a `.npz`, `.alpha`, `.policy` or `.pg` file.
 
-    With its `model`, the policy is checked against it and takes its names. A `.pg` file stores no
-    start: it starts at the node that is best for the model's start, or without a model at node 0.
+    With its `model`, a POMDP's policy is checked against it and takes its names. A `.pg` file
+    stores no start: it starts at the node that is best for the model's start, or else at node 0.
     """
+    suffix = format_suffix(path)
+    if suffix == ".dot":
+        raise InputError(f"{path} is a drawing; give a .npz, .alpha, .policy or .pg file")
+    if model is None and FORMATS.get(suffix) is None:
+        return loading.load_policy(path)
+
+    from bdi_pomdp.formats import pomdp_solve, sarsop
+    from bdi_pomdp.models.pomdp import POMDP
+    from bdi_pomdp.models.simulation import fitting_policy
+
     if not isinstance(model, POMDP | None):
         raise InputError(f"model must be a POMDP, not a {type(model).__name__}")
-    suffix = format_suffix(path)
     if suffix == ".alpha":
         return pomdp_solve.read_alpha(path, model)
     if suffix == ".policy":
@@ -40,19 +50,15 @@ def read_policy(path: PathLike, model: POMDP | None = None) -> Any:
     if suffix == ".pg":
         controller = pomdp_solve.read_policy_graph(path, model)
         return _started_well(controller, model) if model and model.discount < 1 else controller
-    if suffix == ".dot":
-        raise InputError(f"{path} is a drawing; give a .npz, .alpha, .policy or .pg file")
-    policy = load_policy(path)
-    return fitting_policy(model, policy) if model else policy
+    assert model is not None
+    return fitting_policy(model, loading.load_policy(path))
 
 
 def write_policy(policy: Any, path: PathLike) -> None:
     """Write `.npz` (any policy), `.alpha` or `.policy` (vectors), `.pg` or `.dot` (controller)."""
-    if not isinstance(policy, Policy):
-        raise InputError(
-            f"write_policy takes a policy and then a path, not a {type(policy).__name__}; "
-            "of a POMDP's solution, give .policy or .controller()"
-        )
+    from bdi_pomdp.formats import pomdp_solve, sarsop
+    from bdi_pomdp.reports.controller import controller_dot
+
     suffix = policy_format(path)
     if FORMATS[suffix] not in (None, policy.kind):
         fitting = [each for each, kind in FORMATS.items() if kind in (None, policy.kind)]
@@ -60,7 +66,16 @@ def write_policy(policy: Any, path: PathLike) -> None:
             f"a {suffix} file cannot hold a policy of kind {policy.kind!r}; "
             f"end the name in {' or '.join(fitting)}"
         )
-    _WRITERS[suffix](path, policy)
+    if suffix == ".alpha":
+        pomdp_solve.write_alpha(path, policy)
+    elif suffix == ".policy":
+        sarsop.write_sarsop_policy(path, policy)
+    elif suffix == ".pg":
+        pomdp_solve.write_policy_graph(path, policy)
+    elif suffix == ".dot":
+        write_pieces(path, controller_dot(policy))
+    else:
+        policy.save(path)
 
 
 def policy_format(path: PathLike) -> str:
@@ -72,7 +87,7 @@ def policy_format(path: PathLike) -> str:
     return suffix
 
 
-def _started_well(controller: Controller, model: POMDP) -> Controller:
+def _started_well(controller: Controller, model: "POMDP") -> Controller:
     from bdi_pomdp.solvers.pomdp.controllers import node_vectors
 
     vectors = node_vectors(model, controller)
@@ -84,12 +99,3 @@ def _started_well(controller: Controller, model: POMDP) -> Controller:
         vectors.best(model.start),
         value=vectors.value(model.start),
     )
-
-
-_WRITERS: dict[str, Any] = {
-    ".npz": lambda path, policy: policy.save(path),
-    ".alpha": pomdp_solve.write_alpha,
-    ".policy": sarsop.write_sarsop_policy,
-    ".pg": pomdp_solve.write_policy_graph,
-    ".dot": lambda path, controller: write_pieces(path, controller_dot(controller)),
-}

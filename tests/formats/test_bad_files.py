@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bdi_pomdp as bp
-from bdi_pomdp.api.policy_files import read_policy
+from bdi_pomdp.api.policy_files import load_policy
 from bdi_pomdp.formats import text, words
 
 FAULTS = [
@@ -168,7 +168,7 @@ def test_any_file_gives_a_result_or_our_own_error(tmp_path_factory, case):
     path = tmp_path_factory.getbasetemp() / f"fuzzed{suffix}"
     path.write_bytes(content)
     try:
-        result = bp.read_model(path) if suffix.endswith("mdp") else read_policy(path)
+        result = bp.read_model(path) if suffix.endswith("mdp") else load_policy(path)
     except bp.InputError as error:
         assert str(error).startswith(str(path))
         assert "\n" not in str(error)

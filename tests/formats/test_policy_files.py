@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bdi_pomdp as bp
-from bdi_pomdp.api.policy_files import read_policy, write_policy
+from bdi_pomdp.api.policy_files import load_policy, write_policy
 from bdi_pomdp.common.errors import Note
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors
 from bdi_pomdp.policies.controller import Controller
@@ -18,7 +18,7 @@ def test_vectors_come_back_to_the_last_bit(pump, tmp_path, suffix):
     policy = AlphaVectors(pump.action_names, vectors, [1, 0, 1, 0], costs=True)
     write_policy(policy, tmp_path / f"p{suffix}")
     for model in (None, pump):
-        copy = read_policy(tmp_path / f"p{suffix}", model)
+        copy = load_policy(tmp_path / f"p{suffix}", model)
         assert np.array_equal(copy.vectors, vectors)
         assert copy.vector_actions.tolist() == [1, 0, 1, 0]
     assert (copy.actions, copy.costs) == (("run", "inspect", "replace"), True)
@@ -29,22 +29,22 @@ def test_of_a_finite_horizon_the_first_step_is_written(tmp_path, suffix):
     policy = AlphaVectors("ab", [[1, 2], [3, 4]], [0, 1], steps_left=[1, 2])
     with pytest.warns(Note, match="only the first step"):
         write_policy(policy, tmp_path / f"p{suffix}")
-    assert read_policy(tmp_path / f"p{suffix}").vectors.tolist() == [[3, 4]]
+    assert load_policy(tmp_path / f"p{suffix}").vectors.tolist() == [[3, 4]]
 
 
 def test_a_graph_is_written_with_its_start_as_node_0(tmp_path):
     controller = Controller("abc", "xy", [0, 1, 2], [[0, 1], [2, 2], [0, 1]], start=2)
     write_policy(controller, tmp_path / "p.pg")
     assert (tmp_path / "p.pg").read_text() == "0 2  2 1 \n1 1  0 0 \n2 0  2 1 \n"
-    assert read_policy(tmp_path / "p.pg").successors.tolist() == [[2, 1], [0, 0], [2, 1]]
+    assert load_policy(tmp_path / "p.pg").successors.tolist() == [[2, 1], [0, 0], [2, 1]]
 
 
 def test_impossible_observations_and_sparse_vectors(tmp_path):
     (tmp_path / "p.pg").write_bytes(b"\xef\xbb\xbf1 0  X 0\r\n\r\n0 1  1 -\r\n")
-    assert read_policy(tmp_path / "p.pg").successors.tolist() == [[1, 0], [1, 0]]
+    assert load_policy(tmp_path / "p.pg").successors.tolist() == [[1, 0], [1, 0]]
     sparse = '<SparseVector action="2"><Entry>1 2.5</Entry><Entry>0 -1</Entry></SparseVector>'
     (tmp_path / "p.policy").write_text(XML.format(sparse + '<SparseVector action="0"/>'))
-    assert read_policy(tmp_path / "p.policy").vectors.tolist() == [[-1, 2.5], [0, 0]]
+    assert load_policy(tmp_path / "p.policy").vectors.tolist() == [[-1, 2.5], [0, 0]]
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_impossible_observations_and_sparse_vectors(tmp_path):
 def test_a_faulty_policy_is_refused_by_line(replan, tmp_path, name, content, message):
     (tmp_path / name).write_text(content)
     with pytest.raises(bp.InputError, match=f"{name}, {message}"):
-        read_policy(tmp_path / name, replan)
+        load_policy(tmp_path / name, replan)
 
 
 def test_a_format_takes_only_its_kind(tmp_path):
@@ -88,6 +88,6 @@ def test_a_format_takes_only_its_kind(tmp_path):
 )
 def test_the_reference_solvers_files_have_their_values(shared, name, value, digits):
     model = bp.read_model(shared / "pomdp" / "files" / f"{name.split('.')[0]}.95.pomdp")
-    policy = read_policy(shared / "pomdp" / "outputs" / name, model)
+    policy = load_policy(shared / "pomdp" / "outputs" / name, model)
     found = policy.value if name.endswith(".pg") else policy.value(model.start)
     assert found == pytest.approx(value, abs=10**-digits)

@@ -8,7 +8,7 @@ from formats.model_texts import DOORS
 
 import bdi_pomdp as bp
 from bdi_pomdp.api import solving
-from bdi_pomdp.api.policy_files import read_policy
+from bdi_pomdp.api.policy_files import load_policy
 
 
 @pytest.fixture
@@ -56,11 +56,11 @@ def test_every_format_holds_the_policy(cli, models, pump):
     names = ["p.npz", "p.alpha", "p.pg", "p.policy", "p.dot"]
     result = cli("solve", models / "pump.pomdp", "--json", *(f"-o{name}" for name in names)).json
     assert result["outputs"] == names
-    graph, vectors = read_policy("p.pg", pump), read_policy("p.alpha", pump)
+    graph, vectors = load_policy("p.pg", pump), load_policy("p.alpha", pump)
     assert np.array_equal(graph.node_actions, vectors.vector_actions)
     assert graph.value == pytest.approx(vectors.value(pump.start))
     assert graph.value <= result["controller_value"] + 1e-6
-    assert read_policy("p.policy", pump).value(pump.start) == pytest.approx(result["upper"])
+    assert load_policy("p.policy", pump).value(pump.start) == pytest.approx(result["upper"])
 
 
 @pytest.mark.parametrize("flags", [["--vectors"], ["--horizon", "3", "--discount", "1"]])

@@ -55,13 +55,13 @@ class Clock:
         return (0.0 - upper, 0.0 - lower) if self._costs else (lower, upper)
 
     def report(self, lower: float, upper: float, iterations: int, vectors: int) -> None:
-        """Pass bounds on reward to the user's callback, which may raise KeyboardInterrupt."""
+        """Pass bounds on reward to the user's callback, which may raise StopIteration."""
         if self._progress is not None:
             try:
                 self._progress(
                     Progress(self.seconds, *self.bounds(lower, upper), iterations, vectors)
                 )
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, StopIteration):
                 self._interrupted = True
 
     @contextmanager

@@ -39,6 +39,7 @@ class ClassicTileworld:
     """
 
     Settings = ClassicSettings
+    truncated = True
 
     def __init__(self, **settings: Any) -> None:
         self.settings = given = ClassicSettings.read(settings)

@@ -113,7 +113,7 @@ class _Odds:
     def outcomes(
         self, state: State, deliberate: bool, blind: bool
     ) -> tuple[list[tuple[float, State]], float, float]:
-        """The next states, the holes filled less any regret, and the steps that the action takes."""
+        """The next states, the holes filled less any regret, and the steps taken."""
         situation, look = state
         starts, steps = [(1.0, situation)], 1.0
         if look is not None:
