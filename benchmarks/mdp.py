@@ -1,8 +1,9 @@
 """`solve` beside each installed peer's best method and settings, to an error of 1e-6.
 
 Each variant is first tried in its own process, under a cap, which also gives its peak memory. Each
-peer's fastest accurate variant then runs here, interleaved with ours. Set MALLOC_MMAP_THRESHOLD_
-and MALLOC_TRIM_THRESHOLD_ to 2000000000 to give the numpy-based peers their best times.
+peer's fastest accurate variant then runs here, interleaved with ours, unless it took over three
+times as long as the fastest peer's. Set MALLOC_MMAP_THRESHOLD_ and
+MALLOC_TRIM_THRESHOLD_ to 2000000000 to give the numpy-based peers their best times.
 """
 
 import argparse
@@ -67,13 +68,23 @@ def trial(name, problem, variant, cap):
     return outcome
 
 
+def method_of(variant):
+    """Storm's variants of a method differ in precision; once one is enough, the rest are slower."""
+    return variant[0] if isinstance(variant[-1], float) else variant
+
+
 def compare(label, problem, options):
     truth = bp.solve(problem.model(), tolerance=TOLERANCE / 10).values
-    best = {}
+    tried = {}
     for name in ["bdi_pomdp", *filter(importlib.util.find_spec, options.peers.split(","))]:
-        accurate, failures = [], set()
+        accurate, failures, settled = [], set(), set()
         for variant in CONTESTANTS[name][1]:
-            outcome = trial(name, problem, variant, options.cap)
+            if method_of(variant) in settled:
+                continue
+            cap = min([options.cap, *(0.2 + 1.5 * each[0] for each in accurate)])
+            outcome = trial(name, problem, variant, cap)
+            if isinstance(outcome, str) or np.abs(outcome[1] - truth).max() <= 1.1 * TOLERANCE:
+                settled.add(method_of(variant))
             if isinstance(outcome, str):
                 failures.add(outcome)
             elif np.abs(outcome[1] - truth).max() <= 1.1 * TOLERANCE:
@@ -81,9 +92,15 @@ def compare(label, problem, options):
             else:
                 failures.add("missed the tolerance")
         if accurate:
-            best[name] = min(accurate)[1:]
+            tried[name] = min(accurate)
         else:
             print(f"| {label} | {name} | {', '.join(sorted(failures))} | | | | | |")
+    fastest = min((each[0] for name, each in tried.items() if name != "bdi_pomdp"), default=np.inf)
+    best = {name: each[1:] for name, each in tried.items() if each[0] < 3 * fastest}
+    best = {"bdi_pomdp": tried["bdi_pomdp"][1:], **best}
+    for name in [name for name in tried if name not in best]:
+        seconds, peak, variant = tried[name]
+        print(f"| {label} | {name} | {variant} | 1 | {seconds:.4f} | one run | | {peak:.0f} |")
     for threads in map(int, options.threads.split(",")):
         rounds = [
             [timed(name, problem, variant, threads)[:2] for name, (_, variant) in best.items()]

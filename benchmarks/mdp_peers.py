@@ -84,12 +84,13 @@ def stormpy(problem, variant, threads):
     going_on = 1 if native else discount
     lines = ["@type: MDP", "@parameters", "", "@reward_models", "cost", "@nr_states", f"{size + 1}"]
     lines += ["@nr_choices", f"{size * count + 1}", "@model"]
-    for pair, cost in enumerate((top - rewards).ravel()):
+    columns, weights = rows.indices.tolist(), (going_on * rows.data).tolist()
+    for pair, cost in enumerate((top - rewards).ravel().tolist()):
         if pair % count == 0:
             lines.append(f"state {pair // count} [0]" + " init" * (pair == 0))
         lines.append(f"\taction {pair % count} [{cost}]")
         entries = slice(rows.indptr[pair], rows.indptr[pair + 1])
-        chances = zip(rows.indices[entries], going_on * rows.data[entries], strict=True)
+        chances = zip(columns[entries], weights[entries], strict=True)
         lines += [f"\t\t{state} : {chance}" for state, chance in chances]
         lines += [] if native else [f"\t\t{size} : {1 - discount}"]
     lines += [f"state {size} [0] goal", "\taction 0 [0]", f"\t\t{size} : 1", ""]

@@ -88,7 +88,7 @@ def _settings_of(found: Any) -> type[Settings]:
     if isinstance(declared, type) and issubclass(declared, Settings):
         return declared
     try:
-        hints = typing.get_type_hints(found.__init__ if isinstance(found, type) else found)
+        hints = typing.get_type_hints(found if inspect.isfunction(found) else found.__init__)
     except NameError:
         hints = {}
     fields: dict[str, Any] = {}

@@ -157,7 +157,7 @@ def test_ctrl_c_stops_a_solve_that_would_not_end(solver):
     timer = threading.Timer(0.2, _thread.interrupt_main)
     with pytest.raises(KeyboardInterrupt):
         bp.solve(
-            MDP([SWAP], [0, 1], 1 - 1e-9),
+            MDP([np.eye(4)[[1, 0, 3, 2]]], [0, 1, 5, 9], 1 - 1e-9),
             solver,
             1e4,
             time_limit=60,

@@ -6,6 +6,7 @@ Gauss-Seidel sweeps outward from the best rewards, for as long as they make head
 evaluator turns to elimination or a Krylov method.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -16,7 +17,7 @@ from bdi_pomdp.solvers.mdp import sweeps
 from bdi_pomdp.solvers.mdp.bracket import Bracket
 from bdi_pomdp.solvers.mdp.explicit import ExplicitOperator
 
-# Each evaluation cuts the residual by this factor. More would be wasted on a policy that changes.
+# Each evaluation cuts the residual by this factor, and by more as fewer states change their action.
 FORCING = 0.03
 # After this many iterations without a better bound, evaluate fully: policy iteration cannot cycle.
 DOUBT = 10
@@ -29,6 +30,7 @@ def solve_auto(operator: ExplicitOperator, values: Values, bracket: Bracket) -> 
     run, evaluator = operator.run, operator.evaluator
     residual = operator.backup(values) if values.any() else operator.first_residual()
     may_sweep = not operator.shares_rows
+    has_goals = functools.cache(lambda: _has_goals(operator.pairs))
     best, idle, iterations = math.inf, 0, 0
     while True:
         bracket.update(values, residual)
@@ -39,10 +41,11 @@ def solve_auto(operator: ExplicitOperator, values: Values, bracket: Bracket) -> 
         best, iterations = min(best, bracket.bound), iterations + 1
         target = bracket.needed_residual
         if residual.changed and idle < DOUBT:
-            target = max(target, FORCING * (residual.high - residual.low) / 2)
+            forcing = min(FORCING, 0.3 * residual.changed / operator.size)
+            target = max(target, forcing * (residual.high - residual.low) / 2)
 
         was_slow = evaluator.slow
-        if may_sweep and (iterations == _CRAWLING or (was_slow and _has_goals(operator.pairs))):
+        if may_sweep and (iterations == _CRAWLING or (was_slow and has_goals())):
             _sweep_outward(operator, values, residual, bracket)
             may_sweep = False
         else:

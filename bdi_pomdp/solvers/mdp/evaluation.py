@@ -48,6 +48,7 @@ class Evaluator:
         self._first_entry = np.zeros(pairs.size + 1, np.uint32)
         self._column, self._weight = np.empty(0, np.uint32), np.empty(0)
         self._vectors = np.empty((4, pairs.size))
+        self._stamps, self._may_keep_rows = np.empty(pairs.size, np.int64), False
         self._reorderings = 0
         self._krylov_failed = False
 
@@ -96,12 +97,18 @@ class Evaluator:
         if entries > len(self._weight):
             room = entries + entries // 4
             self._column, self._weight = np.empty(room, np.uint32), np.empty(room)
+            self._may_keep_rows = False
         unmoved = count == len(slot) and not self._reorderings
         chain = Rows(
             first_entry[: count + 1], self._column[:entries], self._weight[:entries], unmoved
         )
+        # A copied row stays good only while neither its columns nor their discounts can change.
+        plain = unmoved and self._centred and discount[0] > 0.1
+        if not (plain and self._may_keep_rows):
+            self._stamps.fill(-1)
+        self._may_keep_rows = plain
         constant = self._vectors[0, :count]
-        arguments = self._source, members, slot, discount, residual, chain, constant
+        arguments = self._source, members, slot, discount, residual, chain, constant, self._stamps
         spread(
             products.copy_rows,
             products.copy_rows_together,

@@ -5,19 +5,25 @@ sum crosses a block, so the result is the same on any number of threads. `_nrt=F
 reference counting, which would otherwise run in the inner loops.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import prange
+from numpy.typing import NDArray
 
 from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models import pairs as pairs_module
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Pairs
+from bdi_pomdp.solvers.mdp.prefetch import ROWS_AHEAD, prefetch_row
+
+Stamps = NDArray[np.int64]
 
 _BLOCKS = 64
 # From this length, summing a row in several lanes repays setting them up.
 _LONG_ROW = 16
+# With fewer entries than this for each state, the rows that a backup reads are near neighbours.
+_SHORT_STATE = 16
 
 
 class Rows(NamedTuple):
@@ -69,7 +75,7 @@ def multiply_together(rows: Rows, vector: Values, out: Values, count: int) -> No
         multiply(rows, vector, out, first, last)
 
 
-@kernel(_nrt=False, uses=[pairs_module])
+@kernel(_nrt=False, uses=[pairs_module, prefetch_row])
 def back_up(
     pairs: Pairs,
     values: Values,
@@ -88,8 +94,12 @@ def back_up(
     ceiling plus `rise`, cannot be the best. Returns the actions changed and the entries read.
     """
     rows = Rows(pairs.first_entry, pairs.successor, pairs.probability, True)
+    far_apart = not len(means) and len(rows.weight) > _SHORT_STATE * len(values)
     changed = read = 0
     for state in range(np.uint32(first), np.uint32(last)):
+        if far_apart and state + ROWS_AHEAD < last:
+            ahead = pairs.row[policy[state + ROWS_AHEAD]]
+            prefetch_row(rows.first_entry, rows.column, rows.weight, ahead)
         held = choice = policy[state]
         best = held_value = _action_value(pairs, rows, held, values, means)
         ceilings[held] = best - rise
@@ -109,7 +119,7 @@ def back_up(
     return changed, read
 
 
-@kernel(parallel=True, uses=[pairs_module])
+@kernel(parallel=True, uses=[pairs_module, prefetch_row])
 def back_up_together(
     pairs: Pairs,
     values: Values,
@@ -144,7 +154,12 @@ def _length(pairs: Pairs, pair: int, means: Values) -> int:
     return 1 if len(means) else int(np.int64(pairs.first_entry[row + 1] - pairs.first_entry[row]))
 
 
-@kernel(_nrt=False)
+@kernel(inline="always")
+def _stamp(row: Any, place: Any) -> Any:
+    return np.int64(row) << 32 | np.int64(place)
+
+
+@kernel(_nrt=False, uses=[prefetch_row])
 def copy_rows(
     source: Rows,
     members: Indices,
@@ -153,26 +168,39 @@ def copy_rows(
     residual: Values,
     chain: Rows,
     constant: Values,
+    stamps: Stamps,
     first: int,
     last: int,
 ) -> None:
     """Copy the rows `members` to `chain`, and set constant = those rows · residual.
 
     Column t is scaled by `discount`, one for each state or one for all, and moves to `slot[t]`
-    unless the chain is `ascending`.
+    unless the chain is `ascending`. `stamps` says which row the last call left at which place, or
+    is −1. Such a row is not fetched again.
     """
+    varies, common = len(discount) > 1, discount[0]
     for member in range(np.uint32(first), np.uint32(last)):
+        if member + ROWS_AHEAD < last:
+            ahead = members[member + ROWS_AHEAD]
+            if stamps[member + ROWS_AHEAD] != _stamp(ahead, chain.first_entry[member + ROWS_AHEAD]):
+                prefetch_row(source.first_entry, source.column, source.weight, ahead)
         row, place, total = members[member], np.uint64(chain.first_entry[member]), 0.0
-        for entry in range(source.first_entry[row], source.first_entry[row + 1]):
+        if stamps[member] == _stamp(row, place):
+            constant[member] = _product(chain, member, residual) / common
+            continue
+        stamps[member] = _stamp(row, place)
+        entry, end = np.uint64(source.first_entry[row]), np.uint64(source.first_entry[row + 1])
+        while entry < end:
             state, weight = source.column[entry], source.weight[entry]
+            entry += np.uint64(1)
             total += weight * residual[state]
             chain.column[place] = state if chain.ascending else slot[state]
-            chain.weight[place] = weight * (discount[state] if len(discount) > 1 else discount[0])
+            chain.weight[place] = weight * (discount[state] if varies else common)
             place += np.uint64(1)
         constant[member] = total
 
 
-@kernel(parallel=True)
+@kernel(parallel=True, uses=[prefetch_row])
 def copy_rows_together(
     source: Rows,
     members: Indices,
@@ -181,11 +209,12 @@ def copy_rows_together(
     residual: Values,
     chain: Rows,
     constant: Values,
+    stamps: Stamps,
     count: int,
 ) -> None:
     for block in prange(_BLOCKS):
         first, last = _block(block, count)
-        copy_rows(source, members, slot, discount, residual, chain, constant, first, last)
+        copy_rows(source, members, slot, discount, residual, chain, constant, stamps, first, last)
 
 
 @kernel()

@@ -14,6 +14,7 @@ from bdi_pomdp.models import pairs as pairs_module
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Pairs
 from bdi_pomdp.solvers.mdp.graphs import breadth_first, entry_count, ranks, state_graph
+from bdi_pomdp.solvers.mdp.prefetch import ROWS_AHEAD, prefetch, prefetch_row
 
 
 class Ordered(NamedTuple):
@@ -44,10 +45,25 @@ def order_outward(pairs: Pairs) -> Ordered:
     return model
 
 
-@kernel(_nrt=False, uses=[pairs_module])
+@kernel(inline="always")
+def _prefetch_states(pairs: Pairs, order: Indices, place: int) -> None:
+    """Each look-up on the way to a state's rows needs the one before, so they go in stages."""
+    if place + 4 * ROWS_AHEAD < len(order):
+        prefetch(pairs.first_pair, order[place + 4 * ROWS_AHEAD])
+        pair = pairs.first_pair[order[place + 3 * ROWS_AHEAD]]
+        prefetch(pairs.row, pair)
+        prefetch(pairs.reward, pair)
+        prefetch(pairs.first_entry, pairs.row[pairs.first_pair[order[place + 2 * ROWS_AHEAD]]])
+        state = order[place + ROWS_AHEAD]
+        for end in (pairs.first_pair[state] + 0, pairs.first_pair[state + 1] - 1):
+            prefetch_row(pairs.first_entry, pairs.successor, pairs.probability, pairs.row[end])
+
+
+@kernel(_nrt=False, uses=[pairs_module, prefetch_row])
 def _renumber(pairs: Pairs, rank: Indices, model: Ordered) -> None:
     new_pair = place = 0
     for new_state, state in enumerate(model.order):
+        _prefetch_states(pairs, model.order, new_state)
         for pair in range(pairs.first_pair[state], pairs.first_pair[state + 1]):
             discount = pairs.discount[pair] if len(pairs.discount) > 1 else pairs.discount[0]
             row, first, leaving = pairs.row[pair], place, 0.0

@@ -27,6 +27,7 @@ class City:
     """
 
     Settings = CitySettings
+    truncated = True
     candidates = strategies.CANDIDATES
     edges = monitor.EDGES
 

@@ -75,7 +75,7 @@ def chances_for(settings: TileworldSettings, discount: float) -> Chances:
         return np.minimum(1, now(walk + steps) / np.maximum(later(walk), 1e-12))
 
     def interval(steps: float, *survivals: Values) -> Interval:
-        born = rates.appearing * steps * new((steps - 1) / 2)
+        born = rates.appearing * steps * float(new((steps - 1) / 2))
         none_closer = np.exp(-born / cells * inside)
         survival = np.array(survivals) * (rings <= settings.sight)
         survival[:, grid] = 1

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from bdi_pomdp.common.memory import require_memory
 from bdi_pomdp.models.mdp import MDP
-from bdi_pomdp.models.operator import Values
+from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.worlds.tileworld.cost_aware_chances import INTENDED, NEW, OLD, Chances, Interval
 from bdi_pomdp.worlds.tileworld.layout import STAY, Layout
 
@@ -19,7 +19,7 @@ _BYTES_PER_ENTRY = 40
 def expand(layout: Layout, chances: Chances, discount: float) -> MDP:
     parts, cells = len(layout.intentions), layout.grid**2
     size = parts * cells * (cells + 1)
-    entries = 2 * size * (cells + 1) * np.count_nonzero(chances.slips[0])
+    entries = 2 * size * (cells + 1) * int(np.count_nonzero(chances.slips[0]))
     require_memory(
         entries * _BYTES_PER_ENTRY,
         f"the explicit cost-aware model for grid {layout.grid}",
@@ -102,7 +102,7 @@ class _Expansion:
         return sparse.vstack(rows, format="csr"), rewards
 
     def _events(
-        self, interval: Interval, cell: int, intention: int, ages: Values
+        self, interval: Interval, cell: int, intention: int, ages: Choices
     ) -> tuple[Values, Values]:
         """[closest, next closest] as the world goes on, and each closest's chance to be filled."""
         chances, rings = self.chances, self.layout.distances[cell].astype(int)

@@ -253,5 +253,5 @@ def _update_slice(
         least, most, switched = settle_row(work, part, agent, act, deliberate)
         low, high, changed = min(low, least), max(high, most), changed + switched
         if work.in_place:
-            _survey_row(layout, chances, outlook, part, np.int64(agent), act, scratch)
+            _survey_row(layout, chances, outlook, part, int(np.int64(agent)), act, scratch)
     return low, high, changed

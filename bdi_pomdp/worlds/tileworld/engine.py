@@ -33,7 +33,7 @@ AGE = BORN
 Holes = NDArray[np.int64]
 
 # Nothing here allocates, and counting references to arrays would cost more than the rules do.
-_INLINED = {"_nrt": False, "forceinline": True}
+_INLINED: Any = {"_nrt": False, "forceinline": True}
 inlined = register_jitable(**_INLINED)
 
 for _function in (distance, first_move, moved, slipped, pick, pick_cell):
@@ -70,7 +70,8 @@ class View(NamedTuple):
 def run(settings: TileworldSettings, program: Any, seeds: Sequence[int]) -> dict[str, Any]:
     """The measures of `Agent.run`, each as an array with one entry a seed."""
     rules = Rules(*(getattr(settings, name) for name in Rules._fields))
-    holes, reports = np.empty((2, settings.most_holes, 4), np.int64)
+    # New holes are added before the dead are dropped.
+    holes, reports = np.empty((2, 2 * settings.most_holes, 4), np.int64)
     measures = np.empty((len(seeds), 4))
     _run_trials(rules, program, np.array(seeds, np.uint64), holes, reports, measures)
     effectiveness, commitment, actions, deliberations = measures.T
@@ -108,8 +109,10 @@ def closest(view: View) -> Cell:
     for row in range(view.reported):
         cell = cell_of(view.reports, row)
         steps = distance(view.agent, cell)
-        if steps < least or (steps == least and cell == view.goal):
-            best, least = cell, steps
+        # Doubled, with a half step off for the goal. Selecting is faster than branching here.
+        steps = 2 * steps - ((cell[0] == view.goal[0]) & (cell[1] == view.goal[1]))
+        best = (cell[0] if steps < least else best[0], cell[1] if steps < least else best[1])
+        least = min(least, steps)
     return best
 
 
@@ -128,23 +131,24 @@ def _store(holes: Holes, row: int, cell: Cell, born: int, dies: int) -> None:
 
 
 @inlined
-def _remove(holes: Holes, count: int, cell: Cell, tick: int) -> int:
-    """Drop the holes that are on the cell or dead by the tick; return how many are left."""
-    kept = 0
+def _remove(holes: Holes, count: int, cell: Cell, tick: int) -> tuple[int, int]:
+    """Drop dead holes and fill those on the cell. Returns how many are left, and filled."""
+    kept = filled = 0
     for row in range(count):
-        if holes[row, DIES] > tick and cell_of(holes, row) != cell:
+        alive, here = holes[row, DIES] > tick, cell_of(holes, row) == cell
+        filled += alive & here
+        if alive & (not here):
             if kept < row:
                 _store(holes, kept, cell_of(holes, row), holes[row, BORN], holes[row, DIES])
             kept += 1
-    return kept
+    return kept, filled
 
 
 @inlined
 def _advance(
     rules: Rules, key: Any, holes: Holes, live: int, appeared: int, birth: int, tick: int
 ) -> tuple[int, int, int]:
-    """`Tileworld.wait` up to a tick. Returns the holes live, those so far, and the next birth."""
-    live = _remove(holes, live, NOWHERE, tick)
+    """Add the holes born by a tick. Returns the rows in use, all births, and the next one."""
     while birth <= tick:
         draw = 3 * appeared
         dies = birth + pick(rules.life[0], rules.life[1], uniform(key, draw + 1))
@@ -159,21 +163,28 @@ def _advance(
 @inlined
 def _look(
     rules: Rules, key: Any, drawn: int, holes: Holes, live: int, view: View, tick: int
-) -> tuple[int, int]:
-    """`Tileworld.look` into the view's reports. Returns their count, and the draws so far."""
-    reported = 0
+) -> tuple[int, int, bool]:
+    """`Tileworld.look` into the view's reports.
+
+    Returns their count, the draws so far, and whether some hole is dead or underfoot.
+    """
+    reported, untidy = 0, False
     for row in range(live):
         cell = cell_of(holes, row)
-        if distance(view.agent, cell) > rules.sight:
+        if (holes[row, DIES] <= tick) | ((cell[0] == view.agent[0]) & (cell[1] == view.agent[1])):
+            untidy = True
+            continue
+        if rules.sight < rules.grid and distance(view.agent, cell) > rules.sight:
             continue
         if rules.noise:
             drawn += 1
             if uniform(key, 2 * drawn) < rules.noise:
                 cell = pick_cell(rules.grid, uniform(key, 2 * drawn + 1))
-        if cell != view.agent:
-            _store(view.reports, reported, cell, tick - holes[row, BORN], 1)
-            reported += 1
-    return reported, drawn
+                if cell == view.agent:
+                    continue
+        _store(view.reports, reported, cell, tick - holes[row, BORN], 1)
+        reported += 1
+    return reported, drawn, untidy
 
 
 def _method(name: str, default: Any = None) -> Any:
@@ -221,20 +232,19 @@ def _run_trial(
         live, appeared, birth = _advance(rules, hole_key, holes, live, appeared, birth, tick)
         view = View(believed, reports, reported, goal, remaining, moves, time - began, time, filled)
         looks = time == 0 or _should_look(program, view)
-        if looks or move != (0, 0):
-            left = _remove(holes, live, agent, tick)
-            filled, live = filled + live - left, left
-
         if looks:
             believed = agent
             view = View(agent, reports, 0, goal, remaining, moves, time - began, time, filled)
-            reported, drawn = _look(rules, noise_key, drawn, holes, live, view, tick)
+            reported, drawn, untidy = _look(rules, noise_key, drawn, holes, live, view, tick)
             time += rules.sensing_cost
-            if time >= steps:
-                break
         else:
-            believed = moved(believed, move, rules.grid)
-            reported = _remove(reports, reported, believed, 0)
+            believed, untidy = moved(believed, move, rules.grid), True
+            reported = _remove(reports, reported, believed, 0)[0]
+        if untidy:
+            live, found = _remove(holes, live, agent if looks or move != (0, 0) else NOWHERE, tick)
+            filled += found
+        if time >= steps:
+            break
 
         view = View(believed, reports, reported, goal, remaining, moves, time - began, time, filled)
         if _reconsider(program, view):

@@ -50,7 +50,7 @@ class PaperModel(MetaOperator):
         part, agent, closest = np.indices(self.space.shape).reshape(3, -1)
         intention, state = layout.intentions[part], np.arange(self.size)
         ahead = layout.neighbours[agent, layout.headings[intention, agent]]
-        cell, on_route = agent, agent == closest
+        cell, on_route = agent.astype(np.int32), agent == closest
         for _ in range(layout.grid):
             cell = layout.neighbours[cell, layout.headings[intention, cell]]
             on_route |= cell == closest
