@@ -21,15 +21,17 @@ from threadpoolctl import threadpool_limits
 import bdi_pomdp as bp
 from bdi_pomdp.models.families import FAMILIES
 
+CAP = 4
 # The power of `size` by which a family's entries grow, and its usual size.
 GROWTH = {"garnet": (1, 100_000), "grid": (2, 300), "forest": (1, 100_000), "inventory": (1, 2000)}
 
 
-def timed(name, problem, variant, threads):
+def timed(name, problem, variant, threads, on_built=lambda: None):
     """Seconds to build, seconds to solve, and the values."""
     with threadpool_limits(threads):
         started = time.perf_counter()
         solve = CONTESTANTS[name][0](problem, variant, threads)
+        on_built()
         built = time.perf_counter()
         values = solve()
         return built - started, time.perf_counter() - built, values
@@ -39,11 +41,10 @@ def attempt(pipe, name, problem, variant):
     limit = psutil.virtual_memory().available // 2
     resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     try:
-        timed(name, FAMILIES["grid"](12), variant, 1)
+        timed(name, FAMILIES["garnet"](50), variant, 1)
         Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
         before = psutil.Process().memory_info().rss
-        pipe.send("started")
-        _, seconds, values = timed(name, problem, variant, 1)
+        _, seconds, values = timed(name, problem, variant, 1, lambda: pipe.send("built"))
         peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
         pipe.send((seconds, values, (peak - before) / 1e6))
     except Exception as error:
@@ -58,8 +59,8 @@ def trial(name, problem, variant, cap):
     child.start()
     sender.close()
     try:
-        outcome = receiver.recv()
-        if outcome == "started":
+        outcome = receiver.recv() if receiver.poll(10 * CAP) else "too slow to build"
+        if outcome == "built":
             outcome = receiver.recv() if receiver.poll(cap) else "over the cap"
     except EOFError:
         outcome = "crashed"
@@ -141,7 +142,7 @@ def main():
     parser.add_argument("--size", type=int, help="in place of each family's usual size")
     parser.add_argument("--shuffled", action="store_true", help="number the states at random")
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--cap", type=float, default=20, help="seconds for a variant's trial")
+    parser.add_argument("--cap", type=float, default=CAP, help="seconds for a variant's solve")
     parser.add_argument("--scaling", action="store_true", help="ours alone, at ten times the size")
     options = parser.parse_args()
     families = options.families.split(",")

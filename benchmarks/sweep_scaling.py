@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def target_gone(beliefs, intention):
 """
 # The agents of each part, and the trials of its large sweep.
 PARTS = {
-    "built-in": ("bold,cautious,dds,nearer-hole", 50_000),
+    "built-in": ("bold,cautious,dds,nearer-hole", 100_000),
     "python": ("strategy:target_gone", 1_500),
 }
 
@@ -75,6 +76,12 @@ def main() -> None:
                 flush=True,
             )
             before = seconds, megabytes
+        # Two vCPUs may share one core's units, and then no program can double its speed.
+        alone = measure(agents, tenth, 1)[0]
+        with ThreadPoolExecutor(2) as pool:
+            together = max(pool.map(measure, [agents] * 2, [tenth] * 2, [1] * 2))[0]
+        ceiling = f"two separate commands at once do {2 * alone / together:.2f}× the work of one"
+        print(f"| {part} | 1 + 1 | | {together:.1f} | | {ceiling} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import sys
 import warnings
 from collections.abc import Sequence
@@ -30,10 +31,20 @@ BAD_INPUT = 2
 INTERRUPTED = 130
 
 
+class _NoteHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # A progress bar swaps sys.stderr while it shows, so look it up each time.
+        print(f"note: {record.getMessage()}", file=sys.stderr)
+
+
 def main() -> None:
     # A terminal that lacks ± or a letter of a user's name should still get the results.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    if sys.stderr.isatty():
+        logger = logging.getLogger("bdi_pomdp")
+        logger.setLevel(logging.INFO)
+        logger.addHandler(_NoteHandler())
     sys.exit(run(sys.argv[1:]))
 
 

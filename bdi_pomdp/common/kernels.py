@@ -2,16 +2,36 @@
 
 import hashlib
 import inspect
+import logging
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 from bdi_pomdp.common.errors import Note
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _FirstCompilation(event.Listener):
+    """Logs once that the wait is for the compiler, which can be silent for half a minute."""
+
+    told = False
+
+    def on_start(self, started: Any) -> None:
+        ours = str(started.data["dispatcher"].py_func.__module__).startswith("bdi_pomdp.")
+        if ours and not self.told:
+            self.told = True
+            logging.getLogger("bdi_pomdp").info("compiling kernels; later runs will reuse them")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompilation())
 
 
 def kernel(*, uses: Sequence[Any] = (), **options: Any) -> Callable[[Function], Function]:

@@ -92,6 +92,8 @@ def render(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
     with _look():
         figure.savefig(buffer, format=kind, metadata=_FORMATS[kind])
+    # Laying out takes as long as drawing, and one layout serves every format.
+    figure.set_layout_engine("none")
     return buffer.getvalue()
 
 

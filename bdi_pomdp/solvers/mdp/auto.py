@@ -79,7 +79,7 @@ def _sweep_outward(
         values += min(residual.low / (1 - discount) for discount in operator.discounts)
         np.maximum(values, operator.lower_bound(), out=values)
     moved, policy = values[model.order], np.empty_like(operator.policy)
-    needed = bracket.needed_residual
+    needed, compact = bracket.needed_residual, sweeps.room_for_policy(model)
     # News must cross the model before the changes fall, and a grid is √size wide.
     patience = 8 + math.isqrt(operator.size) // 20
     mark, idle, first = math.inf, 0, 0
@@ -92,8 +92,7 @@ def _sweep_outward(
         mark, idle = (change, 0) if change < mark / 2 else (mark, idle + 1)
         # The states nearest the goal settle first. They are looked at again before the end.
         first = unsettled if change > needed else 0
-        for _ in range(_POLICY_SWEEPS):
-            sweeps.sweep_policy(model, moved, policy, unsettled)
-            run.entries += swept * operator.size // len(model.reward)
+        sweeps.sweep_policy(model, moved, policy, unsettled, _POLICY_SWEEPS, compact)
+        run.entries += _POLICY_SWEEPS * swept * operator.size // len(model.reward)
         run.count(change * bracket.horizon)
     values[model.order] = moved

@@ -18,8 +18,7 @@ from bdi_pomdp.models.pairs import Indices
 ROWS_AHEAD = 12
 
 
-@intrinsic
-def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """A hint only: it never faults, even past the array's end."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -33,6 +32,9 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         builder.call(hint, [address, number(0), number(3), number(1)])
 
     return types.void(array, index), generate
+
+
+prefetch: Any = intrinsic(_prefetch)
 
 
 @kernel(inline="always")

@@ -114,8 +114,33 @@ def sweep(model: Ordered, values: Values, policy: Indices, first: int, small: fl
     return largest, unsettled
 
 
+def room_for_policy(model: Ordered) -> Ordered:
+    """A model with one pair for each state, large enough to hold any policy's rows."""
+    size = len(model.order)
+    longest = int(np.diff(model.first_entry).max())
+    entries = min(size * longest, len(model.weight))
+    rows = np.empty(size + 1, np.uint32), np.empty(entries, np.uint32), np.empty(entries)
+    return Ordered(model.order, model.first_pair[:0], np.empty(size), *rows)
+
+
 @kernel(_nrt=False, fastmath={"contract"})
-def sweep_policy(model: Ordered, values: Values, policy: Indices, first: int) -> None:
-    """v(s) = r(s, π(s)) + Σ_t q(t | s, π(s)) v(t), in place, from state `first` on."""
+def sweep_policy(
+    model: Ordered, values: Values, policy: Indices, first: int, sweeps: int, compact: Ordered
+) -> None:
+    """v(s) = r(s, π(s)) + Σ_t q(t | s, π(s)) v(t), in place, from state `first` on, many times.
+
+    The policy's rows are first packed into `compact`, so that the sweeps read nothing else.
+    """
+    place = np.uint64(0)
     for state in range(np.uint32(first), np.uint32(len(values))):
-        values[state] = _action_value(model, policy[state], values)
+        pair = policy[state]
+        compact.reward[state], compact.first_entry[state] = model.reward[pair], place
+        entry, last = np.uint64(model.first_entry[pair]), np.uint64(model.first_entry[pair + 1])
+        while entry < last:
+            compact.successor[place] = model.successor[entry]
+            compact.weight[place] = model.weight[entry]
+            entry, place = entry + np.uint64(1), place + np.uint64(1)
+    compact.first_entry[len(values)] = place
+    for _ in range(sweeps):
+        for state in range(np.uint32(first), np.uint32(len(values))):
+            values[state] = _action_value(compact, state, values)
