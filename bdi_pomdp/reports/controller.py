@@ -167,12 +167,19 @@ def _successors(controller: Controller, node: int) -> dict[int, list[str]]:
 def _arrows(controller: Controller, node: int) -> dict[int, str]:
     """A short label for each successor. The one that most observations lead to may be `other`."""
     successors = _successors(controller, node)
-    labels = {target: _list([_short(each) for each in seen]) for target, seen in successors.items()}
+    labels = {target: _label(seen) for target, seen in successors.items()}
     usual = max(successors, key=lambda target: len(successors[target]))
     if len(successors[usual]) > (1 if len(successors) == 1 else 2):
         del labels[usual]
         labels[usual] = "other" if labels else "any"
     return labels
+
+
+def _label(observations: Sequence[str]) -> str:
+    """All the names if they fit on a line, and otherwise the first with a count of the rest."""
+    if len(whole := ", ".join(map(_short, observations))) <= _LONGEST_NAME:
+        return whole
+    return f"{_short(observations[0])} (+{len(observations) - 1})"
 
 
 def _nearest(controller: Controller, most: int) -> list[int]:
