@@ -4,9 +4,41 @@ Names load on first use, so that reading a policy imports numpy and nothing heav
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bdi_pomdp.common.version import VERSION as __version__
+
+# Editors and type checkers cannot follow `__getattr__`.
+if TYPE_CHECKING:
+    from bdi_pomdp.agents.cycle import Agent as Agent
+    from bdi_pomdp.agents.protocols import Intention as Intention
+    from bdi_pomdp.agents.protocols import Planner as Planner
+    from bdi_pomdp.agents.protocols import Strategy as Strategy
+    from bdi_pomdp.agents.protocols import World as World
+    from bdi_pomdp.agents.recorder import Recorder as Recorder
+    from bdi_pomdp.api.comparing import compare as compare
+    from bdi_pomdp.api.compiling import compile as compile
+    from bdi_pomdp.api.evaluating import evaluate as evaluate
+    from bdi_pomdp.api.explaining import explain as explain
+    from bdi_pomdp.api.exporting import export as export
+    from bdi_pomdp.api.integrations import add_reconsider as add_reconsider
+    from bdi_pomdp.api.integrations import as_gymnasium as as_gymnasium
+    from bdi_pomdp.api.learning import check_world as check_world
+    from bdi_pomdp.api.learning import learn as learn
+    from bdi_pomdp.api.model_files import read_model as read_model
+    from bdi_pomdp.api.model_files import write_model as write_model
+    from bdi_pomdp.api.policy_files import load_policy as load_policy
+    from bdi_pomdp.api.solving import evaluate_policy as evaluate_policy
+    from bdi_pomdp.api.solving import solve as solve
+    from bdi_pomdp.common.errors import ConvergenceWarning as ConvergenceWarning
+    from bdi_pomdp.common.errors import InputError as InputError
+    from bdi_pomdp.common.errors import Note as Note
+    from bdi_pomdp.interop.gymnasium_world import GymnasiumWorld as GymnasiumWorld
+    from bdi_pomdp.models.mdp import MDP as MDP
+    from bdi_pomdp.models.pomdp import POMDP as POMDP
+    from bdi_pomdp.solvers.checker import check_solution as check_solution
+    from bdi_pomdp.solvers.solution import Solution as Solution
+    from bdi_pomdp.worlds.tileworld.world import Tileworld as Tileworld
 
 _HOMES = {
     "Agent": "agents.cycle",

@@ -22,7 +22,7 @@ from bdi_pomdp.compiler.simulator import Simulator
 from bdi_pomdp.trials.running import run_trials
 from bdi_pomdp.trials.statistics import paired_difference
 
-MOST_DECISIONS_IN_A_TRIAL = 10**7
+MAX_DECISIONS_IN_A_TRIAL = 10**7
 
 
 def column(settings: dict[str, str], options: argparse.Namespace) -> dict[str, str]:
@@ -34,7 +34,7 @@ def column(settings: dict[str, str], options: argparse.Namespace) -> dict[str, s
 
     length = max(run_trials(world, rules_of(world)["bold"], [0])["actions"][0], 1)
     tuning, judging = (
-        Simulator(world, options.seed + offset, jobs, length, MOST_DECISIONS_IN_A_TRIAL)
+        Simulator(world, options.seed + offset, jobs, length, MAX_DECISIONS_IN_A_TRIAL)
         for offset in (1, 2)
     )
     rules = tuned_rules(world, tuning, options.tuning_decisions)

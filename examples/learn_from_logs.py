@@ -3,7 +3,6 @@
 import random
 
 import bdi_pomdp as bp
-from bdi_pomdp.policies.rules import summarize
 
 dice = random.Random(0)
 
@@ -22,4 +21,4 @@ with bp.Recorder("agent_log.csv", exploration=0.1, seed=0) as recorder:
 
 learned = bp.learn(logs="agent_log.csv", output="agent.npz")
 print(learned)
-print(summarize(learned.policy))
+print(bp.explain(learned))

@@ -10,12 +10,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from bdi_pomdp.common.csv_cells import as_text
+from bdi_pomdp.common.csv_cells import as_text, unguarded
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike, require_writable
-from bdi_pomdp.policies.base import META_ACTIONS
+from bdi_pomdp.policies.base import LOG_ROLES, META_ACTIONS
 
-_ROLES = ("episode", "choice", "reward", "duration")
 _TAIL_BYTES = 2**16
 
 
@@ -65,7 +64,7 @@ class Recorder:
         if self._names is None:
             self._names = list(values)
             if not self._json:
-                self._writer.writerow([_ROLES[0], *map(as_text, self._names), *_ROLES[1:]])
+                self._writer.writerow([LOG_ROLES[0], *map(as_text, self._names), *LOG_ROLES[1:]])
         elif values.keys() != set(self._names):
             raise InputError(
                 f"{self._path} has the features {', '.join(self._names)}, "
@@ -124,11 +123,11 @@ class Recorder:
             names = list(json.loads(first)) if self._json else next(csv.reader([first]))
         except (ValueError, TypeError, csv.Error):
             names = []
-        if (*names[:1], *names[-3:]) != _ROLES or not tail.endswith(b"\n"):
+        if (*names[:1], *names[-3:]) != LOG_ROLES or not tail.endswith(b"\n"):
             raise InputError(
                 f"{self._path} exists, and is not a whole log from a recorder; name another file"
             )
-        self._names = [re.sub(r"^'(?=[=+\-@])", "", name) for name in names[1:-3]]
+        self._names = [unguarded(name) for name in names[1:-3]]
         episodes = re.findall(
             rb'\n(?:\{"episode": )?(\d+),', b"\n" * (len(tail) < _TAIL_BYTES) + tail
         )
@@ -136,8 +135,8 @@ class Recorder:
 
 
 def _plain(name: str, value: Any) -> Any:
-    if not isinstance(name, str) or name in _ROLES:
-        raise InputError(f"a feature's name should be a string, none of {_ROLES}, not {name!r}")
+    if not isinstance(name, str) or name in LOG_ROLES:
+        raise InputError(f"a feature's name should be a string, none of {LOG_ROLES}, not {name!r}")
     if isinstance(value, numbers.Number) or getattr(value, "ndim", None) == 0:
         value = getattr(value, "item", lambda: value)()
     if value is None or (isinstance(value, str | int | float) and value == value):

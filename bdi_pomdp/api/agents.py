@@ -10,11 +10,12 @@ from typing import Any
 from bdi_pomdp.agents.cycle import Agent
 from bdi_pomdp.agents.learned import BASELINE, Follower
 from bdi_pomdp.agents.strategies import GENERAL_RULES
+from bdi_pomdp.api.policy_files import unwrapped
 from bdi_pomdp.api.worlds import import_object, world_name
 from bdi_pomdp.common.errors import InputError, Note, unknown
 from bdi_pomdp.policies.base import META_ACTIONS, Policy
-from bdi_pomdp.policies.loading import load_policy
-from bdi_pomdp.trials.checking import blamed
+from bdi_pomdp.policies.loading import read_policy
+from bdi_pomdp.trials.blame import blamed
 from bdi_pomdp.worlds.tileworld.world import Tileworld
 
 # The agents that follow a policy compiled for the settings at hand, and their models.
@@ -38,12 +39,11 @@ def check_agent(agent: Any, world: Any) -> None:
 
 def strategy_for(agent: Any, world: Any) -> Any:
     """The strategy for a name, a policy or its path, `module:Strategy`, or a user's own object."""
-    if isinstance(getattr(agent, "policy", None), Policy) and hasattr(agent, "verdict"):
-        agent = agent.policy
+    agent = unwrapped(agent)
     if isinstance(agent, Policy):
         return follow_policy(agent, world, "the policy")
     if isinstance(agent, os.PathLike):
-        return follow_policy(load_policy(agent), world, str(agent))
+        return follow_policy(read_policy(agent), world, str(agent))
     if not isinstance(agent, str):
         if not (callable(agent) or hasattr(agent, "reconsider")):
             raise InputError(f"a strategy needs reconsider(beliefs, intention), not {agent!r}")

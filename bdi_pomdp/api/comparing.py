@@ -2,14 +2,16 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
 import pandas as pd
 
+from bdi_pomdp.common.arguments import split_names
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.files import PathLike
+from bdi_pomdp.common.progress import ShowProgress
 from bdi_pomdp.experiments.comparison.bench import carry_out
 from bdi_pomdp.experiments.comparison.judging import COLUMNS, Row
 from bdi_pomdp.experiments.comparison.lineup import (
@@ -23,7 +25,6 @@ from bdi_pomdp.experiments.comparison.reading import (
     DEFAULT_LINEUP,
     LineupFile,
     read_problem,
-    split_names,
 )
 from bdi_pomdp.experiments.comparison.sources import MetaModel
 from bdi_pomdp.experiments.comparison.store import Folder, describe
@@ -55,7 +56,7 @@ def compare(
     seed: int | None = None,
     output: PathLike | None = None,
     overwrite: bool = False,
-    progress: Callable[[float, str], object] | None = None,
+    progress: ShowProgress | None = None,
     **settings: Any,
 ) -> pd.DataFrame:
     """Run each solver on each model, in a process of its own, and check every answer.
@@ -167,9 +168,7 @@ def _problems(models: Any, settings: Mapping[str, Any]) -> list[Problem]:
     return [read_problem(model, {}, settings) for model in _listed(models)]
 
 
-def _run(
-    plan: Lineup, folder: Folder | None, progress: Callable[[float, str], object] | None
-) -> list[Row]:
+def _run(plan: Lineup, folder: Folder | None, progress: ShowProgress | None) -> list[Row]:
     finished = [] if folder is None else folder.finished
     rows = [row for model in finished for row in model]
     if finished:

@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,11 @@ from typing import Any
 import filelock
 import platformdirs
 
+from bdi_pomdp.common.arguments import checked_tolerance, plain_name
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.files import PathLike, require_writable
-from bdi_pomdp.policies.loading import load_policy
+from bdi_pomdp.common.progress import ErrorMeter, ShowProgress, or_silence
+from bdi_pomdp.policies.loading import read_policy
 from bdi_pomdp.worlds.tileworld import meta_models
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
@@ -30,7 +31,7 @@ def compile(
     discount: float | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
-    progress: Callable[[Any], object] | None = None,
+    progress: ShowProgress | None = None,
     output: PathLike | None = None,
     **settings: Any,
 ) -> Any:
@@ -38,10 +39,12 @@ def compile(
 
     `cost-aware` and `paper` give a table, and `monitor` a finite-state controller. The other
     keywords are Tileworld's settings. With `output`, the policy is also written to that file.
+    `progress` is called with the share that is done and a few words.
     """
     chosen, model = TileworldSettings.read(settings), meta_models.model_name(model)
     discount = meta_models.model_discount(model, discount)
-    tolerance = TOLERANCES[model] if tolerance is None else tolerance
+    tolerance = TOLERANCES[model] if tolerance is None else checked_tolerance(tolerance)
+    solver = plain_name(solver)
     meta_models.require_room(model, chosen, vectors=2 if solver == "value-iteration" else 1)
     if output is not None:
         require_writable(output)
@@ -54,7 +57,8 @@ def compile(
     built = meta_models.meta_model(model, chosen, discount, threads)
     read = meta_models.settings_read(model, chosen)
     made_by = {"world": "tileworld", "model": model, "settings": read, "discount": discount}
-    options: dict[str, Any] = {"made_by": made_by, "time_limit": time_limit, "progress": progress}
+    meter = ErrorMeter(or_silence(progress), tolerance)
+    options: dict[str, Any] = {"made_by": made_by, "time_limit": time_limit, "progress": meter}
     policy: Any
     if model == "monitor":
         policy = compile_controller(built, solver, tolerance, threads=threads, **options)
@@ -76,7 +80,7 @@ def cached_policy(settings: TileworldSettings, model: str) -> Any:
     """The policy that `compile` gives by default, made only if no process has made it before."""
     path = _cache_path(settings, model)
     with suppress(InputError):
-        return load_policy(path)
+        return read_policy(path)
     read = meta_models.settings_read(model, settings)
     lock = filelock.FileLock(path.with_suffix(".lock"))
     try:
@@ -88,7 +92,7 @@ def cached_policy(settings: TileworldSettings, model: str) -> Any:
     try:
         # Another process may have made it while this one waited.
         with suppress(InputError):
-            return load_policy(path)
+            return read_policy(path)
         policy = compile(model=model, **read)
         try:
             if policy.made_by["converged"]:

@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import json
-import numbers
 import typing
 import warnings
 from collections import Counter
@@ -15,27 +14,24 @@ import numpy as np
 from pydantic.fields import FieldInfo
 
 from bdi_pomdp.api.agents import check_agent, follow_policy, strategy_for
-from bdi_pomdp.api.line_ups import entrants, tuned_entrants
+from bdi_pomdp.api.entrants import entrants, tuned_entrants
 from bdi_pomdp.api.requests import Given, WorldRequest, is_file
 from bdi_pomdp.api.worlds import make_world, settings_class, world_name
+from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import InputError, Note, unknown
 from bdi_pomdp.experiments.design import Condition, Entrant, Experiment, Sweep, check_size, show
 from bdi_pomdp.experiments.fingerprints import Fingerprint
 from bdi_pomdp.policies.base import Policy
-from bdi_pomdp.trials.running import trial_seeds
+from bdi_pomdp.trials.running import MAX_SEED
 
 DEFAULT_AGENTS = ("bold", "cautious")
 DEFAULT_TRIALS = 50
 
 
 def design(options: Mapping[str, Given], requests: Sequence[WorldRequest]) -> Experiment:
-    trials = whole_number("trials", options.get("trials", Given(DEFAULT_TRIALS)), least=1)
-    tuning_trials = whole_number(
-        "tuning_trials", options.get("tuning_trials", Given(trials)), least=1
-    )
-    seed = whole_number("seed", options.get("seed", Given(0)), least=0)
-    with options.get("seed", Given(0)).blame():
-        trial_seeds(seed, 0, 0)
+    trials = _whole(options, "trials", DEFAULT_TRIALS)
+    tuning_trials = _whole(options, "tuning_trials", trials)
+    seed = _whole(options, "seed", 0, 0, MAX_SEED)
 
     drafts = [_Draft(request) for request in requests]
     check_size(part for draft in drafts for part in draft.sizes(trials, tuning_trials))
@@ -59,12 +55,10 @@ def design(options: Mapping[str, Given], requests: Sequence[WorldRequest]) -> Ex
     )
 
 
-def whole_number(name: str, given: Given, least: int) -> int:
-    value = given.value
+def _whole(options: Mapping[str, Given], name: str, default: int, *span: int) -> int:
+    given = options.get(name, Given(default))
     with given.blame():
-        if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-            raise InputError(f"{name} should be a whole number, {least} or more, not {value!r}")
-    return int(value)
+        return whole_number(name, given.value, *span)
 
 
 def _title(sweeps: Sequence[Sweep]) -> str:

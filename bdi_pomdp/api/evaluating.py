@@ -7,23 +7,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bdi_pomdp.api.designs import design, whole_number
-from bdi_pomdp.api.requests import Given, gather
+from bdi_pomdp.api.designs import design
+from bdi_pomdp.api.requests import gather
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike, write_text
+from bdi_pomdp.common.progress import ShowProgress
+from bdi_pomdp.common.threads import checked_jobs
 from bdi_pomdp.experiments import folder as files
 from bdi_pomdp.experiments import rows
 from bdi_pomdp.experiments.analysis import Analysis, analyse, anova_rows, summary_rows
 from bdi_pomdp.experiments.design import Experiment
 from bdi_pomdp.experiments.store import Store, open_store
-from bdi_pomdp.experiments.sweeping import Progress, Runner
+from bdi_pomdp.experiments.sweeping import Runner
 from bdi_pomdp.experiments.wording import finding
 from bdi_pomdp.experiments.workers import Workers, open_workers
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-MAX_JOBS = 1024
 
 
 def evaluate(
@@ -44,7 +44,7 @@ def evaluate(
     output: PathLike | None = None,
     overwrite: bool = False,
     summary: bool = False,
-    progress: Progress | None = None,
+    progress: ShowProgress | None = None,
     **settings: Any,
 ) -> "DataFrame":
     """Run every agent in every combination of the settings, on the same seeds.
@@ -110,8 +110,7 @@ def connect(
     output: PathLike | None, overwrite: bool, jobs: int | None, scheduler: str | None
 ) -> Iterator[Workers]:
     """Check the folder and reach the workers, before anything is written."""
-    if jobs is not None and whole_number("jobs", Given(jobs), least=1) > MAX_JOBS:
-        raise InputError(f"jobs should be at most {MAX_JOBS:,}, not {jobs:,}")
+    jobs = checked_jobs(jobs)
     if output is not None:
         files.check_folder(Path(output), overwrite)
     with open_workers(jobs, scheduler) as workers:
@@ -124,7 +123,7 @@ def run_experiment(
     workers: Workers,
     output: PathLike | None,
     overwrite: bool,
-    progress: Progress | None,
+    progress: ShowProgress | None,
 ) -> Iterator[Run]:
     """Run the trials that the folder lacks, and write its rows, also when the run is cut short."""
     folder = None if output is None else Path(output)

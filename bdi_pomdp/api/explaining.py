@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bdi_pomdp.api.policy_files import as_policy, write_policy
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike
-from bdi_pomdp.policies.base import Policy
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.worlds.tileworld import monitor
 from bdi_pomdp.worlds.tileworld.abstraction import grid_of
@@ -26,7 +26,7 @@ class Explanation:
 
 
 def explain(
-    policy: Policy | PathLike,
+    policy: Any,
     *,
     agent: Cell | None = None,
     intention: Cell | None = None,
@@ -37,9 +37,7 @@ def explain(
     `output` draws a compiled table or a controller to a .png, .svg or .pdf file, or a controller
     to a .dot file. `agent` and `intention` choose the situation that a compiled table is shown in.
     """
-    from bdi_pomdp.api.policy_files import load_policy
-
-    found: Any = policy if isinstance(policy, Policy) else load_policy(policy)
+    found = as_policy(policy)
     grid = grid_of(found.space) if found.kind == "table" else None
     if (agent is None) != (intention is None):
         raise InputError("give both agent and intention, or neither")
@@ -90,7 +88,6 @@ def _compiled_table(
 
 
 def _controller(controller: Any, output: PathLike | None) -> list[str]:
-    from bdi_pomdp.api.policy_files import write_policy
     from bdi_pomdp.reports.controller import describe_controller, draw_controller
 
     if output is not None and Path(output).suffix.lower() == ".dot":

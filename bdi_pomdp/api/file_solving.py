@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from bdi_pomdp.api.policy_files import FORMATS, policy_format, write_policy
+from bdi_pomdp.common.arguments import plain_name
 from bdi_pomdp.common.errors import InputError, Note
+from bdi_pomdp.common.version import VERSION
 from bdi_pomdp.formats.pomdp_solve import start_first
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.names import Names
@@ -24,7 +26,9 @@ def controller_obstacle(solver: str, horizon: int | None) -> str | None:
     """What keeps a POMDP's solution from being compiled to a controller, if anything."""
     if horizon is not None:
         return "a finite horizon"
-    return f"the solver {solver}" if solver in ("qmdp", "fib") else None
+    from bdi_pomdp.solvers.pomdp.solving import RELAXATIONS
+
+    return f"the solver {solver}" if plain_name(solver) in RELAXATIONS else None
 
 
 def output_kinds(
@@ -70,6 +74,7 @@ def solution_table(model: MDP, solution: Solution) -> Table:
         "solver": solution.solver,
         "converged": solution.converged,
         "error_bound": solution.error_bound if np.isfinite(solution.error_bound) else None,
+        "release": VERSION,
     }
     return Table.from_choices(StateSpace(features), model.action_names, choices, made_by)
 

@@ -1,11 +1,10 @@
 """Worlds and tables for other libraries: Gymnasium and python-agentspeak."""
 
-import os
 from typing import Any
 
 from bdi_pomdp.agents.strategies import Bold
+from bdi_pomdp.api.policy_files import as_policy
 from bdi_pomdp.interop.agentspeak_guard import add_predicate
-from bdi_pomdp.policies.loading import load_policy
 from bdi_pomdp.policies.space import StateSpace
 
 
@@ -29,6 +28,4 @@ def add_reconsider(actions: Any, policy: Any, name: str = ".reconsider") -> None
 
     A guard names the features in a list: `.reconsider([has_plan(true), distance(D)])`.
     """
-    if isinstance(policy, str | os.PathLike):
-        policy = load_policy(policy)
-    add_predicate(actions, getattr(policy, "policy", policy), name)
+    add_predicate(actions, as_policy(policy), name)

@@ -1,25 +1,26 @@
 """`learn`: a table for any world, from its simulator or from an agent's logs."""
 
-import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bdi_pomdp.api.agents import rules_of
 from bdi_pomdp.api.worlds import make_world, settings_class, world_name
+from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike, require_writable
-from bdi_pomdp.common.threads import thread_count
+from bdi_pomdp.common.progress import ShowProgress, or_silence
+from bdi_pomdp.common.threads import checked_jobs, thread_count
 from bdi_pomdp.compiler.from_simulator import learn_from_simulator
 from bdi_pomdp.compiler.simulator import has_engine
 from bdi_pomdp.compiler.verdict import Learned
 from bdi_pomdp.trials import checking
-from bdi_pomdp.trials.checking import blamed
+from bdi_pomdp.trials.blame import blamed
 from bdi_pomdp.trials.running import MAX_SEED
 
 DEFAULT_DECISIONS = 3_000_000
 DEFAULT_COMPILED_DECISIONS = 200_000_000
 # Each trial has a seed of its own, of which there are 2³¹.
-LEAST_DECISIONS, MOST_DECISIONS = 1_000, 2 * 10**9
+MIN_DECISIONS, MAX_DECISIONS = 1_000, 2 * 10**9
 
 
 def learn(
@@ -35,7 +36,7 @@ def learn(
     ends: str | None = None,
     decimal: str | None = None,
     output: PathLike | None = None,
-    progress: Callable[[float, str], None] | None = None,
+    progress: ShowProgress | None = None,
     **settings: Any,
 ) -> Learned:
     """Learn when to deliberate, and find out whether that beats a simple rule.
@@ -58,7 +59,7 @@ def learn(
         raise InputError("learn needs a world or logs, and not both: give --world or --logs")
     if output is not None:
         require_writable(output)
-    progress = progress or (lambda share, status: None)
+    progress = or_silence(progress)
     if logs is None:
         _refuse("logs", features=features, columns=columns, ends=ends, decimal=decimal)
         learned = _from_world(world, settings, edges or {}, decisions, seed, jobs, progress)
@@ -83,12 +84,12 @@ def _from_world(
     decisions: Any,
     seed: Any,
     jobs: Any,
-    progress: Callable[[float, str], None],
+    progress: ShowProgress,
 ) -> Learned:
-    seed = _whole("seed", seed, 0, MAX_SEED)
-    jobs = thread_count() if jobs in (None, -1) else _whole("jobs", jobs, 1, 1024)
+    seed = whole_number("seed", seed, 0, MAX_SEED)
+    jobs = checked_jobs(jobs) or thread_count()
     if decisions is not None:
-        decisions = _whole("decisions", decisions, LEAST_DECISIONS, MOST_DECISIONS)
+        decisions = whole_number("decisions", decisions, MIN_DECISIONS, MAX_DECISIONS)
     built = checked_world(world, settings)
     world, made_by = built, _record(world, built, settings)
     if decisions is None:
@@ -147,16 +148,6 @@ def _record(given: Any, world: Any, settings: Mapping[str, Any]) -> dict[str, An
 
 def _is_plain(value: Any) -> bool:
     return value is None or isinstance(value, str | int | float)
-
-
-def _whole(name: str, value: Any, least: int, most: int) -> int:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if not (hasattr(value, "__index__") and least <= value <= most):
-        raise InputError(
-            f"{name} should be a whole number from {least:,} to {most:,}, not {value!r}"
-        )
-    return operator.index(value)
 
 
 def _refuse(source: str, /, **given: Any) -> None:

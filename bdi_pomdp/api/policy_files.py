@@ -3,14 +3,16 @@
 Other formats' code is imported on use, so that loading our own file needs only numpy.
 """
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike, require_writable
 from bdi_pomdp.formats.text import format_suffix, write_pieces
-from bdi_pomdp.policies import loading
+from bdi_pomdp.policies.base import Policy
 from bdi_pomdp.policies.controller import Controller
+from bdi_pomdp.policies.loading import read_policy
 
 if TYPE_CHECKING:
     from bdi_pomdp.models.pomdp import POMDP
@@ -35,7 +37,7 @@ def load_policy(path: PathLike, model: "POMDP | None" = None) -> Any:
     if suffix == ".dot":
         raise InputError(f"{path} is a drawing; give a .npz, .alpha, .policy or .pg file")
     if model is None and FORMATS.get(suffix) is None:
-        return loading.load_policy(path)
+        return read_policy(path)
 
     from bdi_pomdp.formats import pomdp_solve, sarsop
     from bdi_pomdp.models.pomdp import POMDP
@@ -51,7 +53,23 @@ def load_policy(path: PathLike, model: "POMDP | None" = None) -> Any:
         controller = pomdp_solve.read_policy_graph(path, model)
         return _started_well(controller, model) if model and model.discount < 1 else controller
     assert model is not None
-    return fitting_policy(model, loading.load_policy(path))
+    return fitting_policy(model, read_policy(path))
+
+
+def unwrapped(given: Any) -> Any:
+    """The policy in what `learn` or a POMDP's `solve` returns; anything else as it is."""
+    is_result = hasattr(given, "verdict") or hasattr(given, "error_bound")
+    return (
+        given.policy if is_result and isinstance(getattr(given, "policy", None), Policy) else given
+    )
+
+
+def as_policy(given: Any) -> Any:
+    """The policy that is meant by a policy, a result that holds one, or a path."""
+    policy = load_policy(given) if isinstance(given, str | os.PathLike) else unwrapped(given)
+    if not isinstance(policy, Policy):
+        raise InputError(f"policy should be a policy or its file, not a {type(given).__name__}")
+    return policy
 
 
 def write_policy(policy: Any, path: PathLike) -> None:

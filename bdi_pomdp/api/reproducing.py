@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from bdi_pomdp.api.agents import strategy_for
-from bdi_pomdp.api.designs import whole_number
 from bdi_pomdp.api.evaluating import connect, plan_experiment, run_experiment
-from bdi_pomdp.api.requests import Given
+from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.memory import require_memory
+from bdi_pomdp.common.progress import ShowProgress, or_silence
 from bdi_pomdp.experiments.design import Experiment
 from bdi_pomdp.experiments.folder import STORE, check_folder
 from bdi_pomdp.experiments.paper.agent_claims import agent_claims
@@ -16,9 +16,8 @@ from bdi_pomdp.experiments.paper.evidence import Claim
 from bdi_pomdp.experiments.paper.scores import MEASURES, Scores, read_scores
 from bdi_pomdp.experiments.paper.studies import Study, studies
 from bdi_pomdp.experiments.rows import write_table
-from bdi_pomdp.experiments.sweeping import Progress
 from bdi_pomdp.reports.paper_report import write_paper_report
-from bdi_pomdp.trials.running import MAX_SEED, trial_seeds
+from bdi_pomdp.trials.running import MAX_SEED
 from bdi_pomdp.worlds.tileworld.world import Tileworld
 
 
@@ -31,13 +30,13 @@ def reproduce(
     jobs: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
-    progress: Progress | None = None,
+    progress: ShowProgress | None = None,
 ) -> list[Claim]:
     """Write the studies, the figures and the report to a folder, and return the verdicts."""
-    folder, chosen, show = Path(output), studies(quick), progress or (lambda share, status: None)
-    trial_seeds(seed, 0, 0)
+    folder, chosen, show = Path(output), studies(quick), or_silence(progress)
+    seed = whole_number("seed", seed, 0, MAX_SEED)
     if trials is not None:
-        whole_number("trials", Given(trials), least=2)
+        trials = whole_number("trials", trials, 2)
     plans = {name: _plan(name, study, trials, seed) for name, study in chosen.items()}
     rows = sum(plan.rows for plan in plans.values())
     require_memory(3 * 8 * len(MEASURES) * rows, f"testing {rows:,} trials", "ask for fewer")

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.solvers.mdp.following import following
 from bdi_pomdp.solvers.mdp.requests import checked_objective
 from bdi_pomdp.solvers.mdp.solving import solve_mdp
-from bdi_pomdp.solvers.solution import Progress, Solution
+from bdi_pomdp.solvers.solution import Solution
 
 
 def solve(
@@ -23,7 +24,7 @@ def solve(
     initial: Any = None,
     time_limit: float | None = None,
     max_iterations: int | None = None,
-    progress: Callable[[Any], object] | None = None,
+    progress: Callable[[Progress], object] | None = None,
     threads: int | None = None,
     seed: int = 0,
 ) -> Any:
@@ -34,7 +35,8 @@ def solve(
 
     Args:
         solver: for an MDP, "auto", "value-iteration", "gauss-seidel", "policy-iteration",
-            "modified-policy-iteration" or "linear-program".
+            "modified-policy-iteration" or "linear-program". For a POMDP, "auto", "search", "exact",
+            "pbvi", "fib" or "qmdp".
         tolerance: the error allowed; by default 1e-6 for an MDP and 1e-3 for a POMDP.
         objective: "average" for reward per unit of time. Otherwise it follows from the model's
             discount: "discounted" below 1, and "total" at 1. MDPs only.
@@ -43,7 +45,8 @@ def solve(
         initial: values or a `Solution` to start from. MDPs only.
         time_limit: in seconds.
         max_iterations: no limit by default. MDPs only.
-        progress: called after each iteration, with a named tuple.
+        progress: called after each iteration with an object that has `seconds`, `iterations` and
+            `error`, and for a POMDP `lower`, `upper` and `vectors`. It may raise `StopIteration`.
         threads: all cores by default. An MDP's result does not depend on it.
         seed: for the POMDP solvers that sample.
     """

@@ -1,11 +1,13 @@
-"""`bdi-pomdp compare`"""
+"""`bdi-pomdp compare`."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from bdi_pomdp.cli.output import JsonFlag, print_json, print_table, progress_bar
+from bdi_pomdp.cli.flags import JsonFlag, OverwriteFlag
+from bdi_pomdp.cli.output import print_json, print_table, progress_bar, resumable
+from bdi_pomdp.common.arguments import split_names
 from bdi_pomdp.common.errors import InputError
 
 
@@ -17,8 +19,6 @@ def command(
     models: Annotated[
         str | None,
         Option(
-            "--models",
-            "--model",
             help="With commas between: files, families such as garnet:20000, "
             "and cost-aware:GRID or paper:GRID.",
         ),
@@ -26,12 +26,12 @@ def command(
     solvers: Annotated[
         str | None,
         Option(
-            "--solvers",
-            "--solver",
             help="With commas between: ours, and peers such as quantecon:policy-iteration.",
         ),
     ] = None,
-    output: Annotated[Path, Option("--output", "-o", help="The folder.")] = Path("comparison"),
+    output: Annotated[Path, Option("--output", "-o", help="The folder.")] = Path(
+        "results/comparison"
+    ),
     time_limit: Annotated[float | None, Option(help="Seconds for one run.")] = None,
     memory_limit: Annotated[float | None, Option(help="GB for one run.")] = None,
     repeats: Annotated[int | None, Option(help="Runs of each solver on each model.")] = None,
@@ -39,9 +39,7 @@ def command(
     threads: Annotated[int | None, Option(help="Threads for one run. Default: 1.")] = None,
     trials: Annotated[int | None, Option(help="Simulated trials of a table or policy.")] = None,
     seed: Annotated[int | None, Option(help="For permutations and simulations.")] = None,
-    overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace another comparison in the folder.")
-    ] = False,
+    overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
     **settings: Any,
 ) -> None:
@@ -52,14 +50,13 @@ def command(
     """
     from bdi_pomdp.api.comparing import compare
     from bdi_pomdp.experiments.comparison.analysis import contests
-    from bdi_pomdp.experiments.comparison.reading import split_names
     from bdi_pomdp.reports import comparison_text as text
 
     lineups = [name for name in files or [] if name.lower().endswith(".toml")]
     if len(lineups) > 1:
         raise InputError(f"give one line-up, not {' and '.join(lineups)}")
     typed = [name for name in files or [] if name not in lineups] + split_names(models or "")
-    with progress_bar("Comparing") as progress:
+    with resumable(output), progress_bar("Comparing") as progress:
         runs = compare(
             lineups[0] if lineups else None,
             models=typed if typed or models is not None else None,

@@ -1,38 +1,29 @@
 """`bdi-pomdp evaluate`."""
 
-import sys
 import textwrap
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+from typer import Argument, Option
 
-from bdi_pomdp.cli.output import JsonFlag, print_json, print_table, progress_bar
+from bdi_pomdp.cli.flags import JobsFlag, JsonFlag, OverwriteFlag, SchedulerFlag
+from bdi_pomdp.cli.output import print_json, print_table, progress_bar, resumable
+from bdi_pomdp.common.arguments import split_names
 
 if TYPE_CHECKING:
     from bdi_pomdp.experiments.analysis import Analysis
     from bdi_pomdp.experiments.design import Experiment
 
-MOST_ROWS = 500
-
-JobsFlag = Annotated[int | None, typer.Option(metavar="N", help="Cores to use. Default: all.")]
-SchedulerFlag = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
-]
-OverwriteFlag = Annotated[
-    bool, typer.Option("--overwrite", help="Discard the trials that the folder holds.")
-]
+MAX_ROWS = 500
 
 
 def _text(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help)
+    return Option(metavar=metavar, help=help)
 
 
 def command(
     experiment: Annotated[
-        Path | None, typer.Argument(metavar="[EXPERIMENT.toml]", help="Flags replace its keys.")
+        Path | None, Argument(metavar="[EXPERIMENT.toml]", help="Flags replace its keys.")
     ] = None,
     agents: Annotated[
         str | None,
@@ -47,13 +38,13 @@ def command(
     seed: Annotated[int | None, _text("N", "Picks the set of trials. Default: 0.")] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="DIR", help="Keep the trials, and write a report."),
+        Option("--output", "-o", metavar="DIR", help="Keep the trials, and write a report."),
     ] = None,
     measure: Annotated[
         str | None, _text("NAME", "What to compare. Default: effectiveness.")
     ] = None,
     minimize: Annotated[
-        bool | None, typer.Option("--minimize/--maximize", help="Whether less of it is better.")
+        bool | None, Option("--minimize/--maximize", help="Whether less of it is better.")
     ] = None,
     baseline: Annotated[
         str | None, _text("AGENT", "Compare with this agent, not the best.")
@@ -68,7 +59,7 @@ def command(
     jobs: JobsFlag = None,
     scheduler: SchedulerFlag = None,
     overwrite: OverwriteFlag = False,
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
     **settings: str,
 ) -> None:
     """Compare agents in paired trials. A list such as --dynamism 10,20,40 sweeps a setting.
@@ -101,7 +92,7 @@ def command(
         show(1, "analysing")
         analyses = evaluating.conclude(run)
 
-    if json:
+    if as_json:
         counts = {"ran": run.runner.ran, "reused": run.runner.reused, "output": output}
         tables = {"summary": summary_rows(plan, analyses), "anova": anova_rows(analyses)}
         print_json({"finding": finding(plan, analyses), **counts, **tables})
@@ -122,19 +113,8 @@ def command(
         print(f"In {output}: report.html, trials.csv, summary.csv, figures/")
 
 
-@contextmanager
-def resumable(output: Path | None) -> Iterator[None]:
-    """On Ctrl-C, say that the work is not lost."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        if output is not None:
-            print(f"stopped; the same command carries on from what {output} holds", file=sys.stderr)
-        raise
-
-
 def _values(text: str) -> str | list[str]:
-    words = [word.strip() for word in text.strip().strip("[]").split(",") if word.strip()]
+    words = split_names(text.strip().strip("[]"))
     return text if len(words) == 1 and "," not in text and "[" not in text else words
 
 
@@ -143,7 +123,7 @@ def _print_results(experiment: "Experiment", analysis: "Analysis") -> None:
 
     if len(experiment.sweeps) > 1:
         print(f"World: {analysis.sweep.world}")
-    if len(analysis.cells) > MOST_ROWS:
+    if len(analysis.cells) > MAX_ROWS:
         print(f"Averages over {len(analysis.sweep.conditions):,} conditions; summary.csv has each.")
         print_table(*overall_table(experiment, analysis))
     else:

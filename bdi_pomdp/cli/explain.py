@@ -3,23 +3,24 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from bdi_pomdp.cli.output import JsonFlag, print_json
+from bdi_pomdp.cli.flags import JsonFlag
+from bdi_pomdp.cli.output import print_json
 from bdi_pomdp.common.errors import InputError
 
 
 def command(
-    policy: Annotated[Path, typer.Argument(help="A policy file.")],
+    policy: Annotated[Path, Argument(help="A policy file.")],
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="Draw to a .png, .svg or .pdf file, or write .dot."),
+        Option("--output", "-o", help="Draw to a .png, .svg or .pdf file, or write .dot."),
     ] = None,
     agent: Annotated[
-        str | None, typer.Option(metavar="X,Y", help="Show a table with the agent on this cell.")
+        str | None, Option(metavar="X,Y", help="Show a table with the agent on this cell.")
     ] = None,
     intention: Annotated[
-        str | None, typer.Option(metavar="X,Y", help="The cell that this agent is heading for.")
+        str | None, Option(metavar="X,Y", help="The cell that this agent is heading for.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:

@@ -1,20 +1,21 @@
-"""The `export` command."""
+"""`bdi-pomdp export`."""
 
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from bdi_pomdp.cli.output import JsonFlag, print_json
+from bdi_pomdp.cli.flags import JsonFlag
+from bdi_pomdp.cli.output import print_json
 
 
 def command(
-    policy: Annotated[Path, typer.Argument(help="A policy file.", metavar="POLICY")],
+    policy: Annotated[Path, Argument(help="A policy file.", metavar="POLICY")],
     output: Annotated[
         Path,
-        typer.Option("-o", "--output", help="Its suffix picks the format.", metavar="FILE"),
+        Option("--output", "-o", help="Its suffix picks the format.", metavar="FILE"),
     ],
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Write a policy as JSON (.json) or as a Python module with no dependencies (.py).
 
@@ -23,7 +24,7 @@ def command(
     from bdi_pomdp.api.exporting import export
 
     export(policy, output)
-    if json:
+    if as_json:
         print_json({"output": output, "bytes": output.stat().st_size})
     else:
         print(f"Wrote {output}.")

@@ -1,16 +1,17 @@
-"""The `learn` command."""
+"""`bdi-pomdp learn`."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Option
 
-from bdi_pomdp.cli.output import JsonFlag, print_json, print_table, progress_bar
+from bdi_pomdp.cli.flags import JobsFlag, JsonFlag
+from bdi_pomdp.cli.output import print_json, print_table, progress_bar
 from bdi_pomdp.common.errors import InputError
 
 
 def _option(text: str, metavar: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar)
+    return Option(*names, help=text, metavar=metavar)
 
 
 def command(
@@ -19,13 +20,13 @@ def command(
     ] = None,
     logs: Annotated[Path | None, _option("Learn from a CSV or JSON Lines file.", "FILE")] = None,
     output: Annotated[
-        Path | None, _option("The policy to write.", "FILE", "-o", "--output")
+        Path | None, _option("The policy to write.", "FILE", "--output", "-o")
     ] = None,
     decisions: Annotated[
         float | None, _option("Decisions to simulate. Default: 3e6, and 2e8 in Tileworld.", "N")
     ] = None,
     seed: Annotated[int, _option("The same seed gives the same table.", "N")] = 0,
-    jobs: Annotated[int | None, _option("Cores to use. Default: all.", "N")] = None,
+    jobs: JobsFlag = None,
     features: Annotated[
         str | None, _option("The logs' columns to decide by. Default: all others.", "A,B")
     ] = None,
@@ -42,7 +43,7 @@ def command(
     decimal: Annotated[
         str | None, _option("The logs' decimal mark, where it is in doubt.", "point|comma")
     ] = None,
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
     **settings: Any,
 ) -> None:
     """Learn when to deliberate, from a simulator or from logs, and say whether it pays."""
@@ -66,7 +67,7 @@ def command(
             progress=progress,
             **settings,
         )
-    if json:
+    if as_json:
         print_json({**learned.describe(), "output": output})
         return
     if learned.scores:
@@ -76,7 +77,7 @@ def command(
         )
         print()
     print(learned)
-    names = ", ".join(learned.policy.space.names)
+    names = ", ".join(learned.policy.features)
     print(f"Wrote {output}, a table over {names}." if output else "Give -o FILE to keep the table.")
 
 

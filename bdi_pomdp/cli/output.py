@@ -2,19 +2,15 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import PurePath
-from typing import Annotated, Any
+from pathlib import Path, PurePath
+from typing import Any
 
-import typer
+from bdi_pomdp.common.progress import ShowProgress
 
 NOT_CONVERGED = 3
-
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
-
-# The share of the work that is done, from 0 to 1, and a few words on where it stands.
-ShowProgress = Callable[[float, str], None]
 
 
 def print_json(result: Mapping[str, Any]) -> None:
@@ -54,6 +50,17 @@ def progress_bar(title: str) -> Iterator[ShowProgress]:
     ) as bar:
         task = bar.add_task(title, total=1, status="")
         yield lambda share, status: bar.update(task, completed=share, status=status)
+
+
+@contextmanager
+def resumable(output: Path | None) -> Iterator[None]:
+    """On Ctrl-C, say that the work is not lost."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if output is not None:
+            print(f"stopped; the same command carries on from what {output} holds", file=sys.stderr)
+        raise
 
 
 def _plain(value: Any) -> Any:

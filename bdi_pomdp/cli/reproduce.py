@@ -4,28 +4,26 @@ import textwrap
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
-from bdi_pomdp.cli.evaluate import JobsFlag, OverwriteFlag, SchedulerFlag, resumable
-from bdi_pomdp.cli.output import JsonFlag, print_json, progress_bar
+from bdi_pomdp.cli.flags import JobsFlag, JsonFlag, OverwriteFlag, SchedulerFlag
+from bdi_pomdp.cli.output import print_json, progress_bar, resumable
 
 
 def command(
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")
+        Path, Option("--output", "-o", metavar="DIR", help="The folder for the results.")
     ] = Path("results/paper"),
-    quick: Annotated[
-        bool, typer.Option("--quick", help="Fewer values, trials and tables.")
-    ] = False,
+    quick: Annotated[bool, Option("--quick", help="Fewer values, trials and tables.")] = False,
     trials: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Trials a point. Default: the paper's 50 and 25."),
+        Option(metavar="N", help="Trials a point. Default: the paper's 50 and 25."),
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Picks the set of trials.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="Picks the set of trials.")] = 0,
     jobs: JobsFlag = None,
     scheduler: SchedulerFlag = None,
     overwrite: OverwriteFlag = False,
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Rerun the experiments of Schut, Wooldridge and Parsons (2004), and test their claims.
 
@@ -45,7 +43,7 @@ def command(
             overwrite=overwrite,
             progress=show,
         )
-    if json:
+    if as_json:
         listed = [claim._asdict() for claim in claims]
         print_json({"finding": tally(claims), "claims": listed, "output": output})
         return

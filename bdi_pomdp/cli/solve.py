@@ -1,22 +1,22 @@
-"""`bdi-pomdp solve`"""
+"""`bdi-pomdp solve`."""
 
 import math
-import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from bdi_pomdp.cli.output import NOT_CONVERGED, JsonFlag, print_json, print_table, progress_bar
+from bdi_pomdp.cli.flags import JsonFlag, ThreadsFlag
+from bdi_pomdp.cli.output import NOT_CONVERGED, print_json, print_table, progress_bar
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.interrupts import noting_interrupt
+from bdi_pomdp.common.progress import ErrorMeter, Progress
 
 Result = dict[str, Any]
 
-_MOST_STATES_SHOWN = 20
+_MAX_STATES_SHOWN = 20
 
 
 def command(
@@ -52,7 +52,7 @@ def command(
     vectors: Annotated[
         bool, Option("--vectors", help="Put alpha vectors in a .npz file, not a controller.")
     ] = False,
-    threads: Annotated[int | None, Option(help="Default: every core.")] = None,
+    threads: ThreadsFlag = None,
     seed: Annotated[int, Option(help="For the solvers that sample.")] = 0,
     as_json: JsonFlag = False,
 ) -> int | None:
@@ -70,9 +70,9 @@ def command(
         if path.exists() and file.exists() and path.samefile(file):
             raise InputError(f"cannot write {path}: it is the model; give another name")
     model = read_model(file, discount=discount)
-    obstacle = controller_obstacle(solver, horizon)
-    kinds = output_kinds(model, outputs or (), obstacle, vectors)
     hidden = isinstance(model, POMDP)
+    obstacle = controller_obstacle(solver, horizon) if hidden else None
+    kinds = output_kinds(model, outputs or (), obstacle, vectors)
     if hidden and model.discount == 1 and horizon is None:
         raise InputError(
             f"{file}: with discount 1 the value may be infinite; give --horizon N, "
@@ -133,31 +133,27 @@ def _solve_pomdp(
 def _solve_mdp(model: Any, request: Result, kinds: dict[Path, str], quiet: bool) -> Result:
     from bdi_pomdp.api.file_solving import solution_table, start_bounds
     from bdi_pomdp.api.solving import solve
+    from bdi_pomdp.solvers.mdp.solving import DEFAULT_TOLERANCE
+    from bdi_pomdp.solvers.mdp.total import EndlessTotal
 
-    with progress_bar("Solving") as show, _interrupts() as interrupted:
-        errors: list[float] = []
+    interrupted = threading.Event()
+    with progress_bar("Solving") as show, noting_interrupt(interrupted):
+        meter = ErrorMeter(show, request["tolerance"] or DEFAULT_TOLERANCE)
 
-        def progress(report: Any) -> None:
-            if interrupted():
+        def progress(report: Progress) -> None:
+            if interrupted.is_set():
                 raise StopIteration
-            if 0 < report.estimated_error < math.inf:
-                errors[1:] = [math.log(report.estimated_error)]
-                distance = errors[0] - math.log(request["tolerance"] or 1e-6)
-                share = (errors[0] - errors[-1]) / distance if distance > 0 else 1
-                show(share, f"error about {report.estimated_error:.2g}")
+            meter(report)
 
         try:
             solution = solve(model, **request, progress=progress)
-        except InputError as error:
-            cause, _, remedy = str(error).rpartition("; ")
-            if "discount" not in remedy or model.discount < 1 or request["objective"]:
-                raise
+        except EndlessTotal as error:
             raise InputError(
-                f"{cause}; give --horizon N, --discount X below 1, or --objective average"
+                f"{error.cause}; give --horizon N, --discount X below 1, or --objective average"
             ) from None
     for path in kinds:
         solution_table(model, solution).save(path)
-    if not quiet and model.n_states <= _MOST_STATES_SHOWN:
+    if not quiet and model.n_states <= _MAX_STATES_SHOWN:
         rows = [
             (str(state), str(solution.action(state)), f"{solution.value(state):.6f}")
             for state in model.state_names
@@ -223,8 +219,8 @@ class _BoundsTable:
     def __init__(self) -> None:
         self._gap, self._due = math.inf, -math.inf
 
-    def __call__(self, report: Any) -> None:
-        gap = report.upper - report.lower
+    def __call__(self, report: Progress) -> None:
+        gap = report.error
         if gap >= self._gap / 5 and report.seconds < self._due:
             return
         if self._due == -math.inf:
@@ -237,23 +233,3 @@ class _BoundsTable:
     @staticmethod
     def _print(*cells: str) -> None:
         print(" ".join(cell.rjust(12) for cell in cells), file=sys.stderr, flush=True)
-
-
-@contextmanager
-def _interrupts() -> Iterator[Callable[[], bool]]:
-    """Note a first Ctrl-C, so that the solver can stop with its data whole. A second one quits."""
-    pressed = threading.Event()
-    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    if not usual or threading.current_thread() is not threading.main_thread():
-        yield pressed.is_set
-        return
-
-    def note(*_: object) -> None:
-        pressed.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield pressed.is_set
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

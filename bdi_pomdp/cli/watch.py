@@ -1,4 +1,4 @@
-"""`bdi-pomdp watch`"""
+"""`bdi-pomdp watch`."""
 
 import math
 from pathlib import Path
@@ -6,7 +6,9 @@ from typing import Annotated
 
 from typer import Option
 
-from bdi_pomdp.cli.output import JsonFlag, print_json, print_table
+from bdi_pomdp.cli.flags import JsonFlag
+from bdi_pomdp.cli.output import print_json, print_table
+from bdi_pomdp.common.arguments import split_names
 
 
 def command(
@@ -33,7 +35,7 @@ def command(
     if agents is None:
         agents = "bold,compiled" if world.casefold() == "tileworld" else "bold,cautious"
     replays = watch(
-        [name.strip() for name in agents.split(",") if name.strip()],
+        split_names(agents),
         output,
         world=world,
         seed=seed,

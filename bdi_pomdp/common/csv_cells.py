@@ -1,5 +1,6 @@
 """Keep spreadsheets from running a user's text as a formula."""
 
+import re
 from typing import Any
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -10,3 +11,8 @@ def as_text(cell: Any) -> Any:
     if isinstance(cell, str) and cell.lstrip(" \n").startswith(_FORMULA_STARTS):
         return "'" + cell
     return cell
+
+
+def unguarded(text: str) -> str:
+    """A cell's text without the apostrophe that `as_text` put before it."""
+    return re.sub(r"^'(?=[=+\-@])", "", text)

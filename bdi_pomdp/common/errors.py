@@ -1,9 +1,13 @@
 """The errors and warnings that users meet, and help with wording them."""
 
 import difflib
+import itertools
 from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
+
+# Suggesting the nearest of more names than this would delay the error.
+_MAX_SUGGESTIONS = 10_000
 
 
 class InputError(ValueError):
@@ -20,7 +24,7 @@ class Note(UserWarning):
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> str:
     """Word the complaint about a name that is not known, with the nearest one that is."""
-    names = [str(each) for each in known]
+    names = [str(each) for each in itertools.islice(known, _MAX_SUGGESTIONS)]
     folded = {each.casefold(): each for each in names}
     near = difflib.get_close_matches(str(name).casefold(), folded, n=1)
     if near:
@@ -36,6 +40,10 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        raise InputError(
-            f'this needs {module}; in the project\'s folder, run: pip install ".[{extra}]"'
-        ) from error
+        raise missing_extra(module, extra) from error
+
+
+def missing_extra(module: str, extra: str) -> InputError:
+    return InputError(
+        f'this needs {module}; in the project\'s folder, run: pip install ".[{extra}]"'
+    )

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.arguments import whole_number
+
+MAX_JOBS = 1024
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -14,14 +16,16 @@ Result = TypeVar("Result")
 def thread_count(threads: int | None = None) -> int:
     """The threads to use: as asked, else NUMBA_NUM_THREADS, else every core we may run on."""
     if threads is not None:
-        if not isinstance(threads, int) or threads < 1:
-            raise InputError(f"threads must be a whole number, 1 or more, not {threads!r}")
-        return threads
+        return whole_number("threads", threads)
     if (setting := os.environ.get("NUMBA_NUM_THREADS", "")).isdigit():
         return max(1, int(setting))
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def checked_jobs(jobs: int | None) -> int | None:
+    return None if jobs is None else whole_number("jobs", jobs, 1, MAX_JOBS)
 
 
 def map_threads(

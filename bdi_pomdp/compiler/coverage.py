@@ -10,7 +10,7 @@ from bdi_pomdp.policies.base import META_ACTIONS
 from bdi_pomdp.policies.rules import state_in_words
 from bdi_pomdp.policies.space import StateSpace
 
-_MOST_GAPS = 5
+_MAX_GAPS = 5
 
 
 class Gap(NamedTuple):
@@ -47,7 +47,7 @@ class Coverage(NamedTuple):
                 int(fewer[state]),
                 int(visits[state]),
             )
-            for state in lacking[np.argsort(-visits[lacking], kind="stable")[:_MOST_GAPS]]
+            for state in lacking[np.argsort(-visits[lacking], kind="stable")[:_MAX_GAPS]]
         )
         return cls(
             decisions=int(visits.sum()),

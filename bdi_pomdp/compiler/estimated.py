@@ -27,7 +27,7 @@ LEAST_TRIES = 10
 # A pair's variance is drawn toward that of all pairs, as if by this many samples.
 _POOLED_SAMPLES = 5
 _EPISODES_AHEAD = 20
-_MOST_DECISIONS_AHEAD = 10_000
+_MAX_DECISIONS_AHEAD = 10_000
 # The weight of each further decision in `EstimatedModel.observed_advantage`.
 _TRACE_DECAY = 0.9
 
@@ -195,7 +195,7 @@ def _horizon(tally: Tally) -> float:
     if cut and finished:
         # Finishing forgoes only what would have come before the limit.
         ahead = min(ahead, decisions / cut)
-    return min(ahead, _MOST_DECISIONS_AHEAD)
+    return min(ahead, _MAX_DECISIONS_AHEAD)
 
 
 @kernel()

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from bdi_pomdp.agents.learned import CUT, ENDED, FINISHED
 from bdi_pomdp.common.errors import InputError, Note
+from bdi_pomdp.common.progress import ShowProgress
+from bdi_pomdp.common.version import VERSION
 from bdi_pomdp.compiler import spaces
 from bdi_pomdp.compiler.coverage import Coverage
 from bdi_pomdp.compiler.estimated import Choices, EstimatedModel
@@ -34,7 +36,7 @@ _UNEXPLAINED = 0.15
 
 
 def learn_from_logs(
-    logs: Logs, edges: Mapping[str, Any], ends: str | None, progress: Callable[[float, str], None]
+    logs: Logs, edges: Mapping[str, Any], ends: str | None, progress: ShowProgress
 ) -> Learned:
     if ends not in ENDS:
         raise InputError(f"ends should be goal or limit, not {ends!r}")
@@ -73,7 +75,8 @@ def learn_from_logs(
     episodes, cut = (int(each.sum()) for each in (steps.successors < 0, steps.successors == CUT))
     changed = int(np.count_nonzero(choices != baseline))
     verdict = _verdict(gain, changed, logs.rewards.sum() / episodes)
-    made_by = {"method": "logs", "decisions": len(states), "baseline": BASELINE, "verdict": verdict}
+    made_by = {"method": "logs", "decisions": len(states), "baseline": BASELINE}
+    made_by |= {"verdict": verdict, "release": VERSION}
     table = Table.from_choices(
         space, META_ACTIONS, choices[:-1], made_by, fallback=fallback, visits=visits
     )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.common.version import VERSION
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.policies.base import META_ACTIONS
@@ -10,6 +11,9 @@ from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.solvers.mdp.discounted import solve_discounted
 from bdi_pomdp.solvers.solution import Solution
+
+# In tolerances. A table acts unless deliberating is better by this much.
+TIE_MARGIN = 2
 
 
 def compile_table(
@@ -19,7 +23,7 @@ def compile_table(
     *,
     made_by: Mapping[str, Any] | None = None,
     time_limit: float | None = None,
-    progress: Callable[[Any], object] | None = None,
+    progress: Callable[[Progress], object] | None = None,
 ) -> tuple[Table, Solution]:
     """Solve a Bellman operator whose `space` numbers its states.
 
@@ -32,7 +36,7 @@ def compile_table(
         tolerance,
         time_limit=time_limit,
         progress=progress,
-        tie_margin=2 * tolerance,
+        tie_margin=TIE_MARGIN * tolerance,
     )
     record = _record(made_by, solution, tolerance)
     return Table.from_choices(operator.space, META_ACTIONS, solution.policy, record), solution
@@ -45,7 +49,7 @@ def compile_controller(
     *,
     made_by: Mapping[str, Any] | None = None,
     time_limit: float | None = None,
-    progress: Callable[[Any], object] | None = None,
+    progress: Callable[[Progress], object] | None = None,
     threads: int | None = None,
 ) -> Controller:
     """Solve a POMDP, and fold its policy into a minimal finite-state controller."""

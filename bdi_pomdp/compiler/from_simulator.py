@@ -4,13 +4,15 @@ Tuning, exploring, selecting and judging each have seeds of their own. Features 
 so the model only proposes tables. Paired trials choose among them, and none may be chosen.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from bdi_pomdp.agents.learned import BASELINE, HAS_PLAN, Follower
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.progress import ShowProgress
+from bdi_pomdp.common.version import VERSION
 from bdi_pomdp.compiler import baselines, pilot, spaces
 from bdi_pomdp.compiler.estimated import Choices, EstimatedModel
 from bdi_pomdp.compiler.experience import Floats, Steps, Tally
@@ -20,7 +22,7 @@ from bdi_pomdp.policies import tree as trees
 from bdi_pomdp.policies.base import META_ACTIONS
 from bdi_pomdp.policies.space import StateSpace
 from bdi_pomdp.policies.table import Table
-from bdi_pomdp.trials.checking import blamed
+from bdi_pomdp.trials.blame import blamed
 from bdi_pomdp.trials.statistics import paired_difference
 
 # The shares of the budget.
@@ -30,9 +32,7 @@ _LEAST_TRIALS = 8
 # The share of decisions on which exploration takes the other choice.
 _EXPLORATION = 0.1
 # No more steps than this are held in memory; older ones live on in the counts.
-_MOST_STEPS = 4_000_000
-
-ShowProgress = Callable[[float, str], None]
+_MAX_STEPS = 4_000_000
 
 
 def learn_from_simulator(
@@ -76,7 +76,7 @@ def learn_from_simulator(
     results = {name: row for name, row in results.items() if not np.isnan(row).any()}
     verdict, gain, scores = judge(results, baseline, choices is not search.baseline)
     table.made_by |= {"method": "simulator", **made_by, "decisions": decisions, "seed": seed}
-    table.made_by |= {"baseline": baseline, "verdict": verdict}
+    table.made_by |= {"baseline": baseline, "verdict": verdict, "release": VERSION}
     return Learned(table, baseline, verdict, gain, scores)
 
 
@@ -107,14 +107,14 @@ class _Search:
         departures = _departures(self.visits())
         chances = np.where(policy[:-1], 1 - departures, departures)
         seeds = self.seeds(EXPLORING / ROUNDS)
-        size = max(1, int(_MOST_STEPS / 2 / self._simulator.length))
+        size = max(1, int(_MAX_STEPS / 2 / self._simulator.length))
         for start in range(0, len(seeds), size):
             batch = seeds[start : start + size]
             steps = self._simulator.explore(self._follower(policy), chances, batch)
             tally = Tally.from_steps(steps)
             self._tally = tally if self._tally is None else Tally.join([self._tally, tally])
             self._steps.append(steps)
-            while sum(len(each.pairs) for each in self._steps[1:]) > _MOST_STEPS / 2:
+            while sum(len(each.pairs) for each in self._steps[1:]) > _MAX_STEPS / 2:
                 del self._steps[0]
 
     def select(self) -> None:

@@ -16,7 +16,7 @@ from bdi_pomdp.agents.strategies import Bold
 from bdi_pomdp.common.errors import Note
 from bdi_pomdp.common.threads import map_threads
 from bdi_pomdp.compiler.experience import Floats, Steps
-from bdi_pomdp.trials.checking import blamed
+from bdi_pomdp.trials.blame import blamed
 from bdi_pomdp.trials.running import TRIALS_PER_SEED, fresh, is_compiled, trial_seeds
 
 # `evaluate` counts trials from 0, so learning starts halfway.

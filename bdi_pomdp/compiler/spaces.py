@@ -16,7 +16,7 @@ MAX_STATES = 5_000_000
 MAX_FEATURES = 30
 # A number gets this many bins, unless it takes so few values that each can have its own.
 BINS, FEW_VALUES = 6, 8
-_MOST_LEAVES = 32
+_MAX_LEAVES = 32
 
 
 def features(columns: Mapping[str, Any], edges: Mapping[str, Any]) -> list[Feature]:
@@ -107,7 +107,7 @@ def imitate(
     states = np.flatnonzero(visits)
     wanted = choices[states].astype(np.intp)
     for tested in [*([names[0], name] for name in names), names]:
-        tree = trees.fit(space, states, wanted, visits[states], _MOST_LEAVES, tested)
+        tree = trees.fit(space, states, wanted, visits[states], _MAX_LEAVES, tested)
         if np.array_equal(trees.answers(tree, space).reshape(-1)[states], wanted):
             return tree, True
     return tree, False

@@ -1,7 +1,7 @@
 """Tell whether an agent or a world is still the one that made some stored rows.
 
 A fingerprint covers a policy's decisions, and a user's code with the values that it holds or names.
-Libraries count by name, and this package by its version. Comments, line numbers and a policy's
+Libraries count by name, and this package by `REVISION`. Comments, line numbers and a policy's
 record of its making do not count.
 """
 
@@ -18,8 +18,10 @@ from typing import Any
 
 import numpy as np
 
-from bdi_pomdp.common.version import VERSION
 from bdi_pomdp.policies.base import Policy
+
+# Raise it with any change to a built-in world, rule or model that changes a trial's result.
+REVISION = 1
 
 _PLAIN = (types.NoneType, types.EllipsisType, bool, int, float, complex, str, bytes)
 # Bookkeeping that Python, dataclasses, abc and pickle leave on a class.
@@ -40,7 +42,7 @@ class Fingerprint:
         self._packages = {home.partition(".")[0] for home in homes}
         self._packages -= {"bdi_pomdp", *sys.stdlib_module_names}
         self._seen: dict[int, tuple[int, Any]] = {}
-        self._hash = hashlib.sha256(VERSION.encode())
+        self._hash = hashlib.sha256(f"revision {REVISION}".encode())
         pending = [iter(things)]
         while pending:
             for thing in pending[-1]:

@@ -1,18 +1,16 @@
 """The record of an experiment, and the rules for running another in the same folder."""
 
-import platform
 import re
 import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.files import require_writable
-from bdi_pomdp.common.version import VERSION
+from bdi_pomdp.common.version import software
 from bdi_pomdp.experiments.design import Experiment, show
 from bdi_pomdp.experiments.store import FORMAT, Store
 
@@ -46,11 +44,7 @@ def record_of(experiment: Experiment) -> Record:
             }
             for sweep in experiment.sweeps
         ],
-        "versions": {
-            "bdi-pomdp": VERSION,
-            "python": platform.python_version(),
-            **{name: metadata.version(name) for name in ("numpy", "scipy", "numba")},
-        },
+        "versions": software(),
     }
 
 

@@ -1,7 +1,7 @@
 """Run whatever trials of an experiment the store still lacks."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,15 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.common.progress import ShowProgress, or_silence
 from bdi_pomdp.experiments.design import Cell, Experiment
 from bdi_pomdp.experiments.store import MAX_CHUNK, Store
 from bdi_pomdp.experiments.tasks import Outcome
 from bdi_pomdp.experiments.workers import Launch, Workers
 from bdi_pomdp.trials.running import TrialError, trial_seeds
 from bdi_pomdp.trials.statistics import Moments
-
-# The share of the trials that is done, and what is running.
-Progress = Callable[[float, str], None]
 
 
 class _Work(NamedTuple):
@@ -32,10 +30,10 @@ class Runner:
     """
 
     def __init__(
-        self, experiment: Experiment, store: Store, workers: Workers, progress: Progress | None
+        self, experiment: Experiment, store: Store, workers: Workers, progress: ShowProgress | None
     ) -> None:
         self._experiment, self._store, self._workers = experiment, store, workers
-        self._progress = progress or (lambda share, status: None)
+        self._progress = or_silence(progress)
         self._rows = experiment.rows
         self._trial_seconds: dict[tuple[str, str], float] = {}
         self.tuning_cells: list[Cell] = []

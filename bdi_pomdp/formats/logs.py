@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bdi_pomdp.common.arguments import split_names
 from bdi_pomdp.common.errors import InputError, Note, unknown
 from bdi_pomdp.common.memory import require_memory
 from bdi_pomdp.formats import logs_cells as cells
 from bdi_pomdp.formats.logs_files import Sheet, open_file, open_frame
+from bdi_pomdp.policies.base import LOG_ROLES
 
-ROLES = ("episode", "choice", "reward", "duration")
 MAX_ROWS = 200_000_000
 MAX_CATEGORIES = 100_000
 _LARGEST = 1e100
@@ -49,11 +50,11 @@ def read_logs(
 ) -> Logs:
     """Read a file or a DataFrame. Only empty rows are passed over; any fault is an `InputError`."""
     for role in columns or {}:
-        if role not in ROLES:
-            raise InputError(f"in columns: {unknown('role', role, ROLES)}")
-    names = [(columns or {}).get(role, role) for role in ROLES]
+        if role not in LOG_ROLES:
+            raise InputError(f"in columns: {unknown('role', role, LOG_ROLES)}")
+    names = [(columns or {}).get(role, role) for role in LOG_ROLES]
     if isinstance(features, str):
-        features = [name.strip() for name in features.split(",") if name.strip()]
+        features = split_names(features)
     if decimal is not None and decimal not in cells.DECIMAL_MARKS:
         raise InputError(f"decimal should be point or comma, not {decimal!r}")
     mark = cells.DECIMAL_MARKS.get(decimal or "")
@@ -69,7 +70,7 @@ def read_logs(
 
 
 def _read(sheet: Sheet, names: list[str], features: Sequence[str] | None, certain: bool) -> Logs:
-    places = [_find(sheet, name, role) for name, role in zip(names, ROLES, strict=True)]
+    places = [_find(sheet, name, role) for name, role in zip(names, LOG_ROLES, strict=True)]
     if features is None:
         features = [name for at, name in enumerate(sheet.header) if name and at not in places]
     if not features:
@@ -97,12 +98,12 @@ def _read(sheet: Sheet, names: list[str], features: Sequence[str] | None, certai
                 part.append(step(reader, frame[place]))
     if not rows:
         raise InputError(f"{sheet.header_place}: there are no rows below the header")
-    episodes, deliberated, rewards, durations = (np.concatenate(parts.pop(0)) for _ in ROLES)
+    episodes, deliberated, rewards, durations = (np.concatenate(parts.pop(0)) for _ in LOG_ROLES)
     if not durations.any():
         raise InputError(f"every {names[3]} is 0; log the time that each decision's outcome took")
     values = {
         name: reader.finish(np.concatenate(parts.pop(0)))
-        for name, reader in zip(features, readers[len(ROLES) :], strict=True)
+        for name, reader in zip(features, readers[len(LOG_ROLES) :], strict=True)
     }
     return Logs(episodes, deliberated, rewards, durations, values)
 

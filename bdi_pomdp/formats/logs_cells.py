@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from bdi_pomdp.common.csv_cells import unguarded
+
 BOOLEANS = {
     **dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "wahr", "vrai"), True),
     **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "faux"), False),
@@ -33,7 +35,7 @@ def text(cell: Any) -> str:
     """A cell as text, without the apostrophe that guards a formula's first sign."""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
-    return re.sub(r"^'(?=[=+\-@])", "", str(cell).strip())
+    return unguarded(str(cell).strip())
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str:

@@ -17,7 +17,7 @@ from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.formats.logs_cells import decimal_mark, folded, text
 
 CHUNK_ROWS = 250_000
-_MOST_TITLE_LINES = 100
+_MAX_TITLE_LINES = 100
 _SAMPLE_ROWS = 1_000
 _SEPARATORS = ",;\t|"
 
@@ -50,7 +50,7 @@ def open_file(path: Path, names: Collection[str], decimal: str | None) -> Sheet:
     """`names` are the columns by which the header is told from a title above it."""
     encoding = _encoding(path)
     with path.open(encoding=encoding) as file:
-        lines = list(islice(file, _MOST_TITLE_LINES))
+        lines = list(islice(file, _MAX_TITLE_LINES))
     first = next((line.strip() for line in lines if line.strip()), "")
     if not first:
         raise InputError(f"{path} is empty")

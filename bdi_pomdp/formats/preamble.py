@@ -21,8 +21,6 @@ UNKNOWN = -2
 # One such word after `states:` is taken for a count, never for a name.
 COUNT_LIKE = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?")
 
-# Suggesting the nearest of more names than this would delay the error.
-_MOST_SUGGESTIONS = 20_000
 _SENSES = {"reward": False, "rewards": False, "cost": True, "costs": True}
 
 
@@ -56,7 +54,7 @@ class Axis:
 
     def _complaint(self, word: str) -> str:
         if self.names and not (self._indexed and word.isdigit()):
-            return unknown(self.kind, word, self.names[:_MOST_SUGGESTIONS])
+            return unknown(self.kind, word, self.names)
         return f"there is no {self.kind} {word!r}; they are numbered from 0 to {self.count - 1}"
 
 

@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.formats.words import Positions
+from bdi_pomdp.models.pomdp import FLOATING_POINT
 
-# A sum this near 1 is mended in silence. Up to MOST_ROUNDING it is mended with a note, provided
+# A sum this near 1 is mended in silence. Up to MAX_ROUNDING it is mended with a note, provided
 # that the digits written can explain it.
 SLIGHT_ROUNDING = 1e-4
-MOST_ROUNDING = 0.025
-
-_FLOATING_POINT = 1e-14
+MAX_ROUNDING = 0.025
 
 
 def renormalise(
@@ -44,7 +43,7 @@ def renormalise(
         )
     # Rows that are as near as floating point comes stay as they are, so that a model read back
     # from its own file is the same to the last bit.
-    return probabilities / np.repeat(np.where(misses > _FLOATING_POINT, sums, 1), lengths)
+    return probabilities / np.repeat(np.where(misses > FLOATING_POINT, sums, 1), lengths)
 
 
 def _rounding_error(probabilities: NDArray[np.float64], bounds: Positions) -> NDArray[np.float64]:
@@ -54,4 +53,4 @@ def _rounding_error(probabilities: NDArray[np.float64], bounds: Positions) -> ND
         scaled = probabilities.clip(max=2) * 10**places
         whole = np.abs(scaled - scaled.round()) < 1e-6
         unit[np.logical_and.reduceat(whole, bounds[:-1])] = 10.0**-places
-    return np.minimum(np.diff(bounds) * unit / 2, MOST_ROUNDING)
+    return np.minimum(np.diff(bounds) * unit / 2, MAX_ROUNDING)

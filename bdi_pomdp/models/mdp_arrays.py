@@ -11,7 +11,7 @@ from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.memory import require_memory
 from bdi_pomdp.models.names import Names
 from bdi_pomdp.models.operator import Choices, Values
-from bdi_pomdp.models.pairs import MOST_ENTRIES, Mask
+from bdi_pomdp.models.pairs import MAX_ENTRIES, Mask
 
 _LAYOUT = "[action][state][next state]"
 
@@ -149,10 +149,10 @@ def numbers(name: str, given: Any) -> Values:
 
 
 def _require_size(entries: int, pairs: int) -> None:
-    if entries + pairs > MOST_ENTRIES:
+    if entries + pairs > MAX_ENTRIES:
         raise InputError(
             f"the model has {entries + pairs:,} transitions and pairs, and the limit is "
-            f"{MOST_ENTRIES:,}; use fewer states"
+            f"{MAX_ENTRIES:,}; use fewer states"
         )
     require_memory(24 * entries + 80 * pairs, "this model", "use fewer states or actions")
 
@@ -256,7 +256,7 @@ def _vector(name: str, given: Any, count: int) -> Values:
 
 def _positions(name: str, given: Any, count: int) -> Choices:
     vector = _vector(name, given, count)
-    valid = (vector >= 0) & (vector < MOST_ENTRIES) & (vector == np.floor(vector))
+    valid = (vector >= 0) & (vector < MAX_ENTRIES) & (vector == np.floor(vector))
     if not valid.all():
         raise InputError(f"{name} must hold whole numbers from 0, not {vector[~valid][0]:g}")
     return vector.astype(np.int32)

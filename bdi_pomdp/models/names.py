@@ -9,9 +9,6 @@ import numpy as np
 
 from bdi_pomdp.common.errors import InputError, unknown
 
-# Suggesting the nearest of more names than this would delay the error.
-_MOST_SUGGESTIONS = 10_000
-
 
 class Names(Sequence[Hashable]):
     """A sequence of distinct names. Where none are given, the numbers stand in for them."""
@@ -47,7 +44,7 @@ class Names(Sequence[Hashable]):
             if 0 <= int(name) < len(self):
                 return int(name)
         elif self.given:
-            raise InputError(unknown(self.kind, name, self._names[:_MOST_SUGGESTIONS]))
+            raise InputError(unknown(self.kind, name, self._names))
         raise InputError(f"there is no {self.kind} {name!r}; they run from 0 to {len(self) - 1}")
 
     def __len__(self) -> int:

@@ -12,7 +12,7 @@ from bdi_pomdp.models.operator import Choices, Values
 Indices = NDArray[np.uint32]
 Mask = NDArray[np.bool_]
 
-MOST_ENTRIES = 2**31 - 1
+MAX_ENTRIES = 2**31 - 1
 
 
 class Pairs(NamedTuple):

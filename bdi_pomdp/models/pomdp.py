@@ -22,7 +22,8 @@ from bdi_pomdp.models.names import Names
 from bdi_pomdp.models.operator import Values
 
 _LAYOUT = "[action][next state][observation]"
-_FLOATING_POINT = 1e-14
+# A sum this near 1 is left alone, so that writing and reading a model changes nothing.
+FLOATING_POINT = 1e-14
 
 
 class POMDP:
@@ -209,7 +210,7 @@ class POMDP:
             )
         # Rows that are as near as floating point comes stay as they are, so that a model read back
         # from its own file is the same to the last bit.
-        scales = np.where(misses > _FLOATING_POINT, sums, 1)
+        scales = np.where(misses > FLOATING_POINT, sums, 1)
         data = stacked.data / np.repeat(scales, np.diff(stacked.indptr))
         arrays = data, stacked.indices.astype(np.int32), stacked.indptr.astype(np.int32)
         return split_by_action(sparse.csr_array(arrays, shape=stacked.shape), self.n_states)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.memory import require_memory
 
@@ -31,9 +31,8 @@ def simulate(
     policy = fitting_policy(model, policy)
     horizon = getattr(policy, "horizon", None)
     steps = (horizon or _long_enough(model.discount)) if steps is None else steps
-    for name, number, least in (("trials", trials, 1), ("steps", steps, 1), ("seed", seed, 0)):
-        if not isinstance(number, Integral) or number < least:
-            raise InputError(f"{name} must be a whole number, {least} or more, not {number!r}")
+    trials, steps = whole_number("trials", trials), whole_number("steps", steps)
+    seed = whole_number("seed", seed, 0)
     if horizon and steps > horizon:
         raise InputError(f"steps must be at most the policy's horizon, {horizon}, not {steps}")
     require_memory(8 * trials, f"simulating {trials:,} trials", "ask for fewer")

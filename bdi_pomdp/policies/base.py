@@ -7,7 +7,9 @@ from typing import Any, ClassVar, Self
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.policies.file import Arrays, Header, write_policy_file
 
-ACT, DELIBERATE = META_ACTIONS = ("act", "deliberate")
+META_ACTIONS = ("act", "deliberate")
+# The columns of a log of such choices, beside its features.
+LOG_ROLES = ("episode", "choice", "reward", "duration")
 
 
 class Policy(ABC):

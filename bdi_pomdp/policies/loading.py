@@ -14,7 +14,7 @@ _KINDS = {
 }
 
 
-def load_policy(path: PathLike) -> Any:
+def read_policy(path: PathLike) -> Any:
     """Read a table, a controller or a set of alpha vectors; its `kind` says which."""
     header, arrays = read_policy_file(path)
     kind = str(header.get("kind"))

@@ -68,6 +68,11 @@ class Table(Policy):
             return cls(space, actions, np.packbits(flat, bitorder="little"), made_by, **learned)
         return cls(space, actions, flat.astype(_entry_type(len(actions))), made_by, **learned)
 
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names that `action` and `reconsider` take."""
+        return tuple(self.space.names)
+
     def choices(self) -> NDArray[Any]:
         """Every state's action number, in an array of the space's shape."""
         if not self._packed:

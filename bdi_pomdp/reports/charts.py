@@ -36,8 +36,6 @@ def publish(figure: Figure, folder: Path, name: str, caption: str) -> Picture:
     picture = Picture(
         re.sub(r"[^\w]+", "-", name).strip("-")[-100:], caption, style.render(figure, "svg")
     )
-    # Laying out takes longer than drawing, and once is enough.
-    figure.set_layout_engine("none")
     for kind, file_name in zip(KINDS, picture.files, strict=True):
         content = picture.svg if kind == "svg" else style.render(figure, kind)
         with atomic_write(folder / file_name) as file:

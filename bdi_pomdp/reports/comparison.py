@@ -1,6 +1,5 @@
 """The report of a solver comparison, and its figures."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from bdi_pomdp.experiments.comparison.analysis import SUBSETS, Contest, contests
 from bdi_pomdp.experiments.comparison.sources import META, PARTIAL
 from bdi_pomdp.reports import comparison_text as text
 from bdi_pomdp.reports import style
+from bdi_pomdp.reports.charts import publish
 from bdi_pomdp.reports.pages import write_page
 
 # The convergence figure shows the first so many models; convergence.csv holds them all.
@@ -26,19 +26,18 @@ Looks = Mapping[str, dict[str, Any]]
 def write_report(
     folder: Path, runs: pd.DataFrame, traces: pd.DataFrame, record: Mapping[str, Any]
 ) -> None:
-    """Write report.html, and each of its figures as SVG and PDF."""
+    """Write report.html, and each of its figures as files."""
     plan = record["plan"]
     looks = {each["name"]: style.series_style(place) for place, each in enumerate(plan["solvers"])}
     sections = []
     for contest in contests(runs, plan["time_limit"]):
-        stem = re.sub(r"\W+", "-", contest.kind).lower()
         figures = {"convergence": convergence(contest, traces, looks)}
         if len(contest.models) > 1:
             figures["solved"] = solved_over_time(contest, looks)
-        for name, figure in figures.items():
-            for suffix in ("svg", "pdf"):
-                style.save_figure(figure, folder / f"{stem}-{name}.{suffix}")
-        pictures = {name: (folder / f"{stem}-{name}.svg").read_bytes() for name in figures}
+        pictures = {
+            name: publish(figure, folder, f"{contest.kind.lower()} {name}", "").svg
+            for name, figure in figures.items()
+        }
         sections.append(_section(contest, plan["seed"]) | {"pictures": pictures})
     write_page(
         folder / "report.html",

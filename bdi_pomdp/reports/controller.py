@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # More than this is a tangle, so a larger controller is shown from its start outwards.
-MOST_NODES = 12
-MOST_ARROWS = 20
-_MOST_LISTED = 4
+MAX_NODES = 12
+MAX_ARROWS = 20
+_MAX_LISTED = 4
 _LONGEST_NAME = 24
 
 
@@ -31,7 +31,7 @@ def describe_controller(controller: Controller) -> list[str]:
     ]
     if controller.value is not None:
         lines.append(f"Its exact value from the model's start is {controller.value:.7g}.")
-    shown = _nearest(controller, MOST_NODES)
+    shown = _nearest(controller, MAX_NODES)
     if len(shown) < controller.nodes:
         lines.append(f"Nodes by action: {_shares(controller.actions, controller.node_actions)}.")
     for node in shown:
@@ -193,10 +193,10 @@ def _nearest(controller: Controller, most: int) -> list[int]:
 
 
 def _legible_part(controller: Controller) -> "networkx.DiGraph":
-    nodes = _nearest(controller, MOST_NODES)
+    nodes = _nearest(controller, MAX_NODES)
     while True:
         graph = _graph(controller, nodes)
-        if sum(source != target for source, target in graph.edges) <= MOST_ARROWS:
+        if sum(source != target for source, target in graph.edges) <= MAX_ARROWS:
             return graph
         nodes.pop()
 
@@ -235,7 +235,7 @@ def _shares(actions: Sequence[Any], chosen: Any) -> str:
     return _list([f"{actions[action]} {counts[action]:,}" for action in used], most=12)
 
 
-def _list(items: Sequence[str], separator: str = ", ", most: int = _MOST_LISTED) -> str:
+def _list(items: Sequence[str], separator: str = ", ", most: int = _MAX_LISTED) -> str:
     if len(items) > most:
         items = [*items[: most - 1], f"and {len(items) - most + 1:,} more"]
     return separator.join(items)

@@ -21,7 +21,6 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#2
 BLUE, RED, GREEN, PINK, ORANGE, SKY, BLACK, GREY = COLOURS
 MARKERS = "osD^vPX"
 DASHES = ("-", "--", ":", "-.")
-SEQUENTIAL, DIVERGING = "viridis", "RdBu"
 
 # The metadata that would otherwise hold the date or a version.
 _FORMATS: dict[str, dict[str, Any]] = {
@@ -42,7 +41,7 @@ _LOOK: dict[str, Any] = {
     "font.size": 9,
     "grid.color": "#e8e8e8",
     "grid.linewidth": 0.6,
-    "image.cmap": SEQUENTIAL,
+    "image.cmap": "viridis",
     "legend.frameon": False,
     "lines.linewidth": 1.3,
     "lines.markersize": 3.5,

@@ -17,9 +17,9 @@ from bdi_pomdp.experiments.design import Experiment, describe
 from bdi_pomdp.reports import charts, style
 from bdi_pomdp.reports.charts import short, words
 
-MOST_PANELS = 12
-MOST_AGENTS = 16
-MOST_MEASURES = 6
+MAX_PANELS = 12
+MAX_AGENTS = 16
+MAX_MEASURES = 6
 
 # A figure, a name for its files, and its caption.
 Drawn = tuple[Figure, str, str]
@@ -39,7 +39,7 @@ class SweepFigures:
         combinations = itertools.product(*(self._swept[name] for name in others))
         self._panels = [describe(dict(zip(others, each, strict=True))) for each in combinations]
         merits = experiment.merit(analysis.overall_mean.mean[0])
-        self._agents = sorted(np.argsort(-merits, kind="stable")[:MOST_AGENTS].tolist())
+        self._agents = sorted(np.argsort(-merits, kind="stable")[:MAX_AGENTS].tolist())
         self._measure = words(experiment.measure)
         self._against = short(experiment.baseline or "the best", 20)
 
@@ -52,12 +52,12 @@ class SweepFigures:
             yield self._dots(), measure, caption + self._omissions(1)
             return
         caption = f"Mean {self._measure} against {words(self._ranked[0])}, with {intervals}."
-        caption += self._omissions(MOST_PANELS)
+        caption += self._omissions(MAX_PANELS)
         yield self._curves(estimate.mean, estimate.margin(), self._measure), measure, caption
         if len(self._labels) > 1:
             caption = (
                 f"Paired difference in {self._measure} from {self._against} in each condition. "
-                f"The intervals hold all at once, at 95%.{self._omissions(MOST_PANELS)}"
+                f"The intervals hold all at once, at 95%.{self._omissions(MAX_PANELS)}"
             )
             label = f"difference from {self._against}"
             yield (
@@ -74,14 +74,14 @@ class SweepFigures:
                 "heat-map",
                 caption + self._omissions(len(self._panels)),
             )
-        if others := [name for name in self._analysis.means if name != measure][:MOST_MEASURES]:
+        if others := [name for name in self._analysis.means if name != measure][:MAX_MEASURES]:
             caption = f"Other measures, with {intervals}.{self._omissions(4)}"
             yield self._other_measures(others), "other-measures", caption
 
     def _omissions(self, most_panels: int) -> str:
-        agents = f" The best {MOST_AGENTS} of {len(self._labels):,} agents are drawn."
+        agents = f" The best {MAX_AGENTS} of {len(self._labels):,} agents are drawn."
         panels = f" {most_panels} of {len(self._panels):,} panels are drawn; summary.csv has all."
-        return agents * (len(self._labels) > MOST_AGENTS) + panels * (
+        return agents * (len(self._labels) > MAX_AGENTS) + panels * (
             len(self._panels) > most_panels
         )
 
@@ -108,7 +108,7 @@ class SweepFigures:
         return textwrap.fill(short(self._panels[panel], 120), 30)
 
     def _curves(self, means: NDArray[Any], margins: NDArray[Any], label: str) -> Figure:
-        shown = self._shown_panels(MOST_PANELS)
+        shown = self._shown_panels(MAX_PANELS)
         columns = charts.columns_for(len(shown))
         height = 3.6 if len(shown) == 1 else 0.9 + 2.1 * math.ceil(len(shown) / columns)
         with style.drawing(7, height + 0.05 * len(self._agents)) as figure:

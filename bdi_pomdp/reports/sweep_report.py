@@ -13,7 +13,7 @@ from bdi_pomdp.reports.charts import Picture, publish
 from bdi_pomdp.reports.pages import write_page
 from bdi_pomdp.reports.sweep_figures import SweepFigures
 
-MOST_ROWS = 2000
+MAX_ROWS = 2000
 
 
 class _Section(NamedTuple):
@@ -37,7 +37,7 @@ def write_report(folder: Path, experiment: Experiment, analyses: Sequence[Analys
         experiment=experiment,
         sections=sections,
         versions=record_of(experiment)["versions"],
-        most_rows=MOST_ROWS,
+        most_rows=MAX_ROWS,
     )
     return [name for section in sections for picture in section.pictures for name in picture.files]
 
@@ -54,7 +54,7 @@ def _section(folder: Path, experiment: Experiment, analysis: Analysis) -> _Secti
         sweep.world,
         pictures,
         wording.overall_table(experiment, analysis) if sweep.swept else None,
-        wording.results_table(experiment, analysis) if len(analysis.cells) <= MOST_ROWS else None,
+        wording.results_table(experiment, analysis) if len(analysis.cells) <= MAX_ROWS else None,
         wording.tuning_table(experiment, analysis),
         wording.anova_table(analysis),
         TextTable(["setting", "values"], settings, 2),

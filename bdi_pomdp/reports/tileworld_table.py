@@ -23,7 +23,7 @@ CASES = (
     "the intended hole is gone, and none is seen",
 )
 _INTENDED, _ON_ROUTE, _OFF_ROUTE, _GONE, _NONE = range(len(CASES))
-_MOST_INTENTIONS = 55
+_MAX_INTENTIONS = 55
 
 
 class Habits(NamedTuple):
@@ -40,7 +40,7 @@ def habits(table: Table, grid: int) -> Habits:
     kept = len(layout.intentions) - 1
     mirror_images = np.bincount(layout.slices)
     tally = np.zeros((len(CASES), grid, 2))
-    for part in np.unique(np.linspace(0, kept - 1, _MOST_INTENTIONS).round().astype(int)):
+    for part in np.unique(np.linspace(0, kept - 1, _MAX_INTENTIONS).round().astype(int)):
         case, saving, possible = _classify(layout, int(layout.intentions[part]))
         bins = ((case * grid + saving) * 2 + choices[part])[possible]
         tally += mirror_images[part] * np.bincount(bins, minlength=tally.size).reshape(tally.shape)

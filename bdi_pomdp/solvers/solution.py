@@ -1,19 +1,10 @@
-"""What every MDP solver returns, and what it reports on the way."""
+"""What every MDP solver returns."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from bdi_pomdp.models.names import Names
 from bdi_pomdp.models.operator import Choices, Values
-
-
-class Progress(NamedTuple):
-    """Where a solve stands. `estimated_error` is a forecast, not a proof."""
-
-    iteration: int
-    estimated_error: float
-    seconds: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +12,8 @@ class Solution:
     """Values, a policy, and a proof of how good the values are.
 
     No entry of `values` is further than `error_bound` from the true value, rounding included.
-    `converged` says that this bound is within the tolerance. `policy` holds an action's number for
-    each state.
+    `converged` says that this bound is within the tolerance, and otherwise `stopped` says why it
+    is not. `policy` holds an action's number for each state.
 
     Over a finite horizon, `values` and `policy` are those of the first step, and `schedule` holds
     the actions of every step, as [step][state]. Under average reward, `values` holds each state's
@@ -36,10 +27,11 @@ class Solution:
     iterations: int
     solver: str
     seconds: float
+    stopped: str | None = None
     schedule: Choices | None = field(default=None, repr=False)
     bias: Values | None = field(default=None, repr=False)
-    states: Names | None = field(default=None, repr=False)
-    actions: Names | None = field(default=None, repr=False)
+    _states: Names | None = field(default=None, repr=False)
+    _actions: Names | None = field(default=None, repr=False)
 
     def value(self, state: Hashable) -> float:
         """The value of a state, given by its name."""
@@ -51,7 +43,7 @@ class Solution:
         if self.schedule is not None:
             policy = self.schedule[Names("step", len(self.schedule)).number(step)]
         action = int(policy[self._number(state)])
-        return action if self.actions is None else self.actions[action]
+        return action if self._actions is None else self._actions[action]
 
     def _number(self, state: Hashable) -> int:
-        return (self.states or Names("state", len(self.values))).number(state)
+        return (self._states or Names("state", len(self.values))).number(state)

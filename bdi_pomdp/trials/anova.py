@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 # Past this many levels an effect's covariance is not kept, and its test is the most cautious one.
-_MOST_LEVELS = 1000
+_MAX_LEVELS = 1000
 
 
 class Effect(NamedTuple):
@@ -85,7 +85,7 @@ class _Scatter:
         share, shift = columns.shape[1] / (self.count + columns.shape[1]), mean - self.mean
         centred = np.column_stack([columns - mean[:, None], shift * math.sqrt(share * self.count)])
         self.squares += float(np.sum(centred**2))
-        if len(mean) <= _MOST_LEVELS:
+        if len(mean) <= _MAX_LEVELS:
             self.products = centred @ centred.T + (0 if self.products is None else self.products)
         self.mean = self.mean + shift * share
         self.count += columns.shape[1]

@@ -4,10 +4,7 @@ import copy
 import math
 import numbers
 import random
-import traceback
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,12 +14,12 @@ from bdi_pomdp.agents.learned import BASELINE
 from bdi_pomdp.agents.protocols import World
 from bdi_pomdp.agents.strategies import Bold
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.trials.blame import blamed
 
 MAX_DECISIONS = 1_000_000
 _CHECKED_DECISIONS = 400
 _METHODS = ("reset", "look", "act", "wait", "planner")
 _PLANNER_METHODS = ("revise", "predict", "options", "choose", "sound", "plan")
-_PACKAGE = Path(__file__).parent.parent
 
 
 def check_world(world: Any) -> None:
@@ -34,21 +31,6 @@ def check_world(world: Any) -> None:
         _compare(first, _trial(world, 0))
         _check_waiting(world)
         _check_end(world)
-
-
-@contextmanager
-def blamed(what: str) -> Iterator[None]:
-    """Turn an exception in a user's code into one line that says where it was raised."""
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        theirs = [each for each in frames[1:] if _PACKAGE not in Path(each.filename).parents]
-        frame = next(iter(theirs[::-1]), None)
-        place = f" in {frame.name} ({frame.filename}, line {frame.lineno})" if frame else ""
-        raise InputError(f"{what} failed{place}: {type(error).__name__}: {error}") from error
 
 
 def kind_of(name: Any, value: Any) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from bdi_pomdp.agents.cycle import Agent
 from bdi_pomdp.agents.protocols import Intention, World
 from bdi_pomdp.common.errors import InputError, unknown
-from bdi_pomdp.trials.running import TRIALS_PER_SEED, TrialError, fresh
+from bdi_pomdp.trials.running import fresh, trial_error
 from bdi_pomdp.worlds.scene import LINES, MARKERS, Shape
 
 _LONGEST_TEXT = 80
@@ -63,9 +63,7 @@ def record(
     try:
         return camera.film(strategy, seed, end)
     except Exception as error:
-        base, trial = divmod(seed, TRIALS_PER_SEED)
-        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        raise TrialError(f"trial {trial} of seed {base} failed: {cause}") from error
+        raise trial_error(seed, error) from error
 
 
 class _Camera:

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import traceback
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,9 @@ from numpy.typing import NDArray
 
 from bdi_pomdp.agents.cycle import Agent
 from bdi_pomdp.agents.protocols import World
+from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.trials.blame import users_frame
 
 MAX_SEED = 2**31 - 1
 TRIALS_PER_SEED = 2**32
@@ -26,8 +27,7 @@ class TrialError(InputError):
 
 def trial_seeds(seed: int, start: int, stop: int) -> range:
     """The seeds of trials start to stop − 1. No two (seed, trial) pairs share one."""
-    if not 0 <= seed <= MAX_SEED:
-        raise InputError(f"seed should be from 0 to {MAX_SEED:,}, not {seed}")
+    seed = whole_number("seed", seed, 0, MAX_SEED)
     return range(seed * TRIALS_PER_SEED + start, seed * TRIALS_PER_SEED + stop)
 
 
@@ -62,8 +62,16 @@ def run_trial(world: World, strategy: Any, seed: int) -> dict[str, float]:
         measures = Agent(world, fresh(strategy), seed=seed).run()
         return {str(name): _number(name, value) for name, value in measures.items()}
     except Exception as error:
-        base, trial = divmod(seed, TRIALS_PER_SEED)
-        raise TrialError(f"trial {trial} of seed {base} failed: {_describe(error)}") from error
+        raise trial_error(seed, error) from error
+
+
+def trial_error(seed: int, error: Exception) -> TrialError:
+    """The failure on one line, with the trial and the place in the user's code."""
+    base, trial = divmod(seed, TRIALS_PER_SEED)
+    frame = users_frame(error)
+    place = f" ({Path(frame.filename).name}, line {frame.lineno})" if frame else ""
+    cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
+    return TrialError(f"trial {trial} of seed {base} failed: {cause}{place}")
 
 
 def _number(name: str, value: Any) -> Any:
@@ -72,12 +80,3 @@ def _number(name: str, value: Any) -> Any:
     if np.ndim(value) or isinstance(value, str) or not hasattr(value, "__float__"):
         raise InputError(f"the measure {name} should be a number, not {value!r:.80}")
     return value
-
-
-def _describe(error: Exception) -> str:
-    """The error on one line, with the deepest place outside this package that it passed."""
-    package = Path(__file__).parent.parent
-    frames = traceback.extract_tb(error.__traceback__)
-    outside = [frame for frame in frames if package not in Path(frame.filename).parents]
-    place = f" ({Path(outside[-1].filename).name}, line {outside[-1].lineno})" if outside else ""
-    return f"{type(error).__name__}: {' '.join(str(error).split())}{place}"

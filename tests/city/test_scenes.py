@@ -153,7 +153,7 @@ def test_the_world_refuses_what_cannot_be_done(ladder):
         world.act(world.road(2, 3))
 
 
-def test_the_monitor_reads_the_plan(ladder):
+def test_the_lookout_reads_the_plan(ladder):
     agent = driver(world := ladder([(0, 4, 110)]), "bold")
     agent.step(), agent.perceive()
     features = world.features(agent.beliefs, agent.intention)

@@ -81,7 +81,7 @@ def test_the_folder_holds_everything_and_names_stay_text(compared):
     assert "<script" not in page
     for words in ("&lt;script&gt;alert(1)", "Rank dominance", "cut-off", "Do the tables agree?"):
         assert words in page
-    assert (folder / "discounted-mdp-solved.pdf").exists()
+    assert (folder / "figures" / "discounted-mdp-solved.pdf").exists()
     assert not (folder / "unfinished.jsonl").exists()
 
 
@@ -117,7 +117,7 @@ def test_a_comparison_in_which_nothing_is_solved_still_reports(cli):
         1,
     )
     assert "No solver solved any of 2 discounted MDPs" in done.out
-    assert set(pd.read_csv("comparison/runs.csv")["outcome"]) == {"timed out"}
+    assert set(pd.read_csv("results/comparison/runs.csv")["outcome"]) == {"timed out"}
 
 
 SCRIPT = """

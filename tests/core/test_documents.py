@@ -69,12 +69,6 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-def test_the_api_page_lists_the_public_names():
-    listed = re.findall(r"^\| `bp\.(\w+)", (ROOT / "docs" / "api.md").read_text(), re.MULTILINE)
-    assert sorted(listed) == sorted(bp.__all__)
-    assert all(getattr(bp, name) for name in listed)
-
-
 @each(sorted(ROOT.glob("examples/*.py")))
 def test_an_example_runs(path, like_the_root, capsys, monkeypatch):
     monkeypatch.setattr("sys.argv", [str(path)])

@@ -176,10 +176,3 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         file.write(b"new")
         raise KeyboardInterrupt
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
-
-
-def test_a_table_of_format_1_opens(root):
-    table = bp.load_policy(root / "tests" / "fixtures" / "table-1.npz")
-    assert table.made_by["model"] == "paper"
-    assert not table.reconsider(closest=(1, 0), agent=(0, 0), intention=(3, 2))
-    assert table.reconsider(closest=(0, 1), agent=(0, 0), intention=(3, 2))

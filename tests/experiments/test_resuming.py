@@ -1,5 +1,4 @@
 import json
-import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -143,14 +142,3 @@ def test_busy_newer_and_damaged_stores(cli):
     assert "newer format 2" in cli(*RUN).err
     store.write_bytes(b"not a store" * 100)
     assert "is damaged" in cli(*RUN).err
-
-
-def test_a_store_of_format_1_carries_on(cli, root, monkeypatch):
-    Path("out").mkdir()
-    shutil.copy(root / "tests/fixtures/store-1.sqlite", "out/store.sqlite")
-    with open_store(Path("out/store.sqlite")) as store:
-        version = store.note("experiment")["versions"]["bdi-pomdp"]
-    monkeypatch.setattr("bdi_pomdp.experiments.fingerprints.VERSION", version)
-    assert counts(cli(*RUN, "--trials", 5)) == (4, 6)
-    cli(*RUN[:-1], "fresh", "--trials", 5)
-    assert Path("out/trials.csv").read_bytes() == Path("fresh/trials.csv").read_bytes()

@@ -56,7 +56,7 @@ def test_a_drawing_stays_legible(nodes, observations):
     assert render(figure, "png").startswith(b"\x89PNG")
     (axes,) = figure.axes
     boxes = [text.get_window_extent() for text in axes.texts if ": " in text.get_text()]
-    assert min(nodes, 2) <= len(boxes) <= report.MOST_NODES
-    assert len(axes.patches) <= report.MOST_ARROWS
+    assert min(nodes, 2) <= len(boxes) <= report.MAX_NODES
+    assert len(axes.patches) <= report.MAX_ARROWS
     assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
-    assert len(report.describe_controller(controller)) <= report.MOST_NODES + 3
+    assert len(report.describe_controller(controller)) <= report.MAX_NODES + 3

@@ -125,5 +125,5 @@ def test_a_policy_must_fit_its_model(pump, replan):
         replan.simulate(AlphaVectors(["look", "act", "deliberate"], [[0, 0]], [0]))
     with pytest.raises(bp.InputError, match="give steps="):
         replan.with_discount(1).simulate(policy)
-    with pytest.raises(bp.InputError, match="trials must be"):
+    with pytest.raises(bp.InputError, match="trials should be"):
         replan.simulate(policy, trials=0)

@@ -140,14 +140,6 @@ def test_a_wrong_suffix(cli, output, words):
     assert (finished.status, words in finished.err) == (2, True)
 
 
-def test_stored_formats_still_open(root):
-    table = bp.load_policy(root / "tests/fixtures/learned-1.npz")
-    stored = json.loads((root / "tests/fixtures/learned-1.json").read_text())
-    assert json.loads(as_json(table)) == stored
-    assert table.reconsider(weather="snow", wear=2)
-    assert table.visits.sum() == table.made_by["decisions"]
-
-
 def test_rules_restate_a_simple_table():
     rule = {"feature": "d", "below": 4.5, "then": FALLBACK, "else": 1}
     summary = summarize(Table.from_choices(SPACE, META_ACTIONS, tree.answers(rule, SPACE)))

@@ -161,7 +161,7 @@ def test_ctrl_c_stops_a_solve_that_would_not_end(solver):
             solver,
             1e4,
             time_limit=60,
-            progress=lambda report: report.iteration == 2 and timer.start(),
+            progress=lambda report: report.iterations == 2 and timer.start(),
         )
 
 

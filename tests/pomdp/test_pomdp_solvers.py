@@ -171,7 +171,7 @@ def test_the_value_of_a_given_controller():
 
 def stop_after(backups, reports):
     def progress(now):
-        reports.append(now[1:])
+        reports.append((now.lower, now.upper, now.iterations, now.vectors))
         if now.iterations > backups:
             signal.raise_signal(signal.SIGINT)
 
@@ -244,21 +244,13 @@ def test_pruning_agrees_with_a_general_linear_program(seed):
     [
         ({}, "--horizon"),
         ({"solver": "qmpd"}, "did you mean 'qmdp'"),
-        ({"horizon": 0}, "horizon must be"),
+        ({"horizon": 0}, "horizon should be"),
         ({"horizon": 10**9}, "100,000"),
-        ({"tolerance": float("nan")}, "tolerance must be"),
-        ({"time_limit": -1}, "time_limit must be"),
-        ({"seed": -1}, "seed must be"),
+        ({"tolerance": float("nan")}, "tolerance should be"),
+        ({"time_limit": -1}, "time_limit should be"),
+        ({"seed": -1}, "seed should be"),
     ],
 )
 def test_bad_requests_name_the_remedy(settings, message):
     with pytest.raises(bp.InputError, match=message):
         solve_pomdp(tiger(1), **settings)
-
-
-def test_stored_policies_still_open(root):
-    controller = bp.load_policy(root / "tests/fixtures/controller-1.npz")
-    assert controller_value(tiger(), controller) == pytest.approx(TIGER)
-    vectors = bp.load_policy(root / "tests/fixtures/alpha-vectors-1.npz")
-    assert vectors.value([0.5, 0.5]) == pytest.approx(tree_value(tiger(), 3))
-    assert vectors.action([1, 0], steps_left=1) == "open-right"

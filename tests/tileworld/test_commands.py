@@ -88,7 +88,7 @@ def test_an_interrupted_compile_leaves_the_old_file(tmp_path):
     bp.compile(grid=4, output=path)
     before = path.read_bytes()
 
-    def interrupt(progress):
+    def interrupt(share, status):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

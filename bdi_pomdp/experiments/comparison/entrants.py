@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bdi_pomdp.common.progress import Progress
+from bdi_pomdp.compiler.from_model import TIE_MARGIN
 from bdi_pomdp.experiments.comparison.isolation import Task
 from bdi_pomdp.experiments.comparison.lineup import Entrant
 from bdi_pomdp.experiments.comparison.peers import PEER_SOLVERS, PEERS
@@ -17,12 +19,9 @@ from bdi_pomdp.experiments.comparison.sources import Family, MetaModel, Source
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.solvers.mdp.discounted import solve_discounted
-from bdi_pomdp.solvers.mdp.run import ROUNDING
 from bdi_pomdp.solvers.mdp.solving import solve_mdp
-from bdi_pomdp.solvers.pomdp.solving import solve_pomdp
+from bdi_pomdp.solvers.pomdp.solving import RELAXATIONS, solve_pomdp
 
-# In tolerances. As in `compile`, a table acts unless deliberating is better by this much.
-TIE_MARGIN = 2
 # A trace keeps a point only if it comes this much later than the last.
 _TRACE_SPACING = 1.05
 _WARM_UP_SECONDS = 0.05
@@ -78,7 +77,7 @@ def _solve_by_peer(solve: Callable[[], tuple[Any, Any, int]]) -> Answer:
 
 
 def _solve_mdp(model: Any, entrant: Entrant, seconds: float) -> Answer:
-    trace = _Trace(lambda progress: progress.estimated_error)
+    trace = _Trace()
     limits: dict[str, Any] = {"time_limit": seconds, "progress": trace}
     if isinstance(model, MDP):
         found = solve_mdp(
@@ -89,12 +88,12 @@ def _solve_mdp(model: Any, entrant: Entrant, seconds: float) -> Answer:
         found = solve_discounted(
             model, entrant.solver, entrant.tolerance, tie_margin=margin, **limits
         )
-    claims = found.iterations, found.converged, found.error_bound, ROUNDING
+    claims = found.iterations, found.converged, found.error_bound, found.stopped or ""
     return Answer(found.values, found.policy, *claims, trace.ending(found.error_bound))
 
 
 def _solve_pomdp(model: POMDP, entrant: Entrant, seconds: float, seed: int) -> Answer:
-    trace = _Trace(lambda progress: progress.upper - progress.lower)
+    trace = _Trace()
     found = solve_pomdp(
         model,
         entrant.solver,
@@ -108,20 +107,19 @@ def _solve_pomdp(model: POMDP, entrant: Entrant, seconds: float, seed: int) -> A
     answer = Answer(
         (found.lower, found.upper), found.policy, *claims, trace.ending(found.error_bound)
     )
-    return answer._replace(earns_lower=found.solver not in ("qmdp", "fib"))
+    return answer._replace(earns_lower=found.solver not in RELAXATIONS)
 
 
 class _Trace:
     """A progress callback that keeps a few points a doubling of the time."""
 
-    def __init__(self, error_of: Callable[[Any], float]) -> None:
-        self._error_of = error_of
+    def __init__(self) -> None:
         self._points: list[tuple[float, float]] = []
         self._began, self._due = time.perf_counter(), 0.0
 
-    def __call__(self, progress: Any) -> None:
+    def __call__(self, progress: Progress) -> None:
         if (seconds := time.perf_counter() - self._began) >= self._due:
-            self._points.append((seconds, float(self._error_of(progress))))
+            self._points.append((seconds, progress.error))
             self._due = seconds * _TRACE_SPACING
 
     def ending(self, error: float) -> tuple[tuple[float, float], ...]:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.experiments.comparison.entrants import TIE_MARGIN, Answer
+from bdi_pomdp.compiler.from_model import TIE_MARGIN
+from bdi_pomdp.experiments.comparison.entrants import Answer
 from bdi_pomdp.experiments.comparison.isolation import Attempt
 from bdi_pomdp.experiments.comparison.lineup import FAILED, SOLVED, TIMED_OUT, Conditions
 from bdi_pomdp.experiments.comparison.sources import MetaModel, POMDPArrays, Source

@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.common.arguments import plain_name
+from bdi_pomdp.common.errors import InputError, missing_extra, unknown
 from bdi_pomdp.common.settings import Settings
 from bdi_pomdp.experiments.comparison.peers import PEER_SOLVERS, PEERS
 from bdi_pomdp.experiments.comparison.sources import DISCOUNTED, GENERAL, META, PARTIAL, Source
 from bdi_pomdp.solvers.mdp.discounted import ITERATIVE_SOLVERS
-from bdi_pomdp.solvers.mdp.solving import SOLVERS as MDP_SOLVERS
+from bdi_pomdp.solvers.mdp.methods import SOLVERS as MDP_SOLVERS
+from bdi_pomdp.solvers.mdp.solving import DEFAULT_TOLERANCE
+from bdi_pomdp.solvers.pomdp.solving import DEFAULT_TOLERANCE as DEFAULT_GAP
 from bdi_pomdp.solvers.pomdp.solving import SOLVERS as POMDP_SOLVERS
 from bdi_pomdp.trials.running import MAX_SEED
 
@@ -24,7 +27,7 @@ SOLVERS: dict[str, tuple[str, ...]] = {
     PARTIAL: tuple(POMDP_SOLVERS),
     META: ITERATIVE_SOLVERS,
 }
-TOLERANCES = {DISCOUNTED: 1e-6, GENERAL: 1e-6, PARTIAL: 1e-3, META: 1e-6}
+TOLERANCES = dict.fromkeys(SOLVERS, DEFAULT_TOLERANCE) | {PARTIAL: DEFAULT_GAP}
 
 MAX_RUNS = 100_000
 MAX_SOLVERS = 32
@@ -72,14 +75,14 @@ class Problem(NamedTuple):
 
 def read_variant(solver: str, **options: Any) -> Variant:
     """A variant of one of our solvers or of an installed peer's, named after it by default."""
-    plain = solver.strip().casefold().replace("_", "-")
+    plain = plain_name(solver)
     known = list(dict.fromkeys(name for names in SOLVERS.values() for name in names))
     if plain in PEERS:
         plain = f"{plain}:{PEERS[plain].methods[-1]}"
     if plain not in known:
         raise InputError(unknown("solver", solver, known))
     if plain in PEER_SOLVERS and find_spec(PEERS[peer := plain.partition(":")[0]].module) is None:
-        raise InputError(f"the solver {plain} needs {peer}; run: pip install {peer}")
+        raise missing_extra(peer, "peers")
     return Variant.read({"name": plain, "solver": plain, **options})
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
+from bdi_pomdp.common.arguments import split_names
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.settings import Settings
@@ -89,10 +90,6 @@ class LineupFile(NamedTuple):
         if key in self.top.entries and not names:
             raise self.top.error(key, f"{key} is empty; list at least one")
         return names
-
-
-def split_names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def read_problem(

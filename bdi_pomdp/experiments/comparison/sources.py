@@ -15,6 +15,7 @@ from bdi_pomdp.models.families import FAMILIES
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pomdp import POMDP
+from bdi_pomdp.solvers.pomdp.solving import toy_model
 from bdi_pomdp.worlds.tileworld.meta_models import meta_model
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
@@ -148,11 +149,7 @@ class POMDPArrays:
         )
 
     def small(self) -> POMDP:
-        """A state that stays, and may be heard or guessed."""
-        stay, reset = np.eye(2), np.full((2, 2), 0.5)
-        heard = [[0.9, 0.1], [0.1, 0.9]]
-        rewards = [[-1, 2, -9], [-1, -9, 2]]
-        return POMDP([stay, reset, reset], [heard, reset, reset], rewards, discount=0.5)
+        return toy_model()
 
     def describe(self) -> dict[str, Any]:
         arrays = *self.transitions, *self.observations, self.rewards, self.start

@@ -4,7 +4,6 @@ import json
 import os
 import platform
 from contextlib import suppress
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -14,26 +13,22 @@ import psutil
 from bdi_pomdp.common.csv_cells import as_text
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike, require_writable, write_text
-from bdi_pomdp.common.version import VERSION
+from bdi_pomdp.common.version import software
+from bdi_pomdp.experiments.comparison.judging import Row
 from bdi_pomdp.experiments.comparison.lineup import Lineup
 from bdi_pomdp.experiments.comparison.peers import PEERS
 
 FORMAT = 1
 
-Row = dict[str, Any]
-
 
 def describe(lineup: Lineup) -> dict[str, Any]:
     """The record of a comparison: its plan, and the software and the machine that ran it."""
     peers = {variant.solver.partition(":")[0] for variant in lineup.variants} & PEERS.keys()
-    libraries = {
-        name: metadata.version(name) for name in ("numpy", "scipy", "numba", *sorted(peers))
-    }
     return {
         "format": FORMAT,
         "title": lineup.title,
         "plan": lineup.describe(),
-        "versions": {"bdi-pomdp": VERSION, "python": platform.python_version(), **libraries},
+        "versions": software(*sorted(peers)),
         "machine": {
             "processor": _processor(),
             "cores": os.cpu_count(),
@@ -53,6 +48,10 @@ class Folder:
         require_writable(self._record)
         record = json.loads(json.dumps(record))
         before = self._read_record()
+        if isinstance(before.get("format"), int) and before["format"] > FORMAT and not overwrite:
+            raise InputError(
+                f"{self._record} has the newer format {before['format']}; upgrade bdi-pomdp"
+            )
         if not overwrite:
             self._refuse_other_work(before, record)
         # Timings from another machine or version cannot stand beside new ones.
@@ -86,6 +85,11 @@ class Folder:
             if changed := [key for key, value in record["plan"].items() if plan.get(key) != value]:
                 raise InputError(
                     f"{self.path} holds a comparison with other {', '.join(changed)}; {remedy}"
+                )
+            if before != record and not self._unfinished.exists():
+                raise InputError(
+                    f"{self.path} holds a comparison from other versions, another machine or "
+                    f"under another title; {remedy}"
                 )
             return
         for name in ("comparison.json", "runs.csv", "convergence.csv", "report.html"):

@@ -10,11 +10,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.common.arguments import checked_tolerance, one_of
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.models.operator import BellmanOperator, SelfEvaluating, Values
 from bdi_pomdp.solvers.mdp.bracket import Bracket
-from bdi_pomdp.solvers.mdp.run import Run, require_tolerance
-from bdi_pomdp.solvers.solution import Progress, Solution
+from bdi_pomdp.solvers.mdp.run import Run
+from bdi_pomdp.solvers.solution import Solution
 
 ITERATIVE_SOLVERS = (
     "value-iteration",
@@ -43,9 +45,7 @@ def solve_discounted(
     `initial` is worked on in place, since a copy may not fit. In each state the policy takes the
     first action that is within `tie_margin` of the best, or within rounding if that is more.
     """
-    if solver not in ITERATIVE_SOLVERS:
-        raise InputError(unknown("solver", solver, ITERATIVE_SOLVERS))
-    require_tolerance(tolerance)
+    solver, tolerance = one_of("solver", solver, ITERATIVE_SOLVERS), checked_tolerance(tolerance)
     run = Run(time_limit, max_iterations, progress)
     values = (
         operator.lower_bound() if initial is None else np.require(initial, np.float64, ["C", "W"])

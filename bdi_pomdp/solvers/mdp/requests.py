@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.mdp_arrays import numbers
 from bdi_pomdp.models.mdp_checks import LARGEST_REWARD
 from bdi_pomdp.models.operator import Choices, Values
-from bdi_pomdp.solvers.mdp.run import require_count
 
 OBJECTIVES = ("discounted", "total", "average")
 
@@ -32,7 +32,7 @@ def checked_objective(model: MDP, objective: Any, horizon: Any, terminal_values:
             f"{model.discount:g}; use model.with_discount"
         )
     if horizon is not None:
-        require_count("horizon", horizon)
+        whole_number("horizon", horizon)
         if objective == "average":
             raise InputError("average reward is over an endless run; leave out the horizon")
     elif terminal_values is not None:

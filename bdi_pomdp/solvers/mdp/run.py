@@ -6,12 +6,13 @@ import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
-from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeVar
 
-from bdi_pomdp.common.errors import ConvergenceWarning, InputError
+from bdi_pomdp.common.arguments import checked_time_limit, whole_number
+from bdi_pomdp.common.errors import ConvergenceWarning
+from bdi_pomdp.common.progress import Progress, checked_callback
 from bdi_pomdp.models.operator import Choices, Values
-from bdi_pomdp.solvers.solution import Progress, Solution
+from bdi_pomdp.solvers.solution import Solution
 
 Result = TypeVar("Result")
 
@@ -35,18 +36,14 @@ class Run:
         max_iterations: int | None = None,
         progress: Callable[[Progress], object] | None = None,
     ) -> None:
-        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
-            raise InputError(f"time_limit must be a number of seconds, not {time_limit!r}")
-        if max_iterations is not None:
-            require_count("max_iterations", max_iterations)
-        if progress is not None and not callable(progress):
-            raise InputError(f"progress must be a function of one argument, not {progress!r}")
         self.iterations = 0
         # Matrix entries read: a measure of work that does not depend on the machine.
         self.entries = 0
-        self._time_limit = math.inf if time_limit is None else time_limit
-        self._max_iterations = math.inf if max_iterations is None else max_iterations
-        self._progress = progress
+        self._time_limit = checked_time_limit(time_limit)
+        self._max_iterations = (
+            math.inf if max_iterations is None else whole_number("max_iterations", max_iterations)
+        )
+        self._progress = checked_callback(progress)
         self._interrupted = False
         self._started = time.perf_counter()
 
@@ -67,7 +64,7 @@ class Run:
         self.iterations += 1
         if self._progress is not None:
             try:
-                self._progress(Progress(self.iterations, float(estimated_error), self.seconds))
+                self._progress(Progress(self.seconds, self.iterations, float(estimated_error)))
             except StopIteration:
                 self._interrupted = True
 
@@ -82,7 +79,7 @@ class Run:
     ) -> Solution:
         """The solution, with a warning if its bound misses the tolerance."""
         bound = math.inf if math.isnan(bound) else float(bound)
-        converged = bool(bound <= tolerance)
+        converged, cause = bool(bound <= tolerance), None
         if not converged:
             if self._interrupted:
                 cause = "it was interrupted"
@@ -99,18 +96,8 @@ class Run:
                 stacklevel=3,
             )
         return Solution(
-            values, policy, bound, converged, self.iterations, solver, self.seconds, **extras
+            values, policy, bound, converged, self.iterations, solver, self.seconds, cause, **extras
         )
-
-
-def require_tolerance(tolerance: Any) -> None:
-    if not (isinstance(tolerance, Real) and 0 < float(tolerance) < math.inf):
-        raise InputError(f"tolerance must be a number above 0, such as 1e-6, not {tolerance!r}")
-
-
-def require_count(name: str, count: Any) -> None:
-    if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
-        raise InputError(f"{name} must be a whole number, 1 or more, not {count!r}")
 
 
 def interruptibly(work: Callable[[], Result], seconds: float = math.inf) -> Result:

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.common.arguments import checked_tolerance, one_of
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.common.threads import thread_count
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Values
@@ -15,11 +17,9 @@ from bdi_pomdp.solvers.mdp.explicit import ExplicitOperator
 from bdi_pomdp.solvers.mdp.horizon import solve_horizon
 from bdi_pomdp.solvers.mdp.methods import SOLVERS, settle
 from bdi_pomdp.solvers.mdp.requests import checked_objective, state_values
-from bdi_pomdp.solvers.mdp.run import Answer, Run, require_tolerance
+from bdi_pomdp.solvers.mdp.run import Answer, Run
 from bdi_pomdp.solvers.mdp.total import solve_total
-from bdi_pomdp.solvers.solution import Progress, Solution
-
-__all__ = ["SOLVERS", "solve_mdp"]
+from bdi_pomdp.solvers.solution import Solution
 
 DEFAULT_TOLERANCE = 1e-6
 
@@ -39,10 +39,8 @@ def solve_mdp(
     threads: int | None = None,
 ) -> Solution:
     """As `bdi_pomdp.solve`, for an MDP."""
-    if solver not in SOLVERS:
-        raise InputError(unknown("solver", solver, SOLVERS))
-    tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
-    require_tolerance(tolerance)
+    solver = one_of("solver", solver, SOLVERS)
+    tolerance = DEFAULT_TOLERANCE if tolerance is None else checked_tolerance(tolerance)
     objective = checked_objective(model, objective, horizon, terminal_values)
     run, threads = Run(time_limit, max_iterations, progress), thread_count(threads)
     if isinstance(initial, Solution):
@@ -58,7 +56,7 @@ def solve_mdp(
             )
         last = 0.0 if terminal_values is None else terminal_values
         values = state_values(model, "terminal_values", last)
-        answer, schedule = solve_horizon(model, horizon, values, run, threads)
+        answer, schedule = solve_horizon(model, int(horizon), values, run, threads)
     elif objective == "average":
         if solver == "gauss-seidel":
             raise InputError("gauss-seidel may not converge under average reward; use auto")
@@ -77,8 +75,8 @@ def solve_mdp(
         answer.bound,
         schedule=schedule,
         bias=None if bias is None else _for_user(model, bias),
-        states=model.state_names,
-        actions=model.action_names,
+        _states=model.state_names,
+        _actions=model.action_names,
     )
 
 

@@ -27,6 +27,14 @@ from bdi_pomdp.solvers.mdp.shortest_path import solve_shortest_path
 _REMEDY = 'use a discount below 1, a horizon, or average reward (objective="average")'
 
 
+class EndlessTotal(InputError):
+    """The total reward has no finite value. `cause` is the message without a remedy."""
+
+    def __init__(self, cause: str, remedy: str = _REMEDY) -> None:
+        super().__init__(f"{cause}; {remedy}")
+        self.cause = cause
+
+
 def solve_total(
     model: MDP, solver: str, tolerance: float, initial: Values | None, run: Run, threads: int
 ) -> Answer:
@@ -36,9 +44,10 @@ def solve_total(
     if not _cycles_lose(model, quotient, run, threads):
         return Answer(np.zeros(pairs.size), np.inf, pairs.first_pair[:-1])
     if not goals.count:
-        raise InputError(
+        raise EndlessTotal(
             f"the total is unbounded: no policy ever ends, not even by {model.describe(0)}, since "
-            f"the model has no goal; list its goals in terminal=, or {_REMEDY}"
+            "the model has no goal",
+            f"list its goals in terminal=, or {_REMEDY}",
         )
     safe = safe_pairs(quotient.pairs)
     doomed = (quotient.pairs.best(safe.astype(np.float64)) == 0)[quotient.node]
@@ -92,7 +101,5 @@ def _cycles_lose(model: MDP, quotient: Quotient, run: Run, threads: int) -> bool
     pair = taken[0] if len(taken) else candidates.argmax()
     where = model.describe(int(quotient.origin[pair]))
     if unbounded:
-        raise InputError(f"the total is unbounded: a cycle by {where} pays for ever; {_REMEDY}")
-    raise InputError(
-        f"the total has no limit: on a cycle by {where}, gains and losses cancel; {_REMEDY}"
-    )
+        raise EndlessTotal(f"the total is unbounded: a cycle by {where} pays for ever")
+    raise EndlessTotal(f"the total has no limit: on a cycle by {where}, gains and losses cancel")

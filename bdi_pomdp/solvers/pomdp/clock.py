@@ -1,27 +1,16 @@
 """When a solve must stop, and what it reports on the way."""
 
-import math
-import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Callable
+
+from bdi_pomdp.common.arguments import checked_time_limit
+from bdi_pomdp.common.progress import Progress, checked_callback
 
 TIME_LIMIT = "the time limit was reached"
 INTERRUPTED = "it was interrupted"
 MEMORY = "it reached its memory limit"
 STALLED = "the bounds stopped moving"
-
-
-class Progress(NamedTuple):
-    """Valid bounds on the optimal value at the start, and the work behind them."""
-
-    seconds: float
-    lower: float
-    upper: float
-    iterations: int
-    vectors: int
 
 
 class Clock:
@@ -34,9 +23,9 @@ class Clock:
         costs: bool = False,
     ) -> None:
         self._started = time.perf_counter()
-        self._limit = math.inf if time_limit is None else time_limit
-        self._progress, self._costs = progress, costs
-        self._interrupted = False
+        self._limit = checked_time_limit(time_limit)
+        self._progress, self._costs = checked_callback(progress), costs
+        self.interrupted = threading.Event()
 
     @property
     def seconds(self) -> float:
@@ -45,7 +34,7 @@ class Clock:
     @property
     def stopped(self) -> str | None:
         """Why the solve must stop now, if it must."""
-        if self._interrupted:
+        if self.interrupted.is_set():
             return INTERRUPTED
         return TIME_LIMIT if self.seconds >= self._limit else None
 
@@ -57,27 +46,10 @@ class Clock:
     def report(self, lower: float, upper: float, iterations: int, vectors: int) -> None:
         """Pass bounds on reward to the user's callback, which may raise StopIteration."""
         if self._progress is not None:
+            lower, upper = self.bounds(lower, upper)
             try:
                 self._progress(
-                    Progress(self.seconds, *self.bounds(lower, upper), iterations, vectors)
+                    Progress(self.seconds, iterations, upper - lower, lower, upper, vectors)
                 )
             except (KeyboardInterrupt, StopIteration):
-                self._interrupted = True
-
-    @contextmanager
-    def catching_interrupts(self) -> Iterator[None]:
-        """Turn a first Ctrl-C into a request to stop. A second one raises as usual."""
-        in_main = threading.current_thread() is threading.main_thread()
-        if not in_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-            yield
-            return
-
-        def interrupt(*_: object) -> None:
-            self._interrupted = True
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-
-        signal.signal(signal.SIGINT, interrupt)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+                self.interrupted.set()

@@ -18,8 +18,8 @@ from scipy import sparse
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.common.memory import require_memory
+from bdi_pomdp.models.pairs import MAX_ENTRIES
 from bdi_pomdp.solvers.pomdp.problem import (
-    MAX_ENTRIES,
     Array,
     Floats,
     Problem,

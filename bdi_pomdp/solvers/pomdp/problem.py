@@ -10,12 +10,12 @@ from scipy import sparse
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.common.memory import require_memory
+from bdi_pomdp.models.pairs import MAX_ENTRIES
 from bdi_pomdp.models.pomdp import POMDP
 
 Floats = NDArray[np.float64]
 Array = NDArray[Any]
 
-MAX_ENTRIES = 2**31 - 1
 # Candidates are compared in single precision, which ends near 3e38.
 MAX_VALUE = 1e30
 

@@ -22,7 +22,7 @@ from bdi_pomdp.solvers.pomdp.tiles import MATCH, Scanner, Tiles, add_vector, mat
 
 _USES = [beliefs, lanes, evaluation, tiles]
 _THRESHOLDS = 6
-_MOST_RIVALS = 8192
+_MAX_RIVALS = 8192
 
 
 def shrink(problem: Problem, layout: Layout, plans: Plans, least: float, scale: float) -> Plans:
@@ -66,7 +66,7 @@ def _ranked(layout: Layout, plans: Plans, visits: Floats) -> tuple[Plans, Floats
 
 def _pooled(layout: Layout, plans: Plans, visits: Floats) -> Floats:
     """Each plan's visits, moved to the much visited plan that is best for them."""
-    rivals = _tiles(layout, plans, min(len(plans.records), _MOST_RIVALS))
+    rivals = _tiles(layout, plans, min(len(plans.records), _MAX_RIVALS))
     heirs = np.zeros(len(plans.records), np.int32)
     _choose(layout, plans, visits, np.inf, rivals, *_scratch(layout), heirs)
     targets = ranges(plans.records["first"][heirs], block_sizes(layout)[plans.records["block"]])

@@ -4,15 +4,18 @@ import math
 import warnings
 from collections.abc import Callable
 from functools import cache
-from numbers import Integral, Real
 
 import numpy as np
 
-from bdi_pomdp.common.errors import ConvergenceWarning, InputError, unknown
+from bdi_pomdp.common.arguments import checked_time_limit, checked_tolerance, one_of, whole_number
+from bdi_pomdp.common.errors import ConvergenceWarning, InputError
+from bdi_pomdp.common.interrupts import noting_interrupt
+from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.common.threads import thread_count
+from bdi_pomdp.common.version import VERSION
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.solvers.pomdp import exact
-from bdi_pomdp.solvers.pomdp.clock import STALLED, Clock, Progress
+from bdi_pomdp.solvers.pomdp.clock import STALLED, Clock
 from bdi_pomdp.solvers.pomdp.controllers import named_vectors
 from bdi_pomdp.solvers.pomdp.outcome import Outcome
 from bdi_pomdp.solvers.pomdp.pbvi import pbvi
@@ -27,16 +30,11 @@ from bdi_pomdp.solvers.pomdp.search import search
 from bdi_pomdp.solvers.pomdp.solution import POMDPSolution
 
 SOLVERS = ("auto", "search", "pbvi", "qmdp", "fib", "exact")
+# These bound the value from above, and make no promise of what their policy earns.
+RELAXATIONS = ("qmdp", "fib")
 DEFAULT_TOLERANCE = 1e-3
 MAX_HORIZON = 100_000
 
-_ALIASES = {
-    "sarsop": "search",
-    "point-based": "pbvi",
-    "point-based-value-iteration": "pbvi",
-    "fast-informed-bound": "fib",
-    "incremental-pruning": "exact",
-}
 # The work that `auto` allows an exact answer over a finite horizon, before it turns to search.
 _EXACT_BUDGET = 3 * 10**8
 
@@ -57,17 +55,18 @@ def solve_pomdp(
     At the time limit, on Ctrl-C or when memory runs short, the best answer so far is returned,
     unconverged and with a `ConvergenceWarning`.
     """
-    solver, threads = _solver_name(solver), thread_count(threads)
-    tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
-    _check(model, tolerance, horizon, time_limit, seed)
-    tolerance, horizon = float(tolerance), None if horizon is None else int(horizon)
+    solver, threads = one_of("POMDP solver", solver, SOLVERS), thread_count(threads)
+    tolerance = DEFAULT_TOLERANCE if tolerance is None else checked_tolerance(tolerance)
+    time_limit, seed = checked_time_limit(time_limit), whole_number("seed", seed, 0)
+    horizon = None if horizon is None else whole_number("horizon", horizon, 1, MAX_HORIZON)
+    _require_finite_values(model, horizon)
     if solver == "auto" and horizon is None:
         solver = "search"
     for each in ("exact", "search") if solver == "auto" else (solver,):
         _load_kernels(each)
     clock = Clock(time_limit, progress, model.costs)
-    with clock.catching_interrupts():
-        solver, outcome = _run(model, solver, tolerance, horizon, clock, threads, int(seed))
+    with noting_interrupt(clock.interrupted):
+        solver, outcome = _run(model, solver, tolerance, horizon, clock, threads, seed)
         lower, upper = clock.bounds(outcome.lower, outcome.upper)
         converged = upper - lower <= tolerance
         made_by = {
@@ -76,10 +75,11 @@ def solve_pomdp(
             "discount": model.discount,
             "horizon": horizon,
             "costs": model.costs,
-            "seed": int(seed),
+            "seed": seed,
             "lower": lower,
             "upper": upper,
             "converged": converged,
+            "release": VERSION,
         }
         steps_left = outcome.steps_left if horizon else None
         policy = named_vectors(model, outcome.vectors, outcome.actions, steps_left, made_by)
@@ -130,7 +130,7 @@ def _run(
     problem = flatten(model, horizon)
     if solver == "pbvi":
         return solver, pbvi(problem, tolerance, clock, seed)
-    if solver in ("qmdp", "fib"):
+    if solver in RELAXATIONS:
         return solver, _relaxation(problem, solver, tolerance, clock)
     return "search", search(problem, tolerance, clock, threads, seed)
 
@@ -148,35 +148,19 @@ def _relaxation(problem: Problem, solver: str, tolerance: float, clock: Clock) -
     return Outcome(lower, upper, 1, stopped, vectors, actions, layer + 1, None)
 
 
+def toy_model() -> POMDP:
+    """A state that stays, and may be heard or guessed. Solving it loads a solver's kernels."""
+    stay, reset, hear = np.eye(2), np.full((2, 2), 0.5), np.array([[0.9, 0.1], [0.1, 0.9]])
+    return POMDP([stay, reset, reset], [hear, reset, reset], [[0, 1, -4], [0, -4, 1]], discount=0.5)
+
+
 @cache
 def _load_kernels(solver: str) -> None:
-    """Solve a toy, so that compiling counts against neither the time limit nor `seconds`."""
-    stay, reset, hear = np.eye(2), np.full((2, 2), 0.5), np.array([[0.9, 0.1], [0.1, 0.9]])
-    toy = POMDP([stay, reset, reset], [hear, reset, reset], [[0, 1, -4], [0, -4, 1]], discount=0.5)
-    _run(toy, solver, 1e-3, None, Clock(), 1, 0)
+    """Compiling must count against neither the time limit nor `seconds`."""
+    _run(toy_model(), solver, DEFAULT_TOLERANCE, None, Clock(), 1, 0)
 
 
-def _solver_name(solver: str) -> str:
-    name = str(solver).strip().casefold().replace("_", "-")
-    name = _ALIASES.get(name, name)
-    if name not in SOLVERS:
-        raise InputError(unknown("POMDP solver", solver, SOLVERS))
-    return name
-
-
-def _check(
-    model: POMDP, tolerance: float, horizon: int | None, time_limit: float | None, seed: int
-) -> None:
-    if not (isinstance(tolerance, Real) and 0 < tolerance < math.inf):
-        raise InputError(f"tolerance must be a number above 0, not {tolerance!r}")
-    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
-        raise InputError(f"time_limit must be a number of seconds, 0 or more, not {time_limit!r}")
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
-    if horizon is not None and not (isinstance(horizon, Integral) and 1 <= horizon <= MAX_HORIZON):
-        raise InputError(
-            f"horizon must be a whole number from 1 to {MAX_HORIZON:,}, not {horizon!r}"
-        )
+def _require_finite_values(model: POMDP, horizon: int | None) -> None:
     if horizon is None and model.discount == 1:
         raise InputError(
             "with discount 1 the total over an endless run need not be finite; "

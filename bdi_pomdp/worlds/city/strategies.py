@@ -7,7 +7,7 @@ from typing import Any
 from bdi_pomdp.agents.protocols import Intention
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.worlds.city.beliefs import Beliefs
-from bdi_pomdp.worlds.city.monitor import Monitor, blocked, just_stopped, new_jobs
+from bdi_pomdp.worlds.city.outlook import Lookout, blocked, just_stopped, new_jobs
 from bdi_pomdp.worlds.city.settings import STEP_SECONDS
 
 # The values that tuning tries.
@@ -67,23 +67,23 @@ class NewJob(Blocked):
 class Delay(NewJob):
     """Re-plans when blocked, when a job is offered, and when new jams add so much to the route."""
 
-    monitor: Monitor
+    lookout: Lookout
     seconds: float
 
     def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
         if super().reconsider(beliefs, intention):
             return True
-        return self.monitor.outlook(beliefs, intention).delay >= self.seconds
+        return self.lookout.outlook(beliefs, intention).delay >= self.seconds
 
 
-def rules(monitor: Monitor) -> dict[str, Any]:
+def rules(lookout: Lookout) -> dict[str, Any]:
     return {
         "blocked": Blocked(),
         "each-stop": EachStop(),
         "new-job": NewJob(),
         "period:SECONDS": lambda seconds: Period(_positive(seconds)),
         "distance:METRES": lambda metres: Distance(_positive(metres)),
-        "delay:SECONDS": lambda seconds: Delay(monitor, _positive(seconds)),
+        "delay:SECONDS": lambda seconds: Delay(lookout, _positive(seconds)),
     }
 
 

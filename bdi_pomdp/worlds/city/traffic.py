@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.worlds.city.roads import Roads
 from bdi_pomdp.worlds.city.settings import CitySettings
-from bdi_pomdp.worlds.tileworld.streams import pick, scramble, uniform
+from bdi_pomdp.worlds.streams import pick, scramble, uniform
 
 CLOSURES, JAMS, SIGNALS, PEDESTRIANS = range(4)
 CLOSED = math.inf

@@ -6,14 +6,14 @@ from typing import Any
 
 from bdi_pomdp.agents.protocols import Intention
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.worlds.city import monitor, strategies
+from bdi_pomdp.worlds.city import outlook, strategies
 from bdi_pomdp.worlds.city.beliefs import Action, Beliefs, Job, Percept, Stop
 from bdi_pomdp.worlds.city.maps import roads_for
 from bdi_pomdp.worlds.city.planner import TourPlanner
 from bdi_pomdp.worlds.city.scene import CityScene
 from bdi_pomdp.worlds.city.settings import STEP_SECONDS, CitySettings
 from bdi_pomdp.worlds.city.traffic import CLOSED, Traffic, check_incident_count
-from bdi_pomdp.worlds.tileworld.streams import pick, scramble, uniform
+from bdi_pomdp.worlds.streams import pick, scramble, uniform
 
 JOBS, TRAFFIC = range(2)
 FORCED_STOP_SECONDS = 20
@@ -29,14 +29,14 @@ class City:
     Settings = CitySettings
     truncated = True
     candidates = strategies.CANDIDATES
-    edges = monitor.EDGES
+    edges = outlook.EDGES
 
     def __init__(self, **settings: Any) -> None:
         self.settings = CitySettings.read(settings)
         self.mission = self.settings.work
         self.roads = roads_for(self.settings)
         check_incident_count(self.roads, self.settings)
-        self._monitor = monitor.Monitor(self.roads, self.settings)
+        self._lookout = outlook.Lookout(self.roads, self.settings)
         self._end = self.settings.ticks * self.settings.tick_seconds
         self.reset(0)
 
@@ -157,10 +157,10 @@ class City:
         }
 
     def rules(self) -> dict[str, Any]:
-        return strategies.rules(self._monitor)
+        return strategies.rules(self._lookout)
 
     def features(self, beliefs: Beliefs, intention: Intention) -> dict[str, Any]:
-        return self._monitor.features(beliefs, intention)
+        return self._lookout.features(beliefs, intention)
 
     def fingerprint(self) -> dict[str, str]:
         """The content of the user's map, so that stored results can tell when it has changed."""

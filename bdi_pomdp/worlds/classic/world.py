@@ -21,7 +21,7 @@ from bdi_pomdp.worlds.classic.board import (
 from bdi_pomdp.worlds.classic.planner import Beliefs, Percept, PushPlanner
 from bdi_pomdp.worlds.classic.scene import ClassicScene
 from bdi_pomdp.worlds.classic.settings import ClassicSettings
-from bdi_pomdp.worlds.tileworld.streams import pick, pick_cell, scramble, uniform
+from bdi_pomdp.worlds.streams import pick, pick_cell, scramble, uniform
 
 # An event is (tick, kind, number). Within a tick, things vanish before others appear.
 VANISH = 0

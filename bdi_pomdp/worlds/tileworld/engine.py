@@ -20,10 +20,10 @@ from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
 from bdi_pomdp.common.kernels import kernel
-from bdi_pomdp.worlds.tileworld import streams
+from bdi_pomdp.worlds import streams
+from bdi_pomdp.worlds.streams import pick, pick_cell
 from bdi_pomdp.worlds.tileworld.geometry import Cell, distance, first_move, moved, slipped
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
-from bdi_pomdp.worlds.tileworld.streams import pick, pick_cell
 
 NOWHERE = (-1, -1)
 # The columns of a row of holes. A report has its age where a live hole has its birth.
@@ -280,7 +280,7 @@ def _run_trial(
 
 
 # Programs are compiled in from any file of this folder.
-@kernel(uses=sorted(Path(__file__).parent.glob("*.py")), _nrt=False)
+@kernel(uses=[streams, *sorted(Path(__file__).parent.glob("*.py"))], _nrt=False)
 def _run_trials(
     rules: Rules, program: Any, seeds: Any, holes: Holes, reports: Holes, measures: Any
 ) -> None:

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.common.arguments import one_of
+from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.memory import require_memory
 from bdi_pomdp.worlds.tileworld.abstraction import state_space
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
@@ -21,9 +22,7 @@ _SETTINGS_READ = {
 
 
 def model_name(name: str) -> str:
-    if (folded := str(name).casefold()) not in DISCOUNTS:
-        raise InputError(unknown("model", name, DISCOUNTS))
-    return folded
+    return one_of("model", name, DISCOUNTS)
 
 
 def settings_read(name: str, settings: TileworldSettings) -> dict[str, Any]:

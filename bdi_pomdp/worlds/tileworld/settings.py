@@ -46,7 +46,3 @@ class TileworldSettings(Settings):
     @property
     def mean_gestation(self) -> float:
         return sum(self.gestation) / 2
-
-    @property
-    def mean_life(self) -> float:
-        return sum(self.life) / 2

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.worlds import streams
+from bdi_pomdp.worlds.streams import pick, pick_cell, scramble, uniform
 from bdi_pomdp.worlds.tileworld import features as tile_features
-from bdi_pomdp.worlds.tileworld import monitor, strategies, streams
+from bdi_pomdp.worlds.tileworld import monitor, strategies
 from bdi_pomdp.worlds.tileworld.abstraction import grid_of
 from bdi_pomdp.worlds.tileworld.geometry import MOVES, Cell, distance, moved, slipped
 from bdi_pomdp.worlds.tileworld.planner import Beliefs, ClosestHolePlanner, Hole
 from bdi_pomdp.worlds.tileworld.scene import TileworldScene
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
-from bdi_pomdp.worlds.tileworld.streams import pick, pick_cell, scramble, uniform
 
 
 class LiveHole(NamedTuple):

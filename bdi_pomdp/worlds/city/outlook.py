@@ -22,7 +22,7 @@ class Outlook(NamedTuple):
     """Seconds that jams add to the rest of the plan, beyond what was planned for."""
 
 
-class Monitor:
+class Lookout:
     def __init__(self, roads: Roads, settings: CitySettings) -> None:
         self._roads, self._mission = roads, settings.work
         self._waits: list[float] = mean_waits(roads, settings).tolist()

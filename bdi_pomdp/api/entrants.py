@@ -6,13 +6,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bdi_pomdp.api.agents import COMPILED_AGENTS, rules_of
+from bdi_pomdp.api.policy_files import unwrapped
 from bdi_pomdp.api.requests import Given, is_file
 from bdi_pomdp.api.worlds import import_object
+from bdi_pomdp.common.arguments import split_names
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.experiments.design import Entrant, show
 from bdi_pomdp.experiments.fingerprints import Fingerprint
 from bdi_pomdp.policies.base import Policy
-from bdi_pomdp.policies.loading import load_policy
+from bdi_pomdp.policies.loading import read_policy
 
 
 def entrants(given: Given, world: Any) -> list[Entrant]:
@@ -53,10 +55,10 @@ def _read_tuning(text: str) -> dict[str, list[str]]:
 
 def _entrants(agents: Any, given: Given, world: Any) -> list[Entrant]:
     if isinstance(agents, Mapping):
-        labelled = {str(label): _unwrapped(agent) for label, agent in agents.items()}
+        labelled = {str(label): unwrapped(agent) for label, agent in agents.items()}
     else:
         labelled = {}
-        for agent in map(_unwrapped, _listed(agents)):
+        for agent in map(unwrapped, _listed(agents)):
             label = name = _label(agent)
             if label in labelled and isinstance(agent, str | os.PathLike):
                 raise InputError(f"the agent {label} is given twice; keep one")
@@ -70,15 +72,9 @@ def _entrants(agents: Any, given: Given, world: Any) -> list[Entrant]:
 
 def _listed(agents: Any) -> list[Any]:
     if isinstance(agents, str):
-        return [word.strip() for word in agents.split(",") if word.strip()]
-    is_one = hasattr(agents, "reconsider") or isinstance(_unwrapped(agents), Policy)
+        return split_names(agents)
+    is_one = hasattr(agents, "reconsider") or isinstance(unwrapped(agents), Policy)
     return list(agents) if isinstance(agents, Iterable) and not is_one else [agents]
-
-
-def _unwrapped(agent: Any) -> Any:
-    """The policy in what `learn` returns; any other agent as it is."""
-    is_learned = isinstance(getattr(agent, "policy", None), Policy) and hasattr(agent, "verdict")
-    return agent.policy if is_learned else agent
 
 
 def _is_number(value: Any) -> bool:
@@ -98,7 +94,7 @@ def _label(agent: Any) -> str:
 
 def _load(agent: Any, given: Given, world: Any) -> Any:
     if isinstance(agent, os.PathLike):
-        return load_policy(agent)
+        return read_policy(agent)
     if not isinstance(agent, str):
         return agent
     name, _, rest = agent.strip().partition(":")
@@ -106,5 +102,5 @@ def _load(agent: Any, given: Given, world: Any) -> Any:
     if name.casefold() in rules:
         return agent
     if agent.lower().endswith(".npz") or is_file(given.locate(agent)):
-        return load_policy(given.locate(agent))
+        return read_policy(given.locate(agent))
     return import_object(agent) if rest.isidentifier() else agent
