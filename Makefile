@@ -15,6 +15,7 @@ test: .venv/.development
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 -q
+	$(BIN)/python tests/wheel/check.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

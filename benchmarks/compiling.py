@@ -98,7 +98,7 @@ def as_the_grid_grows(grids):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--grids", default="20,30,40", help="for the whole command; may be empty")
-    parser.add_argument("--explicit", default="10,14", help="grids for QuantEcon; may be empty")
+    parser.add_argument("--explicit", default="8,13", help="grids for QuantEcon; may be empty")
     parser.add_argument("--methods", default="mpi:20,mpi:50,vi", help="QuantEcon's; mpi:SWEEPS")
     options = parser.parse_args()
     if options.grids:
