@@ -10,7 +10,6 @@ from bdi_pomdp.common.version import VERSION as __version__
 
 # Editors and type checkers cannot follow `__getattr__`.
 if TYPE_CHECKING:
-    from bdi_pomdp.agents.cycle import Agent as Agent
     from bdi_pomdp.agents.protocols import Intention as Intention
     from bdi_pomdp.agents.protocols import Planner as Planner
     from bdi_pomdp.agents.protocols import Strategy as Strategy
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from bdi_pomdp.api.integrations import as_gymnasium as as_gymnasium
     from bdi_pomdp.api.learning import check_world as check_world
     from bdi_pomdp.api.learning import learn as learn
+    from bdi_pomdp.api.loop import Agent as Agent
     from bdi_pomdp.api.model_files import read_model as read_model
     from bdi_pomdp.api.model_files import write_model as write_model
     from bdi_pomdp.api.policy_files import load_policy as load_policy
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from bdi_pomdp.worlds.tileworld.world import Tileworld as Tileworld
 
 _HOMES = {
-    "Agent": "agents.cycle",
+    "Agent": "api.loop",
     "ConvergenceWarning": "common.errors",
     "GymnasiumWorld": "interop.gymnasium_world",
     "InputError": "common.errors",

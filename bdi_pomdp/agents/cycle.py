@@ -6,24 +6,17 @@ from collections.abc import Callable
 from typing import Any
 
 from bdi_pomdp.agents.protocols import Intention, Planner, Strategy, World
-from bdi_pomdp.common.errors import InputError
 
 StrategyLike = Strategy | Callable[[Any, Intention], bool]
 
 
 class Agent:
-    """One agent in one trial. Creating it resets the world with the seed.
-
-    `step` is one cycle. To make the choice yourself, call `perceive` and then `proceed`.
-    """
+    """One agent in one trial. Creating it resets the world with the seed."""
 
     def __init__(
         self, world: World, strategy: StrategyLike, *, seed: int = 0, planner: Planner | None = None
     ) -> None:
-        reconsider = getattr(strategy, "reconsider", strategy)
-        if not callable(reconsider):
-            raise InputError(f"a strategy needs reconsider(beliefs, intention), not {strategy!r}")
-        self._reconsider = reconsider
+        self._reconsider: Any = getattr(strategy, "reconsider", strategy)
         self._should_look = getattr(strategy, "should_look", None)
         world.reset(seed)
         self.world = world

@@ -83,6 +83,19 @@ def test_an_unconverged_compile_says_so(cli):
     assert "stopped before it converged" in cli("explain", "policy.npz").out
 
 
+def test_the_loop_takes_an_agent_in_any_form_and_repeats_its_trial(tmp_path):
+    class Impatient:
+        def reconsider(self, beliefs, intention):
+            return not intention.plan or intention.moves > 1
+
+    settings, path = {"grid": 6, "dynamism": 60, "ticks": 3000}, tmp_path / "policy.npz"
+    policy = bp.compile(output=path, **settings)
+    for agent in (policy, path, str(path), "compiled", "dds", "every:2", Impatient):
+        row = bp.evaluate(agents={"one": agent}, trials=2, **settings).iloc[1]
+        measures = bp.Agent(bp.Tileworld(**settings), agent, seed=1).run()
+        assert measures == pytest.approx(row[list(measures)].to_dict())
+
+
 def test_an_interrupted_compile_leaves_the_old_file(tmp_path):
     path = tmp_path / "policy.npz"
     bp.compile(grid=4, output=path)
