@@ -141,7 +141,7 @@ def main():
     parser.add_argument("--threads", default="1,2")
     parser.add_argument("--size", type=int, help="in place of each family's usual size")
     parser.add_argument("--shuffled", action="store_true", help="number the states at random")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=15)
     parser.add_argument("--cap", type=float, default=CAP, help="seconds for a variant's solve")
     parser.add_argument("--scaling", action="store_true", help="ours alone, at ten times the size")
     options = parser.parse_args()

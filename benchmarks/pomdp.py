@@ -70,7 +70,10 @@ def child(file: Path, seconds: float, threads: int) -> None:
     loading, grown = time.perf_counter() - started, psutil.Process().memory_info().rss - resident
     trace: list[tuple[float, ...]] = []
     solve_pomdp(
-        model, time_limit=seconds, threads=threads, progress=lambda now: trace.append(now[:3])
+        model,
+        time_limit=seconds,
+        threads=threads,
+        progress=lambda now: trace.append((now.seconds, now.lower, now.upper)),
     )
     entries = sum(matrix.nnz for matrix in (*model.transitions, *model.observations))
     print(
