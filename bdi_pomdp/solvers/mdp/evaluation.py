@@ -49,6 +49,7 @@ class Evaluator:
         self._column, self._weight = np.empty(0, np.uint32), np.empty(0)
         self._vectors = np.empty((4, pairs.size))
         self._stamps, self._may_keep_rows = np.empty(pairs.size, np.int64), False
+        self._copied = np.empty(pairs.size, np.uint32)
         self._reorderings = 0
         self._krylov_failed = False
 
@@ -87,6 +88,17 @@ class Evaluator:
         self._centre(unknowns)
         _add_correction(values, residual, discount, unknowns, self._slot)
 
+    def futures(self, policy: Indices, values: Values) -> Values | None:
+        """γ Σ p v under the policy, if its rows are the ones last copied, and so lie together."""
+        pairs = self._pairs
+        if not self._may_keep_rows or pairs.discount[0] == 1:
+            return None
+        if not np.array_equal(policy, self._copied):
+            return None
+        entries = int(self._first_entry[-1])
+        chain = Rows(self._first_entry, self._column[:entries], self._weight[:entries], True)
+        return self._multiply(chain, values, self._vectors[0])
+
     def _chain(self, policy: Indices, discount: Values, residual: Values) -> tuple[Rows, Values]:
         """The matrix Pγ and the constant Pd."""
         slot, members, first_entry = self._slot, self._members, self._first_entry
@@ -106,7 +118,7 @@ class Evaluator:
         plain = unmoved and self._centred and discount[0] > 0.1
         if not (plain and self._may_keep_rows):
             self._stamps.fill(-1)
-        self._may_keep_rows = plain
+        self._may_keep_rows, self._copied[:] = plain, policy
         constant = self._vectors[0, :count]
         arguments = self._source, members, slot, discount, residual, chain, constant, self._stamps
         spread(

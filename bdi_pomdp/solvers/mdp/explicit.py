@@ -6,7 +6,7 @@ import numpy as np
 
 from bdi_pomdp.models.operator import Choices, Residual, Values
 from bdi_pomdp.models.pairs import Indices, Pairs
-from bdi_pomdp.solvers.mdp import products, sweeps
+from bdi_pomdp.solvers.mdp import challenge, products, sweeps
 from bdi_pomdp.solvers.mdp.bracket import EPSILON
 from bdi_pomdp.solvers.mdp.cores import spread
 from bdi_pomdp.solvers.mdp.evaluation import Evaluator
@@ -46,6 +46,10 @@ class ExplicitOperator:
         return Evaluator(self.pairs, self.run, self.threads)
 
     @cached_property
+    def _rivals(self) -> Indices:
+        return np.empty((len(self.pairs.row), 2), np.uint32)
+
+    @cached_property
     def ordered(self) -> sweeps.Ordered:
         return sweeps.order_outward(self.pairs)
 
@@ -81,7 +85,10 @@ class ExplicitOperator:
             spread(*twins, arguments, self._row_count, entries, self.threads)
             self.run.entries += entries
         choices = self.policy if policy is None else policy
-        changed = self._back_up(values, self._means, rounding / 2, choices, out)
+        if (futures := self._futures(choices, values)) is None:
+            changed = self._back_up(values, self._means, rounding / 2, choices, out)
+        else:
+            changed = self._challenge(values, futures, rounding / 2, choices, out)
         np.subtract(out, values, out=self.residual)
         return Residual(float(self.residual.min()), float(self.residual.max()), changed)
 
@@ -117,6 +124,23 @@ class ExplicitOperator:
         work = len(pairs.row) + (0 if len(means) else len(pairs.successor))
         twins = products.back_up, products.back_up_together
         changed, read = spread(*twins, arguments, self.size, work, self.threads)
+        self.run.entries += read
+        return changed
+
+    def _futures(self, policy: Choices, values: Values) -> Values | None:
+        """Where the policy's rows lie far apart, the evaluator's copy of them reads faster."""
+        far_apart = len(self.pairs.successor) > products.SHORT_STATE * self.size
+        if self.shares_rows or not far_apart:
+            return None
+        return self.evaluator.futures(np.asarray(policy), values)
+
+    def _challenge(
+        self, values: Values, futures: Values, margin: float, policy: Choices, out: Values
+    ) -> int:
+        pairs, rivals = self.pairs, self._rivals
+        arguments = pairs, values, futures, self._ceilings, self._rise, margin, policy, out, rivals
+        twins = challenge.challenge, challenge.challenge_together
+        changed, read = spread(*twins, arguments, self.size, len(pairs.successor), self.threads)
         self.run.entries += read
         return changed
 

@@ -19,11 +19,11 @@ from bdi_pomdp.solvers.mdp.prefetch import ROWS_AHEAD, prefetch_row
 
 Stamps = NDArray[np.int64]
 
-_BLOCKS = 64
+BLOCKS = 64
 # From this length, summing a row in several lanes repays setting them up.
 _LONG_ROW = 16
 # With fewer entries than this for each state, the rows that a backup reads are near neighbours.
-_SHORT_STATE = 16
+SHORT_STATE = 16
 
 
 class Rows(NamedTuple):
@@ -49,7 +49,7 @@ def _long_product(rows: Rows, first: int, last: int, vector: Values) -> float:
 
 
 @kernel(inline="always")
-def _product(rows: Rows, row: int, vector: Values) -> float:
+def product(rows: Rows, row: int, vector: Values) -> float:
     """Σ_t weight(row, t) vector(t)."""
     entry, last = np.uint64(rows.first_entry[row]), np.uint64(rows.first_entry[row + 1])
     if last - entry >= _LONG_ROW:
@@ -65,13 +65,13 @@ def _product(rows: Rows, row: int, vector: Values) -> float:
 def multiply(rows: Rows, vector: Values, out: Values, first: int, last: int) -> None:
     """out = rows · vector."""
     for row in range(np.uint32(first), np.uint32(last)):
-        out[row] = _product(rows, row, vector)
+        out[row] = product(rows, row, vector)
 
 
 @kernel(parallel=True)
 def multiply_together(rows: Rows, vector: Values, out: Values, count: int) -> None:
-    for block in prange(_BLOCKS):
-        first, last = _block(block, count)
+    for block in prange(BLOCKS):
+        first, last = block_range(block, count)
         multiply(rows, vector, out, first, last)
 
 
@@ -94,7 +94,7 @@ def back_up(
     ceiling plus `rise`, cannot be the best. Returns the actions changed and the entries read.
     """
     rows = Rows(pairs.first_entry, pairs.successor, pairs.probability, True)
-    far_apart = not len(means) and len(rows.weight) > _SHORT_STATE * len(values)
+    far_apart = not len(means) and len(rows.weight) > SHORT_STATE * len(values)
     changed = read = 0
     for state in range(np.uint32(first), np.uint32(last)):
         if far_apart and state + ROWS_AHEAD < last:
@@ -132,8 +132,8 @@ def back_up_together(
     count: int,
 ) -> tuple[int, int]:
     changed = read = 0
-    for block in prange(_BLOCKS):
-        first, last = _block(block, count)
+    for block in prange(BLOCKS):
+        first, last = block_range(block, count)
         counts = back_up(pairs, values, means, ceilings, rise, margin, policy, out, first, last)
         changed += counts[0]
         read += counts[1]
@@ -143,7 +143,7 @@ def back_up_together(
 @kernel(inline="always")
 def _action_value(pairs: Pairs, rows: Rows, pair: int, values: Values, means: Values) -> float:
     row = pairs.row[pair]
-    mean = means[row] if len(means) else _product(rows, row, values)
+    mean = means[row] if len(means) else product(rows, row, values)
     discount = pairs.discount[pair] if len(pairs.discount) > 1 else pairs.discount[0]
     return pairs.reward[pair] + discount * mean
 
@@ -186,7 +186,7 @@ def copy_rows(
                 prefetch_row(source.first_entry, source.column, source.weight, ahead)
         row, place, total = members[member], np.uint64(chain.first_entry[member]), 0.0
         if stamps[member] == _stamp(row, place):
-            constant[member] = _product(chain, member, residual) / common
+            constant[member] = product(chain, member, residual) / common
             continue
         stamps[member] = _stamp(row, place)
         entry, end = np.uint64(source.first_entry[row]), np.uint64(source.first_entry[row + 1])
@@ -212,11 +212,11 @@ def copy_rows_together(
     stamps: Stamps,
     count: int,
 ) -> None:
-    for block in prange(_BLOCKS):
-        first, last = _block(block, count)
+    for block in prange(BLOCKS):
+        first, last = block_range(block, count)
         copy_rows(source, members, slot, discount, residual, chain, constant, stamps, first, last)
 
 
 @kernel()
-def _block(block: int, count: int) -> tuple[int, int]:
-    return count * int(np.int64(block)) // _BLOCKS, count * int(np.int64(block) + 1) // _BLOCKS
+def block_range(block: int, count: int) -> tuple[int, int]:
+    return count * int(np.int64(block)) // BLOCKS, count * int(np.int64(block) + 1) // BLOCKS

@@ -1,0 +1,92 @@
+"""A backup for when the values of the policy's own actions are known.
+
+Late in a solve few other actions can still be the best, and their rows lie scattered. Listing them
+first lets each row be fetched before it is needed. The result is that of `products.back_up`.
+"""
+
+import numpy as np
+from numba import prange
+
+from bdi_pomdp.common.kernels import kernel
+from bdi_pomdp.models import pairs as pairs_module
+from bdi_pomdp.models.operator import Values
+from bdi_pomdp.models.pairs import Indices, Pairs
+from bdi_pomdp.solvers.mdp import products
+from bdi_pomdp.solvers.mdp.prefetch import ROWS_AHEAD, prefetch_row
+from bdi_pomdp.solvers.mdp.products import BLOCKS, Rows, block_range, product
+
+# States whose rivals are listed at a time, so that the list stays in the cache.
+_BATCH = 1024
+
+
+@kernel(_nrt=False, uses=[pairs_module, prefetch_row, products])
+def challenge(
+    pairs: Pairs,
+    values: Values,
+    futures: Values,
+    ceilings: Values,
+    rise: float,
+    margin: float,
+    policy: Indices,
+    out: Values,
+    rivals: Indices,
+    first: int,
+    last: int,
+) -> tuple[int, int]:
+    """`futures` holds γ Σ p v for each state's action, and `rivals` has two places for each pair.
+
+    The model has one discount. Returns the actions changed and the entries read.
+    """
+    rows = Rows(pairs.first_entry, pairs.successor, pairs.probability, True)
+    changed = read = 0
+    start = np.int64(pairs.first_pair[first])
+    for batch in range(first, last, _BATCH):
+        end = start
+        for state in range(np.uint32(batch), np.uint32(min(batch + _BATCH, last))):
+            held = policy[state]
+            out[state] = futures[state] = best = pairs.reward[held] + futures[state]
+            ceilings[held] = best - rise
+            for pair in range(pairs.first_pair[state], pairs.first_pair[state + 1]):
+                rivals[end, 0], rivals[end, 1] = pair, state
+                end += (pair != held) & (not ceilings[pair] + rise < best)
+        for place in range(start, end):
+            if place + ROWS_AHEAD < end:
+                ahead = pairs.row[rivals[place + ROWS_AHEAD, 0]]
+                prefetch_row(rows.first_entry, rows.column, rows.weight, ahead)
+            pair, state = rivals[place, 0], rivals[place, 1]
+            best, row = out[state], pairs.row[pair]
+            if ceilings[pair] + rise < best:
+                continue
+            value = pairs.reward[pair] + pairs.discount[0] * product(rows, row, values)
+            ceilings[pair] = value - rise
+            read += int(np.int64(rows.first_entry[row + 1] - rows.first_entry[row]))
+            if value > best:
+                out[state], enough = value, futures[state] + margin
+                if value > enough:
+                    policy[state] = pair
+                    changed += not best > enough
+    return changed, read
+
+
+@kernel(parallel=True, uses=[pairs_module, prefetch_row, products])
+def challenge_together(
+    pairs: Pairs,
+    values: Values,
+    futures: Values,
+    ceilings: Values,
+    rise: float,
+    margin: float,
+    policy: Indices,
+    out: Values,
+    rivals: Indices,
+    count: int,
+) -> tuple[int, int]:
+    changed = read = 0
+    for block in prange(BLOCKS):
+        first, last = block_range(block, count)
+        counts = challenge(
+            pairs, values, futures, ceilings, rise, margin, policy, out, rivals, first, last
+        )
+        changed += counts[0]
+        read += counts[1]
+    return changed, read
