@@ -52,6 +52,26 @@ def test_a_page_s_commands_use_real_flags(path):
             assert {word for word in words if word.startswith("-")} <= known, line
 
 
+def test_the_readme_s_commands_run(cli, like_the_root):
+    lines = "\n".join(blocks(PAGES[0], "sh")).splitlines()
+    # `reproduce` is slow, and has a test of its own.
+    chosen = [line for line in lines if re.match("python |bdi-pomdp (?!reproduce)", line)]
+    assert chosen
+    for line in chosen:
+        program, *words = shlex.split(line, comments=True)
+        if program == "python":
+            runpy.run_path(words[0], run_name="__main__")
+        else:
+            assert cli(*words).status == 0, line
+
+
+def test_the_readme_shows_what_the_demo_prints(cli):
+    recipe = (ROOT / "Makefile").read_text().replace("\\\n", "")
+    commands = re.findall(r"\$\(BIN\)/bdi-pomdp (.*)", recipe)
+    printed = "".join(cli(*command.split()).out for command in commands)
+    assert blocks(PAGES[0], "text")[0].splitlines()[1:] == re.findall(r"(?m)^20  .*", printed)
+
+
 @each(PAGES)
 def test_a_page_s_links_lead_somewhere(path):
     for target in re.findall(r"\]\((?!http)([^)\s]+)\)", path.read_text()):
