@@ -19,6 +19,7 @@ from bdi_pomdp.worlds.tileworld.geometry import (
     slipped,
 )
 from bdi_pomdp.worlds.tileworld.planner import Beliefs, Hole
+from bdi_pomdp.worlds.tileworld.strategies import FollowTable
 from bdi_pomdp.worlds.tileworld.world import LiveHole
 
 RULES = ["bold", "cautious", "every:3", "target-gone", "nearer-hole", "any-hole", "dds", "sense:2"]
@@ -64,6 +65,14 @@ def test_the_compiled_engine_equals_the_plain_cycle(chosen, agent, seed):
 def test_the_engines_agree_on_compiled_policies(agent, chosen):
     world = bp.Tileworld(grid=7, dynamism=40, planning_cost=1, **chosen)
     assert_engines_agree(world, strategy_for(agent, world), range(8))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_engines_agree_on_a_table_of_random_choices(seed):
+    world, model = bp.Tileworld(grid=5, determinism=0.8), bp.compile(grid=5)
+    choices = np.random.default_rng(seed).random(model.space.size) < 0.2
+    table = type(model).from_choices(model.space, model.actions, choices, model.made_by)
+    assert_engines_agree(world, FollowTable(table), range(8))
 
 
 def test_every_row_of_the_reference_is_met(shared):

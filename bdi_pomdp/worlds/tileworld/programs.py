@@ -53,11 +53,15 @@ class TableProgram(NamedTuple):
     ranks: NDArray[np.int32]
     turns: NDArray[np.int32]
     images: NDArray[np.int32]
+    keeps_closest: bool
+    """The table always acts while the goal is the closest hole, so most look-ups are spared."""
 
     def reconsider(self, view: View) -> bool:
         if view.remaining == 0:
             return True
         grid, cells, hole = self.grid, self.grid * self.grid, closest(view)
+        if self.keeps_closest and hole == view.goal:
+            return False
         goal = view.goal[0] * grid + view.goal[1]
         turn = self.turns[goal]
         agent = self.images[turn, view.agent[0] * grid + view.agent[1]]
@@ -73,7 +77,14 @@ def _table_program(strategy: strategies.FollowTable) -> TableProgram:
     entries = table.entries.view()
     entries.flags.writeable = False
     grid = round(table.space.shape[1] ** 0.5)
-    return TableProgram(grid, entries, symmetry.ranks, symmetry.turns, symmetry.images)
+    cells, goals = grid * grid, symmetry.kept[:-1, None]
+    ranks, agents = np.ogrid[: len(goals), :cells]
+    # A hole underfoot is never reported, so the agent is elsewhere.
+    states = ((ranks * cells + agents) * (cells + 1) + goals)[agents != goals]
+    keeps_closest = not np.any(entries[states >> 3] >> (states & 7) & 1)
+    return TableProgram(
+        grid, entries, symmetry.ranks, symmetry.turns, symmetry.images, keeps_closest
+    )
 
 
 def _learned_program(follower: Follower) -> Any:
