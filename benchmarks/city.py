@@ -17,8 +17,8 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from bdi_pomdp.api.agents import strategy_for
 from bdi_pomdp.trials.running import run_trials
+from bdi_pomdp.trials.strategies import strategy_for
 from bdi_pomdp.worlds.city.maps import street_grid
 from bdi_pomdp.worlds.city.routing import quickest_routes
 from bdi_pomdp.worlds.city.world import City

@@ -3,9 +3,9 @@
 import argparse
 
 import bdi_pomdp as bp
-from bdi_pomdp.api.agents import strategy_for
 from bdi_pomdp.trials.running import run_trials, trial_seeds
 from bdi_pomdp.trials.statistics import paired_difference
+from bdi_pomdp.trials.strategies import strategy_for
 
 RULES = ["bold", "cautious", "target-gone", "nearer-hole", "any-hole", "dds"]
 RULES += [f"every:{moves}" for moves in (2, 3, 4, 6, 8, 12)]

@@ -6,10 +6,10 @@ import itertools
 import numpy as np
 
 import bdi_pomdp as bp
-from bdi_pomdp.api.agents import strategy_for
-from bdi_pomdp.compiler.baselines import CANDIDATES
+from bdi_pomdp.learning.simulator.baselines import CANDIDATES
 from bdi_pomdp.trials.running import run_trials
 from bdi_pomdp.trials.statistics import paired_difference
+from bdi_pomdp.trials.strategies import strategy_for
 
 RULES = ["bold", "cautious", "target-gone", "nearer-hole", "any-hole", "dds"]
 RULES += [f"every:{moves}" for moves in CANDIDATES]

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import bdi_pomdp as bp
-from bdi_pomdp.formats.logs import read_logs
+from bdi_pomdp.formats.logs.reader import read_logs
 
 FORMS = {
     "csv": {},

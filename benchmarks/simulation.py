@@ -10,8 +10,8 @@ import numba
 import numpy as np
 
 import bdi_pomdp as bp
-from bdi_pomdp.api.agents import strategy_for
 from bdi_pomdp.trials.running import run_trials
+from bdi_pomdp.trials.strategies import strategy_for
 
 AGENTS = "bold,cautious,every:4,target-gone,nearer-hole,any-hole,dds,paper,compiled,monitor"
 

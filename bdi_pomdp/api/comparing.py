@@ -95,7 +95,7 @@ def compare(
     runs = runs[[column for column in COLUMNS if column in runs]]
     runs.attrs = record
     if folder is not None:
-        from bdi_pomdp.reports.comparison import write_report
+        from bdi_pomdp.experiments.comparison.report import write_report
 
         points = [
             (row["model"], row["solver"], row["repeat"], *point)

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bdi_pomdp.api.designs import design
-from bdi_pomdp.api.requests import gather
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike, write_text
 from bdi_pomdp.common.progress import ShowProgress
 from bdi_pomdp.common.threads import checked_jobs
-from bdi_pomdp.experiments import folder as files
-from bdi_pomdp.experiments import rows
-from bdi_pomdp.experiments.analysis import Analysis, analyse, anova_rows, summary_rows
-from bdi_pomdp.experiments.design import Experiment
-from bdi_pomdp.experiments.store import Store, open_store
-from bdi_pomdp.experiments.sweeping import Runner
-from bdi_pomdp.experiments.wording import finding
+from bdi_pomdp.experiments.sweeps import record as files
+from bdi_pomdp.experiments.sweeps import rows
+from bdi_pomdp.experiments.sweeps.analysis import Analysis, analyse, anova_rows, summary_rows
+from bdi_pomdp.experiments.sweeps.design import Experiment
+from bdi_pomdp.experiments.sweeps.planning import design
+from bdi_pomdp.experiments.sweeps.request import gather
+from bdi_pomdp.experiments.sweeps.runner import Runner
+from bdi_pomdp.experiments.sweeps.store import Store, open_store
+from bdi_pomdp.experiments.sweeps.wording import finding
 from bdi_pomdp.experiments.workers import Workers, open_workers
 
 if TYPE_CHECKING:
@@ -144,7 +144,7 @@ def conclude(run: Run) -> list[Analysis]:
     """Analyse the trials, and write the tables and the report if there is a folder."""
     analyses = analyse(run.experiment, run.store, run.runner.cells)
     if run.folder is not None:
-        from bdi_pomdp.reports.sweep_report import write_report
+        from bdi_pomdp.experiments.sweeps.report import write_report
 
         rows.write_table(run.folder / files.SUMMARY, summary_rows(run.experiment, analyses))
         written = write_report(run.folder, run.experiment, analyses)

@@ -64,7 +64,7 @@ def explain(
 def _compiled_table(
     table: Table, grid: int, situation: tuple[Cell, Cell] | None, output: PathLike | None
 ) -> tuple[list[str], dict[str, Any]]:
-    from bdi_pomdp.reports import tileworld_table as report
+    from bdi_pomdp.worlds.tileworld import table_report as report
 
     situations = [situation] if situation else report.typical_situations(grid)
     picture = report.text_map(table, grid, situations[0])
@@ -99,7 +99,7 @@ def _controller(controller: Any, output: PathLike | None) -> list[str]:
     lines = describe_controller(controller)
     if monitor.grid_of(controller) is None:
         return lines
-    from bdi_pomdp.reports.monitor import describe_monitor
+    from bdi_pomdp.worlds.tileworld.monitor_report import describe_monitor
 
     return [lines[0], *describe_monitor(controller)]
 

@@ -11,7 +11,7 @@ from bdi_pomdp.api.policy_files import FORMATS, policy_format, write_policy
 from bdi_pomdp.common.arguments import plain_name
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.version import VERSION
-from bdi_pomdp.formats.pomdp_solve import start_first
+from bdi_pomdp.formats.policies.pomdp_solve import start_first
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.names import Names
 from bdi_pomdp.models.pomdp import POMDP

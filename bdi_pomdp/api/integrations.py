@@ -14,8 +14,8 @@ def as_gymnasium(world: Any = "tileworld", /, **settings: Any) -> Any:
     Numbers are binned as `learn` bins them. The world is given as to `learn`.
     """
     from bdi_pomdp.api.learning import checked_world
-    from bdi_pomdp.compiler.pilot import feature_space
     from bdi_pomdp.interop.gymnasium_environment import ReconsiderationEnv
+    from bdi_pomdp.learning.simulator.pilot import feature_space
 
     world = checked_world(world, settings)
     space = feature_space(world, Bold(), getattr(world, "edges", {}), seed=0)

@@ -3,19 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from bdi_pomdp.api.agents import rules_of
-from bdi_pomdp.api.worlds import make_world, settings_class, world_name
 from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike, require_writable
 from bdi_pomdp.common.progress import ShowProgress, or_silence
 from bdi_pomdp.common.threads import checked_jobs, thread_count
-from bdi_pomdp.compiler.from_simulator import learn_from_simulator
-from bdi_pomdp.compiler.simulator import has_engine
-from bdi_pomdp.compiler.verdict import Learned
+from bdi_pomdp.learning.simulator.learner import learn_from_simulator
+from bdi_pomdp.learning.simulator.sampler import has_engine
+from bdi_pomdp.learning.verdict import Learned
 from bdi_pomdp.trials import checking
 from bdi_pomdp.trials.blame import blamed
 from bdi_pomdp.trials.running import MAX_SEED
+from bdi_pomdp.trials.strategies import rules_of
+from bdi_pomdp.worlds.registry import make_world, settings_class, world_name
 
 DEFAULT_DECISIONS = 3_000_000
 DEFAULT_COMPILED_DECISIONS = 200_000_000
@@ -64,8 +64,8 @@ def learn(
         _refuse("logs", features=features, columns=columns, ends=ends, decimal=decimal)
         learned = _from_world(world, settings, edges or {}, decisions, seed, jobs, progress)
     else:
-        from bdi_pomdp.compiler.from_logs import learn_from_logs
-        from bdi_pomdp.formats.logs import read_logs
+        from bdi_pomdp.formats.logs.reader import read_logs
+        from bdi_pomdp.learning.logs.learner import learn_from_logs
 
         _refuse("a world", decisions=decisions, **settings)
         progress(0, "reading the logs")

@@ -4,8 +4,8 @@ from typing import Any
 
 from bdi_pomdp.agents import cycle
 from bdi_pomdp.agents.protocols import Planner, World
-from bdi_pomdp.api.agents import strategy_for
 from bdi_pomdp.trials.running import fresh
+from bdi_pomdp.trials.strategies import strategy_for
 
 
 class Agent(cycle.Agent):

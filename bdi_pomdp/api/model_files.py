@@ -2,8 +2,8 @@
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike
-from bdi_pomdp.formats.model_reader import read_model_file
-from bdi_pomdp.formats.model_writer import write_model_file
+from bdi_pomdp.formats.cassandra.reader import read_model_file
+from bdi_pomdp.formats.cassandra.writer import write_model_file
 from bdi_pomdp.formats.text import format_suffix
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.mdp_checks import checked_discount

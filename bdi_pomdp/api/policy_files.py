@@ -39,7 +39,7 @@ def load_policy(path: PathLike, model: "POMDP | None" = None) -> Any:
     if model is None and FORMATS.get(suffix) is None:
         return read_policy(path)
 
-    from bdi_pomdp.formats import pomdp_solve, sarsop
+    from bdi_pomdp.formats.policies import pomdp_solve, sarsop
     from bdi_pomdp.models.pomdp import POMDP
     from bdi_pomdp.models.simulation import fitting_policy
 
@@ -74,7 +74,7 @@ def as_policy(given: Any) -> Any:
 
 def write_policy(policy: Any, path: PathLike) -> None:
     """Write `.npz` (any policy), `.alpha` or `.policy` (vectors), `.pg` or `.dot` (controller)."""
-    from bdi_pomdp.formats import pomdp_solve, sarsop
+    from bdi_pomdp.formats.policies import pomdp_solve, sarsop
     from bdi_pomdp.reports.controller import controller_dot
 
     suffix = policy_format(path)

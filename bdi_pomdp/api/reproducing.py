@@ -2,22 +2,22 @@
 
 from pathlib import Path
 
-from bdi_pomdp.api.agents import strategy_for
 from bdi_pomdp.api.evaluating import connect, plan_experiment, run_experiment
 from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.memory import require_memory
 from bdi_pomdp.common.progress import ShowProgress, or_silence
-from bdi_pomdp.experiments.design import Experiment
-from bdi_pomdp.experiments.folder import STORE, check_folder
 from bdi_pomdp.experiments.paper.agent_claims import agent_claims
 from bdi_pomdp.experiments.paper.environment_claims import environment_claims
 from bdi_pomdp.experiments.paper.evidence import Claim
+from bdi_pomdp.experiments.paper.report import write_paper_report
 from bdi_pomdp.experiments.paper.scores import MEASURES, Scores, read_scores
 from bdi_pomdp.experiments.paper.studies import Study, studies
-from bdi_pomdp.experiments.rows import write_table
-from bdi_pomdp.reports.paper_report import write_paper_report
+from bdi_pomdp.experiments.sweeps.design import Experiment
+from bdi_pomdp.experiments.sweeps.record import STORE, check_folder
+from bdi_pomdp.experiments.sweeps.rows import write_table
 from bdi_pomdp.trials.running import MAX_SEED
+from bdi_pomdp.trials.strategies import strategy_for
 from bdi_pomdp.worlds.tileworld.world import Tileworld
 
 

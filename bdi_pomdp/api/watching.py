@@ -6,13 +6,13 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from bdi_pomdp.api.agents import check_agent, strategy_for
-from bdi_pomdp.api.worlds import WorldLike, make_world, settings_class, world_name
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.files import PathLike, require_writable
 from bdi_pomdp.reports.replay import write_replay
 from bdi_pomdp.trials.replay import Replay, record
 from bdi_pomdp.trials.running import TRIALS_PER_SEED, trial_seeds
+from bdi_pomdp.trials.strategies import check_agent, strategy_for
+from bdi_pomdp.worlds.registry import WorldLike, make_world, settings_class, world_name
 
 MAX_AGENTS = 16
 # For all the agents' frames together, and again for the backdrop.

@@ -49,8 +49,8 @@ def command(
     settings apply to the meta-level models; on their own they select the cost-aware one.
     """
     from bdi_pomdp.api.comparing import compare
+    from bdi_pomdp.experiments.comparison import wording as text
     from bdi_pomdp.experiments.comparison.analysis import contests
-    from bdi_pomdp.reports import comparison_text as text
 
     lineups = [name for name in files or [] if name.lower().endswith(".toml")]
     if len(lineups) > 1:

@@ -11,8 +11,8 @@ from bdi_pomdp.cli.output import print_json, print_table, progress_bar, resumabl
 from bdi_pomdp.common.arguments import split_names
 
 if TYPE_CHECKING:
-    from bdi_pomdp.experiments.analysis import Analysis
-    from bdi_pomdp.experiments.design import Experiment
+    from bdi_pomdp.experiments.sweeps.analysis import Analysis
+    from bdi_pomdp.experiments.sweeps.design import Experiment
 
 MAX_ROWS = 500
 
@@ -67,8 +67,8 @@ def command(
     The same command carries on after an interruption, and runs only the trials that are new.
     """
     from bdi_pomdp.api import evaluating
-    from bdi_pomdp.experiments.analysis import anova_rows, summary_rows
-    from bdi_pomdp.experiments.wording import finding
+    from bdi_pomdp.experiments.sweeps.analysis import anova_rows, summary_rows
+    from bdi_pomdp.experiments.sweeps.wording import finding
 
     options = {
         "agents": agents,
@@ -119,7 +119,7 @@ def _values(text: str) -> str | list[str]:
 
 
 def _print_results(experiment: "Experiment", analysis: "Analysis") -> None:
-    from bdi_pomdp.experiments.wording import overall_table, results_table
+    from bdi_pomdp.experiments.sweeps.wording import overall_table, results_table
 
     if len(experiment.sweeps) > 1:
         print(f"World: {analysis.sweep.world}")

@@ -30,7 +30,7 @@ def command(
     The same command carries on after an interruption.
     """
     from bdi_pomdp.api.reproducing import reproduce
-    from bdi_pomdp.reports.paper_report import tally
+    from bdi_pomdp.experiments.paper.report import tally
 
     with resumable(output), progress_bar("Reproducing") as show:
         claims = reproduce(

@@ -17,7 +17,7 @@ def add_setting_flags(command: Callable[..., Any], arguments: Sequence[str]) -> 
     if "settings" not in own:
         return command
 
-    from bdi_pomdp.api.worlds import describe_settings
+    from bdi_pomdp.worlds.registry import describe_settings
 
     described = describe_settings(_chosen_world(arguments) if "world" in own else "tileworld")
     flags = [

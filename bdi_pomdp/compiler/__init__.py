@@ -1,1 +1,1 @@
-"""A model, a simulator or logs in; a policy out. It knows no particular world."""
+"""A world's meta-level model in, a policy out. It knows no particular world."""

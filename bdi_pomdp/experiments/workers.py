@@ -14,9 +14,9 @@ from typing import Any, Protocol
 
 from bdi_pomdp.common.errors import InputError, Note, import_extra
 from bdi_pomdp.common.version import VERSION
-from bdi_pomdp.experiments import tasks
-from bdi_pomdp.experiments.design import Cell
-from bdi_pomdp.experiments.fingerprints import Fingerprint
+from bdi_pomdp.experiments.sweeps import tasks
+from bdi_pomdp.experiments.sweeps.design import Cell
+from bdi_pomdp.experiments.sweeps.fingerprints import Fingerprint
 from bdi_pomdp.trials.running import is_compiled
 
 CONNECT_SECONDS = 5

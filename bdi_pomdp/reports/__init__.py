@@ -1,1 +1,1 @@
-"""Figures, reports and replays, made from stored rows and policies."""
+"""What every report shares: style, charts, pages and the replay."""

@@ -14,8 +14,8 @@ from matplotlib.image import AxesImage
 from numpy.typing import NDArray
 
 from bdi_pomdp.common.files import atomic_write
-from bdi_pomdp.experiments.design import show
-from bdi_pomdp.experiments.folder import FIGURES
+from bdi_pomdp.experiments.sweeps.design import show
+from bdi_pomdp.experiments.sweeps.record import FIGURES
 from bdi_pomdp.reports import style
 
 KINDS = ("svg", "pdf", "png")

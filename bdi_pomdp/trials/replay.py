@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from bdi_pomdp.agents.cycle import Agent
 from bdi_pomdp.agents.protocols import Intention, World
 from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.reports.scene import LINES, MARKERS, Shape
 from bdi_pomdp.trials.running import fresh, trial_error
-from bdi_pomdp.worlds.scene import LINES, MARKERS, Shape
 
 _LONGEST_TEXT = 80
 _ACTIONS_NAMED = 4

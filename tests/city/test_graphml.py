@@ -7,8 +7,8 @@ import networkx as nx
 import pytest
 
 from bdi_pomdp.common.errors import InputError, Note
-from bdi_pomdp.formats import graphml
-from bdi_pomdp.formats.graphml import map_content, parse_road_map
+from bdi_pomdp.formats import roads as graphml
+from bdi_pomdp.formats.roads import map_content, parse_road_map
 from bdi_pomdp.worlds.city.world import City
 
 NODES = """<node id="a"><data key="x">0</data><data key="y">0</data></node>

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import bdi_pomdp as bp
 from bdi_pomdp.agents.cycle import Agent
-from bdi_pomdp.api.agents import strategy_for
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.trials.strategies import strategy_for
 from bdi_pomdp.worlds.city.beliefs import Beliefs, Percept, Stop
 from bdi_pomdp.worlds.city.routing import best_order, quickest_routes
 from bdi_pomdp.worlds.city.traffic import CLOSED, Incident, Report, mean_waits

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from bdi_pomdp.agents.cycle import Agent
 from bdi_pomdp.agents.protocols import Intention
 from bdi_pomdp.agents.strategies import Bold, Cautious
-from bdi_pomdp.api.agents import strategy_for
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.trials.strategies import strategy_for
 from bdi_pomdp.worlds.classic import search
 from bdi_pomdp.worlds.classic.board import MOVES, OBSTACLE, TILE, Hole
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bdi_pomdp.agents.cycle import Agent
-from bdi_pomdp.api.agents import strategy_for
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.trials.strategies import strategy_for
 from bdi_pomdp.worlds.classic.board import EMPTY, HOLE, MOVES, OBSTACLE, TILE, Hole
 from bdi_pomdp.worlds.classic.world import ClassicTileworld
 

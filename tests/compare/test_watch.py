@@ -10,11 +10,11 @@ import pytest
 
 import bdi_pomdp as bp
 from bdi_pomdp.api import watching
-from bdi_pomdp.api.agents import strategy_for
 from bdi_pomdp.common.errors import Note
+from bdi_pomdp.reports.scene import trace
 from bdi_pomdp.trials.replay import record
 from bdi_pomdp.trials.running import trial_seeds
-from bdi_pomdp.worlds.scene import trace
+from bdi_pomdp.trials.strategies import strategy_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = "</script><script>document.title='ran'</script>"

@@ -72,7 +72,7 @@ def test_a_recorder_s_log_is_added_to_and_learned_from(log):
 
 @pytest.fixture
 def no_reports(monkeypatch):
-    monkeypatch.setattr("bdi_pomdp.reports.sweep_report.write_report", lambda *_: [])
+    monkeypatch.setattr("bdi_pomdp.experiments.sweeps.report.write_report", lambda *_: [])
 
 
 def assert_kept(old, new):

@@ -6,7 +6,7 @@ import pytest
 @pytest.fixture
 def no_report(monkeypatch):
     """Leave out the figures, which take longer than a small experiment."""
-    monkeypatch.setattr("bdi_pomdp.reports.sweep_report.write_report", lambda *_: [])
+    monkeypatch.setattr("bdi_pomdp.experiments.sweeps.report.write_report", lambda *_: [])
 
 
 @pytest.fixture

@@ -63,7 +63,7 @@ def test_functions_classes_and_objects_are_agents():
 
 
 def test_the_summary_agrees_with_scipy_on_the_rows(monkeypatch):
-    monkeypatch.setattr("bdi_pomdp.experiments.analysis._BLOCK_VALUES", 1)
+    monkeypatch.setattr("bdi_pomdp.experiments.sweeps.analysis._BLOCK_VALUES", 1)
     asked = {"agents": "bold,cautious,dds", "planning_cost": [0, 2], "ticks": 3000, "trials": 150}
     scores = bp.evaluate(**asked).set_index(["planning_cost", "agent"]).effectiveness.sort_index()
     for row in bp.evaluate(**asked, summary=True).itertuples():

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import bdi_pomdp as bp
-from bdi_pomdp.experiments.fingerprints import Fingerprint
-from bdi_pomdp.experiments.store import open_store
+from bdi_pomdp.experiments.sweeps.fingerprints import Fingerprint
+from bdi_pomdp.experiments.sweeps.store import open_store
 from bdi_pomdp.policies.table import Table
 
 pytestmark = pytest.mark.usefixtures("no_report")

@@ -11,9 +11,9 @@ from learn.small_worlds import STATES, optimal_table, record, reward_rate
 import bdi_pomdp as bp
 from bdi_pomdp.agents.learned import CUT, ENDED, FINISHED
 from bdi_pomdp.common.errors import Note
-from bdi_pomdp.compiler.experience import Steps
-from bdi_pomdp.formats import logs_files
-from bdi_pomdp.formats.logs import Labels, read_logs
+from bdi_pomdp.formats.logs import files as logs_files
+from bdi_pomdp.formats.logs.reader import Labels, read_logs
+from bdi_pomdp.learning.estimation.experience import Steps
 
 HEADER = ["episode", "blocked", "load", "road", "choice", "reward", "duration"]
 ROWS = [

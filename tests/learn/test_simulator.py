@@ -7,10 +7,10 @@ import pytest
 from learn.small_worlds import STATES, Workshop, optimal_table
 
 import bdi_pomdp as bp
-from bdi_pomdp.api.agents import strategy_for
 from bdi_pomdp.common.errors import Note
-from bdi_pomdp.compiler.simulator import FIRST_TRIAL
-from bdi_pomdp.compiler.verdict import judge
+from bdi_pomdp.learning.simulator.sampler import FIRST_TRIAL
+from bdi_pomdp.learning.verdict import judge
+from bdi_pomdp.trials.strategies import strategy_for
 
 
 @pytest.fixture(scope="module")

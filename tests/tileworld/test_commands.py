@@ -8,8 +8,8 @@ import pytest
 
 import bdi_pomdp as bp
 from bdi_pomdp.api import compiling
-from bdi_pomdp.api.agents import strategy_for
 from bdi_pomdp.common.errors import Note
+from bdi_pomdp.trials.strategies import strategy_for
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
 

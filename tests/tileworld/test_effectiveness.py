@@ -3,8 +3,8 @@
 import pytest
 
 import bdi_pomdp as bp
-from bdi_pomdp.api.agents import strategy_for
 from bdi_pomdp.trials.running import run_trials
+from bdi_pomdp.trials.strategies import strategy_for
 
 RULES = ["bold", "cautious", "target-gone", "nearer-hole", "dds"]
 

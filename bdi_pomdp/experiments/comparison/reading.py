@@ -13,10 +13,10 @@ from bdi_pomdp.common.arguments import split_names
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.settings import Settings
-from bdi_pomdp.common.toml_files import TomlTable, read_toml
 from bdi_pomdp.experiments.comparison.lineup import Conditions, Problem, Variant, read_variant
 from bdi_pomdp.experiments.comparison.sources import Family, MDPArrays, MetaModel, POMDPArrays
-from bdi_pomdp.formats.model_reader import read_model_file
+from bdi_pomdp.formats.cassandra.reader import read_model_file
+from bdi_pomdp.formats.toml import TomlTable, read_toml
 from bdi_pomdp.models.families import FAMILIES
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.pomdp import POMDP

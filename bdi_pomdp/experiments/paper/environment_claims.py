@@ -20,7 +20,7 @@ from bdi_pomdp.experiments.paper.evidence import (
 )
 from bdi_pomdp.experiments.paper.scores import Results, Scores
 from bdi_pomdp.experiments.paper.studies import FIXED
-from bdi_pomdp.experiments.wording import chance
+from bdi_pomdp.experiments.sweeps.wording import chance
 from bdi_pomdp.trials.anova import Anova
 from bdi_pomdp.trials.statistics import LEVEL, holm
 from bdi_pomdp.worlds.tileworld.geometry import mean_distances

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bdi_pomdp.experiments.paper.scores import Scores
-from bdi_pomdp.experiments.wording import with_margin
+from bdi_pomdp.experiments.sweeps.wording import with_margin
 from bdi_pomdp.trials.statistics import estimate
 
 HOLDS, INCONCLUSIVE, FAILS = VERDICTS = ("holds", "inconclusive", "does not hold")

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bdi_pomdp.experiments.design import Cell, describe
-from bdi_pomdp.experiments.store import Store
+from bdi_pomdp.experiments.sweeps.design import Cell, describe
+from bdi_pomdp.experiments.sweeps.store import Store
 
 MEASURES = ("effectiveness", "commitment", "actions")
 

@@ -8,7 +8,7 @@ from string import ascii_uppercase
 import networkx as nx
 
 from bdi_pomdp.common.errors import Note
-from bdi_pomdp.formats.graphml import map_content, parse_road_map
+from bdi_pomdp.formats.roads import map_content, parse_road_map
 from bdi_pomdp.worlds.city.roads import Roads
 from bdi_pomdp.worlds.city.settings import CitySettings
 

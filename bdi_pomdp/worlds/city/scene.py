@@ -5,9 +5,9 @@ from statistics import median
 from typing import TYPE_CHECKING
 
 from bdi_pomdp.agents.protocols import Intention
+from bdi_pomdp.reports.scene import Point, Shape
 from bdi_pomdp.worlds.city.beliefs import Beliefs, Stop
 from bdi_pomdp.worlds.city.traffic import CLOSED
-from bdi_pomdp.worlds.scene import Point, Shape
 
 if TYPE_CHECKING:
     from bdi_pomdp.worlds.city.world import City

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from bdi_pomdp.agents.protocols import Intention
-from bdi_pomdp.worlds.scene import Shape, grid_lines, trace
+from bdi_pomdp.reports.scene import Shape, grid_lines, trace
 
 if TYPE_CHECKING:
     from bdi_pomdp.worlds.classic.world import ClassicTileworld

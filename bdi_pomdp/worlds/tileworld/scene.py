@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
 from bdi_pomdp.agents.protocols import Intention
-from bdi_pomdp.worlds.scene import Shape, grid_lines, trace
+from bdi_pomdp.reports.scene import Shape, grid_lines, trace
 from bdi_pomdp.worlds.tileworld.planner import Beliefs
 
 if TYPE_CHECKING:

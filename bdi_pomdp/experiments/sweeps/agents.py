@@ -1,0 +1,106 @@
+"""Name an experiment's agents, and load those that live in files or modules, once."""
+
+import numbers
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from bdi_pomdp.api.policy_files import unwrapped
+from bdi_pomdp.common.arguments import split_names
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.experiments.sweeps.design import Entrant, show
+from bdi_pomdp.experiments.sweeps.fingerprints import Fingerprint
+from bdi_pomdp.experiments.sweeps.request import Given, is_file
+from bdi_pomdp.policies.base import Policy
+from bdi_pomdp.policies.loading import read_policy
+from bdi_pomdp.trials.strategies import COMPILED_AGENTS, rules_of
+from bdi_pomdp.worlds.registry import import_object
+
+
+def entrants(given: Given, world: Any) -> list[Entrant]:
+    """The agents of a list, of text with commas, or of a mapping from labels."""
+    with given.blame():
+        return _entrants(given.value, given, world)
+
+
+def tuned_entrants(given: Given, world: Any) -> dict[str, list[Entrant]]:
+    """Each tuned agent's candidates, from `every:1,2,4` or from {"every:K": [1, 2, 4]}."""
+    with given.blame():
+        groups = _read_tuning(given.value) if isinstance(given.value, str) else given.value
+        if not isinstance(groups, Mapping):
+            raise InputError(f"tune should be like 'every:1,2,4' or a mapping, not {groups!r:.80}")
+        tuned = {}
+        for label, values in groups.items():
+            rule = label.partition(":")[0]
+            if not isinstance(values, Mapping):
+                values = [f"{rule}:{show(v)}" if _is_number(v) else v for v in _listed(values)]
+            if not values:
+                raise InputError(f"{label} has nothing to tune; list its candidates")
+            tuned[label] = _entrants(values, given, world)
+        return tuned
+
+
+def _read_tuning(text: str) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    rule = ""
+    for word in _listed(text):
+        name, colon, value = word.rpartition(":")
+        if not (rule := name if colon else rule):
+            raise InputError(
+                f"tune should name a rule and its values, as every:1,2,4, not {text!r}"
+            )
+        groups.setdefault(f"{rule}:K", []).append(f"{rule}:{value}")
+    return groups
+
+
+def _entrants(agents: Any, given: Given, world: Any) -> list[Entrant]:
+    if isinstance(agents, Mapping):
+        labelled = {str(label): unwrapped(agent) for label, agent in agents.items()}
+    else:
+        labelled = {}
+        for agent in map(unwrapped, _listed(agents)):
+            label = name = _label(agent)
+            if label in labelled and isinstance(agent, str | os.PathLike):
+                raise InputError(f"the agent {label} is given twice; keep one")
+            copies = 1
+            while label in labelled:
+                label = f"{name} ({(copies := copies + 1)})"
+            labelled[label] = agent
+    loaded = {label: _load(agent, given, world) for label, agent in labelled.items()}
+    return [Entrant(label, agent, Fingerprint(agent).digest) for label, agent in loaded.items()]
+
+
+def _listed(agents: Any) -> list[Any]:
+    if isinstance(agents, str):
+        return split_names(agents)
+    is_one = hasattr(agents, "reconsider") or isinstance(unwrapped(agents), Policy)
+    return list(agents) if isinstance(agents, Iterable) and not is_one else [agents]
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def _label(agent: Any) -> str:
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent)
+    if isinstance(agent, Policy):
+        return "policy"
+    if name := getattr(agent, "__name__", None):
+        return name
+    text = repr(agent).rpartition("<locals>.")[2]
+    return text if len(text) <= 60 and " at 0x" not in text else type(agent).__name__
+
+
+def _load(agent: Any, given: Given, world: Any) -> Any:
+    if isinstance(agent, os.PathLike):
+        return read_policy(agent)
+    if not isinstance(agent, str):
+        return agent
+    name, _, rest = agent.strip().partition(":")
+    rules = {rule.partition(":")[0].casefold() for rule in [*rules_of(world), *COMPILED_AGENTS]}
+    if name.casefold() in rules:
+        return agent
+    if agent.lower().endswith(".npz") or is_file(given.locate(agent)):
+        return read_policy(given.locate(agent))
+    return import_object(agent) if rest.isidentifier() else agent

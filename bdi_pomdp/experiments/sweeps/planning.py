@@ -1,0 +1,200 @@
+"""Turn a request into an experiment, and refuse whatever is wrong before any work starts."""
+
+import hashlib
+import itertools
+import json
+import typing
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic.fields import FieldInfo
+
+from bdi_pomdp.common.arguments import whole_number
+from bdi_pomdp.common.errors import InputError, Note, unknown
+from bdi_pomdp.experiments.sweeps.agents import entrants, tuned_entrants
+from bdi_pomdp.experiments.sweeps.design import (
+    Condition,
+    Entrant,
+    Experiment,
+    Sweep,
+    check_size,
+    show,
+)
+from bdi_pomdp.experiments.sweeps.fingerprints import Fingerprint
+from bdi_pomdp.experiments.sweeps.request import Given, WorldRequest, is_file
+from bdi_pomdp.policies.base import Policy
+from bdi_pomdp.trials.running import MAX_SEED
+from bdi_pomdp.trials.strategies import check_agent, follow_policy, strategy_for
+from bdi_pomdp.worlds.registry import make_world, settings_class, world_name
+
+DEFAULT_AGENTS = ("bold", "cautious")
+DEFAULT_TRIALS = 50
+
+
+def design(options: Mapping[str, Given], requests: Sequence[WorldRequest]) -> Experiment:
+    trials = _whole(options, "trials", DEFAULT_TRIALS)
+    tuning_trials = _whole(options, "tuning_trials", trials)
+    seed = _whole(options, "seed", 0, 0, MAX_SEED)
+
+    drafts = [_Draft(request) for request in requests]
+    check_size(part for draft in drafts for part in draft.sizes(trials, tuning_trials))
+    sweeps = [draft.sweep() for draft in drafts]
+
+    if baseline := options.get("baseline"):
+        with baseline.blame():
+            for sweep in sweeps:
+                if baseline.value not in sweep.labels:
+                    raise InputError(unknown("baseline", baseline.value, sweep.labels))
+    values = {name: given.value for name, given in options.items()}
+    return Experiment(
+        sweeps,
+        trials,
+        seed,
+        values.get("title") or _title(sweeps),
+        values.get("measure", "effectiveness"),
+        values.get("minimize", False),
+        values.get("baseline"),
+        tuning_trials if any(sweep.tuned for sweep in sweeps) else 0,
+    )
+
+
+def _whole(options: Mapping[str, Given], name: str, default: int, *span: int) -> int:
+    given = options.get(name, Given(default))
+    with given.blame():
+        return whole_number(name, given.value, *span)
+
+
+def _title(sweeps: Sequence[Sweep]) -> str:
+    labels = list(dict.fromkeys(label for sweep in sweeps for label in sweep.labels))
+    agents = " and ".join(labels) if len(labels) <= 2 else f"{len(labels)} agents"
+    return f"{agents} in {', '.join(sweep.world for sweep in sweeps)}"
+
+
+class _Draft:
+    """A world's request with its lists read, so that its size is known before it is expanded."""
+
+    def __init__(self, request: WorldRequest) -> None:
+        self._request, self._model = request, settings_class(request.world)
+        self._given: dict[str, Sequence[Any]] = {}
+        for name, given in request.settings.items():
+            with given.blame():
+                self._given[name] = _levels(name, given, self._model.model_fields[name])
+        # Conditions follow the order of the world's settings, however they were given.
+        self._given = {n: self._given[n] for n in self._model.model_fields if n in self._given}
+        world = self._world({name: levels[0] for name, levels in self._given.items()})
+        line_up = request.line_up
+        self._tuned = tuned_entrants(line_up.get("tune", Given({})), world)
+        self._agents = entrants(line_up.get("agents", Given(DEFAULT_AGENTS)), world)
+        self._agents = [each for each in self._agents if each.label not in self._tuned]
+        if not (self._agents or self._tuned):
+            with line_up["agents"].blame():
+                raise InputError("agents is empty; name at least one, such as bold")
+
+    def sizes(self, trials: int, tuning_trials: int) -> list[tuple[Iterable[int], int, int]]:
+        lengths = [len(levels) for levels in self._given.values()]
+        return [
+            (lengths, len(self._agents) + len(self._tuned), trials),
+            (lengths, sum(map(len, self._tuned.values())), tuning_trials),
+        ]
+
+    def sweep(self) -> Sweep:
+        for values in itertools.product(*self._given.values()):
+            self._check(dict(zip(self._given, values, strict=True)))
+        first = {name: levels[0] for name, levels in self._given.items()}
+        settings = {name: [value] for name, value in self._recorded(first).items()}
+        self._originals: dict[str, dict[str, Any]] = {}
+        for name, levels in self._given.items():
+            settings[name] = [self._recorded(first | {name: level})[name] for level in levels]
+            shown = [show(value) for value in settings[name]]
+            if twice := [text for text, count in Counter(shown).items() if count > 1]:
+                with self._request.settings[name].blame():
+                    raise InputError(f"{name} lists {twice[0]} twice; keep one")
+            self._originals[name] = dict(zip(shown, levels, strict=True))
+        contents = [_content(level) for levels in self._given.values() for level in levels]
+        fingerprint = Fingerprint(self._request.world, *filter(None, contents)).digest
+        name = world_name(self._request.world)
+        return Sweep(name, fingerprint, settings, self._agents, self._build, self._tuned)
+
+    def _world(self, settings: Mapping[str, Any]) -> Any:
+        with self._request.blame_setting():
+            try:
+                return make_world(self._request.world, settings)
+            except InputError:
+                raise
+            except Exception as error:
+                name = world_name(self._request.world)
+                raise InputError(f"cannot make {name}: {type(error).__name__}: {error}") from error
+
+    def _check(self, settings: Mapping[str, Any]) -> None:
+        world = self._world(settings)
+        candidates = [each for group in self._tuned.values() for each in group]
+        for key, group in (("agents", self._agents), ("tune", candidates)):
+            with self._request.line_up.get(key, Given(None)).blame():
+                for entrant in group:
+                    self._check_agent(entrant, world)
+
+    @staticmethod
+    def _check_agent(entrant: Entrant, world: Any) -> None:
+        if isinstance(entrant.agent, Policy):
+            follow_policy(entrant.agent, world, entrant.label)
+        else:
+            check_agent(entrant.agent, world)
+
+    def _recorded(self, settings: Mapping[str, Any]) -> Condition:
+        values = self._model.read(settings).model_dump(warnings=False)
+        return json.loads(json.dumps(values, default=_as_json))
+
+    def _build(self, condition: Condition, agent: Any) -> tuple[Any, Any]:
+        originals = self._originals.items()
+        world = self._world({name: levels[show(condition[name])] for name, levels in originals})
+        with warnings.catch_warnings():
+            # `_check` has said that the policy was made for other settings.
+            warnings.filterwarnings("ignore", "the policy was made for", Note)
+            return world, strategy_for(agent, world)
+
+
+def _levels(name: str, given: Given, field: FieldInfo) -> Sequence[Any]:
+    """The values that a setting sweeps. A list that is itself one value is not a sweep."""
+    value = given.value
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if not isinstance(value, list | tuple | range):
+        return [given.locate(value)]
+    if not value:
+        raise InputError(f"{name} is an empty list; give at least one value")
+    if isinstance(value, range):
+        return value
+    levels = [each.item() if isinstance(each, np.generic) else given.locate(each) for each in value]
+    all_numbers = all(isinstance(each, int | float) for each in levels)
+    if field.annotation == tuple[int, int]:
+        if len(levels) == 2 and not all_numbers and all(str(each).isdigit() for each in levels):
+            low, high = levels
+            message = f"{name} sweeps the fixed values {low} and {high}; a range is {low}-{high}"
+            warnings.warn(message, Note, stacklevel=2)
+        return [tuple(levels)] if len(levels) == 2 and all_numbers else levels
+    kind = typing.get_origin(field.annotation) or field.annotation
+    holds_many = kind in (list, tuple, Sequence) or isinstance(field.default, list | tuple)
+    nested = any(isinstance(each, list | tuple) for each in levels)
+    return [value] if holds_many and not nested else levels
+
+
+def _as_json(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    text = str(getattr(value, "__name__", value))
+    return type(value).__name__ if " at 0x" in text else text
+
+
+def _content(value: Any) -> Any:
+    """What a setting stands for beyond its recorded value: a file's bytes, or an object."""
+    if isinstance(value, str | Path) and is_file(value):
+        with Path(value).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    try:
+        json.dumps(value)
+    except (TypeError, ValueError):
+        return [value]
+    return None

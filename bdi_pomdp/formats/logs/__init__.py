@@ -1,0 +1,1 @@
+"""An agent's logged decisions, as CSV, JSON Lines or a DataFrame."""

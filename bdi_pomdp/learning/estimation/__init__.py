@@ -1,0 +1,1 @@
+"""From experience to a table: what both routes share."""

@@ -1,0 +1,1 @@
+"""Learning from an agent's recorded decisions."""

@@ -1,0 +1,1 @@
+"""Learning by running a world."""
