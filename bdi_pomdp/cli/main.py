@@ -7,12 +7,11 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
 
 import typer
 
 from bdi_pomdp.cli.settings import add_setting_flags
-from bdi_pomdp.common.errors import ConvergenceWarning, InputError, Note
+from bdi_pomdp.common.errors import Advice, ConvergenceWarning, Give, InputError, Note
 from bdi_pomdp.common.version import VERSION
 
 # Each is the function `command` in the module of the same name.
@@ -59,7 +58,7 @@ def run(arguments: Sequence[str]) -> int:
                 list(arguments) or ["--help"], prog_name="bdi-pomdp", standalone_mode=False
             )
         except InputError as error:
-            return _fail(str(error), arguments)
+            return _fail(error.worded(Give.on_command_line), arguments)
         except MemoryError:
             return _fail("out of memory; try a smaller problem", arguments)
         except (KeyboardInterrupt, typer.Abort):
@@ -105,5 +104,9 @@ def _fail(message: str, arguments: Sequence[str]) -> int:
     return BAD_INPUT
 
 
-def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+def _show_warning(
+    message: Warning | str, category: type[Warning], *_: object, **__: object
+) -> None:
+    if isinstance(message, Advice):
+        message = message.worded(Give.on_command_line)
     print(f"{'note' if issubclass(category, Note) else 'warning'}: {message}", file=sys.stderr)

@@ -3,29 +3,28 @@
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import Any
 
 from bdi_pomdp.common.errors import InputError, unknown
 
 
-def whole_number(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+def whole_number(name: str, value: object, least: int = 1, most: int | None = None) -> int:
     """The value as an int. A float such as 1e6 will do."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if not (whole and least <= value <= (math.inf if most is None else most)):
+    whole = int(value) if isinstance(value, Integral) and not isinstance(value, bool) else None
+    if whole is None or not least <= whole <= (math.inf if most is None else most):
         span = f", {least:,} or more" if most is None else f" from {least:,} to {most:,}"
-        raise InputError(f"{name} should be a whole number{span}, not {value!r:.80}")
-    return int(value)
+        raise InputError(f"{name} should be a whole number{span}, not {value!r:.80}", setting=name)
+    return whole
 
 
-def checked_tolerance(tolerance: Any) -> float:
+def checked_tolerance(tolerance: object) -> float:
     if not (isinstance(tolerance, Real) and 0 < float(tolerance) < math.inf):
         raise InputError(f"tolerance should be a number above 0, such as 1e-6, not {tolerance!r}")
     return float(tolerance)
 
 
-def checked_time_limit(time_limit: Any) -> float:
+def checked_time_limit(time_limit: object) -> float:
     """The limit in seconds, which is infinite for None."""
     if time_limit is None:
         return math.inf
@@ -34,12 +33,12 @@ def checked_time_limit(time_limit: Any) -> float:
     return float(time_limit)
 
 
-def plain_name(name: Any) -> str:
+def plain_name(name: object) -> str:
     """A name as we spell it: in lower case, and with - for _."""
     return str(name).strip().casefold().replace("_", "-")
 
 
-def one_of(kind: str, name: Any, known: Iterable[str]) -> str:
+def one_of(kind: str, name: object, known: Iterable[str]) -> str:
     """The known name that is meant, or an error that suggests the nearest."""
     names = list(known)
     if plain_name(name) not in names:

@@ -1,11 +1,12 @@
 """Validated settings, whose errors are one line each."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, ValidationError
 
-from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.common.errors import Give, InputError, Note, unknown
 
 
 class Settings(BaseModel):
@@ -14,28 +15,64 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @classmethod
-    def read(cls, given: Mapping[str, Any]) -> Self:
+    def read(cls, given: Mapping[str, object]) -> Self:
         """Validate, or raise an `InputError` about the first setting that is wrong."""
         for name, value in given.items():
             if name not in cls.model_fields:
-                raise InputError(unknown("setting", name, cls.model_fields))
+                raise InputError(unknown("setting", name, cls.model_fields), setting=name)
             if isinstance(value, bool) and cls.model_fields[name].annotation in (int, float):
-                raise InputError(f"{name} should be a number, not {value}")
+                raise InputError(f"{name} should be a number, not {value}", setting=name)
         try:
             return cls(**given)
         except ValidationError as error:
-            problem = error.errors()[0]
-            if not problem["loc"]:
-                raise InputError(problem["msg"].removeprefix("Value error, ")) from None
-            name = str(problem["loc"][0])
-            wanted = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
-            if problem["type"] in ("int_parsing", "int_from_float", "int_type"):
-                wanted = "should be a whole number"
-            elif problem["type"] in ("float_parsing", "float_type"):
-                wanted = "should be a number"
-            elif problem["type"] == "missing":
-                raise InputError(f"the setting {name} needs a value") from None
-            raise InputError(f"{name} {wanted}" + _received(problem)) from None
+            raise _complaint(error.errors()[0]) from None
+
+
+def merged_settings(
+    known: Collection[str],
+    keywords: Mapping[str, object],
+    settings: Mapping[str, object] | None,
+    **arguments: object,
+) -> dict[str, object]:
+    """A world's settings, from a verb's bare keywords and its `settings={...}`.
+
+    `known` names the world's settings. `arguments` are the verb's own, None where left out: one
+    that shares a setting's name stays the verb's, with a note.
+    """
+    is_mapping = isinstance(settings, Mapping)
+    if (
+        settings is not None
+        and "settings" in known
+        and not (is_mapping and {*settings} <= {*known})
+    ):
+        settings = {"settings": settings}
+    elif not (is_mapping or settings is None):
+        raise InputError(f"settings should be a dict of names and values, not {settings!r:.80}")
+    settings = settings or {}
+    for name in keywords.keys() & settings.keys():
+        raise InputError(f"the setting {name} is given twice; keep one", setting=name)
+    for name, value in arguments.items():
+        if value is not None and name in known and name not in settings:
+            remedy = Give("settings", {name: "VALUE"}, "for the world's", flag="--set")
+            cause = f"{name} is taken as the run's own, but the world has a setting of that name"
+            warnings.warn(Note(cause, remedies=[remedy]), stacklevel=3)
+    return {**keywords, **settings}
+
+
+def _complaint(problem: Mapping[str, Any]) -> InputError:
+    wanted = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if not problem["loc"]:
+        # A check on several settings at once may say which of them to blame.
+        raised = problem.get("ctx", {}).get("error")
+        return raised if isinstance(raised, InputError) else InputError(wanted)
+    name = str(problem["loc"][0])
+    if problem["type"] == "missing":
+        return InputError(f"the setting {name} needs a value", setting=name)
+    if problem["type"] in ("int_parsing", "int_from_float", "int_type"):
+        wanted = "should be a whole number"
+    elif problem["type"] in ("float_parsing", "float_type"):
+        wanted = "should be a number"
+    return InputError(f"{name} {wanted}" + _received(problem), setting=name)
 
 
 def _received(problem: Mapping[str, Any]) -> str:
@@ -46,7 +83,7 @@ def _received(problem: Mapping[str, Any]) -> str:
     return f", not {shown}"
 
 
-def _read_span(value: Any) -> tuple[int, int]:
+def _read_span(value: object) -> tuple[int, int]:
     if isinstance(value, str):
         value = value.replace("–", "-").replace("..", "-").replace(":", "-").split("-")
     ends = list(value) if isinstance(value, list | tuple) else [value]

@@ -43,7 +43,9 @@ def parameters(name, function):
     for place, each in enumerate(inspect.signature(function).parameters.values()):
         if each.name != "self":
             by_place = each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
+            # Callers never write the name of a ** parameter.
             shown = each.replace(annotation=each.empty)
+            shown = shown.replace(name="settings") if each.name == "keywords" else shown
             yield f"python {name}({shown})" + f" at {place}" * by_place
 
 

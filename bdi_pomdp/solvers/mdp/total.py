@@ -28,11 +28,10 @@ _REMEDY = 'use a discount below 1, a horizon, or average reward (objective="aver
 
 
 class EndlessTotal(InputError):
-    """The total reward has no finite value. `cause` is the message without a remedy."""
+    """The total reward has no finite value."""
 
     def __init__(self, cause: str, remedy: str = _REMEDY) -> None:
-        super().__init__(f"{cause}; {remedy}")
-        self.cause = cause
+        super().__init__(cause, remedies=[remedy])
 
 
 def solve_total(

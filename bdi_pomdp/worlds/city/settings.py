@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, WrapSerializer, WrapValidator, model_validator
 
+from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.settings import Settings, Span
 
 STEP_SECONDS = 10
@@ -87,9 +88,10 @@ class CitySettings(Settings):
     def _limit_jobs(self) -> Self:
         most = min(self.work.life[1], self.ticks) // self.work.gestation[0] + 1
         if most > MAX_OPEN_JOBS:
-            raise ValueError(
+            raise InputError(
                 f"life and gestation allow {most:,} jobs at once, over the limit of "
-                f"{MAX_OPEN_JOBS:,}; shorten life or lengthen gestation"
+                f"{MAX_OPEN_JOBS:,}; shorten life or lengthen gestation",
+                setting="life",
             )
         return self
 

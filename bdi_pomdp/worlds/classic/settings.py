@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.settings import Settings, Span
 
 MAX_CAPACITY = 100
@@ -42,16 +43,21 @@ class ClassicSettings(Settings):
     @model_validator(mode="after")
     def _limit(self) -> Self:
         if self.capacity[1] > MAX_CAPACITY:
-            raise ValueError(f"capacity should be at most {MAX_CAPACITY}, not {self.capacity[1]}")
+            raise InputError(
+                f"capacity should be at most {MAX_CAPACITY}, not {self.capacity[1]}",
+                setting="capacity",
+            )
         if (taken := self.tile_density + self.obstacle_density) > 0.9 + 1e-9:
-            raise ValueError(
-                f"tile_density and obstacle_density should add up to at most 0.9, not {taken:g}"
+            raise InputError(
+                f"tile_density and obstacle_density should add up to at most 0.9, not {taken:g}",
+                setting="tile_density",
             )
         rate = self.tile_rate + self.obstacle_rate + 2 / sum(self.gestation)
         if rate * self.ticks > MAX_ARRIVALS:
-            raise ValueError(
+            raise InputError(
                 f"about {rate * self.ticks:,.0f} objects would appear in a trial, over the limit "
-                f"of {MAX_ARRIVALS:,}; lower ticks, or lengthen tile_life and obstacle_life"
+                f"of {MAX_ARRIVALS:,}; lower ticks, or lengthen tile_life and obstacle_life",
+                setting="ticks",
             )
         return self
 

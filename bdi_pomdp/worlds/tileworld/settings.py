@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.settings import Settings, Span
 
 MAX_LIVE_HOLES = 100_000
@@ -26,9 +27,10 @@ class TileworldSettings(Settings):
     @model_validator(mode="after")
     def _limit_holes(self) -> Self:
         if self.most_holes > MAX_LIVE_HOLES:
-            raise ValueError(
+            raise InputError(
                 f"life and gestation allow {self.most_holes:,} holes at once, over the limit of "
-                f"{MAX_LIVE_HOLES:,}; shorten life or lengthen gestation"
+                f"{MAX_LIVE_HOLES:,}; shorten life or lengthen gestation",
+                setting="life",
             )
         return self
 
