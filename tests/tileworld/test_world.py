@@ -18,7 +18,7 @@ from bdi_pomdp.worlds.tileworld.geometry import (
     route,
     slipped,
 )
-from bdi_pomdp.worlds.tileworld.planner import Beliefs, Hole
+from bdi_pomdp.worlds.tileworld.planner import Beliefs, SeenHole
 from bdi_pomdp.worlds.tileworld.strategies import FollowTable
 from bdi_pomdp.worlds.tileworld.world import LiveHole
 
@@ -140,7 +140,7 @@ def test_mean_distances_match_brute_force():
 
 
 def test_the_intended_hole_wins_a_tie_and_then_the_oldest():
-    beliefs = Beliefs((0, 0), (Hole((5, 5), 90), Hole((2, 0), 60), Hole((0, 2), 30)))
+    beliefs = Beliefs((0, 0), (SeenHole((5, 5), 90), SeenHole((2, 0), 60), SeenHole((0, 2), 30)))
     assert beliefs.closest() == beliefs.closest((5, 5)) == (2, 0)
     assert beliefs.closest((0, 2)) == (0, 2)
 

@@ -9,14 +9,9 @@ from bdi_pomdp.worlds.tileworld.planner import Beliefs
 
 def state_space(grid: int, symmetric: bool = True) -> StateSpace:
     """The intention varies slowest, since acting never changes it."""
-    return StateSpace(
-        [
-            features.Cell("intention", grid, optional=True),
-            features.Cell("agent", grid),
-            features.Cell("closest", grid, optional=True),
-        ],
-        symmetric,
-    )
+    optional = {"intention": True, "agent": False, "closest": True}
+    cells = [features.Cell(name, grid, may_be_none) for name, may_be_none in optional.items()]
+    return StateSpace(cells, symmetric)
 
 
 def abstract(beliefs: Beliefs, intention: Intention) -> dict[str, Cell | None]:

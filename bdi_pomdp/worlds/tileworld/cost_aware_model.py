@@ -30,17 +30,23 @@ import numpy as np
 from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Values
-from bdi_pomdp.worlds.tileworld.cost_aware_chances import INTENDED, NEW, OLD, Chances, chances_for
+from bdi_pomdp.worlds.tileworld.cost_aware_dynamics import (
+    INTENDED,
+    NEW,
+    OLD,
+    Dynamics,
+    dynamics_for,
+)
 from bdi_pomdp.worlds.tileworld.cost_aware_explicit import expand
-from bdi_pomdp.worlds.tileworld.layout import STAY, Layout
-from bdi_pomdp.worlds.tileworld.meta_operator import MetaOperator, Pass, settle_row
+from bdi_pomdp.worlds.tileworld.grid_tables import STAY, GridTables
+from bdi_pomdp.worlds.tileworld.meta_operator import Changes, MetaOperator, Pass, maximise_row
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
-_USES = [settle_row, Layout, Chances]
+_USES = [maximise_row, GridTables, Dynamics]
 
 
-class Outlook(NamedTuple):
-    """What a pass needs to know of the rows that moves lead to."""
+class Expectations(NamedTuple):
+    """Expected values over what the world does next, which a pass computes once for each row."""
 
     bases: Values
     """[slice, cell, k]: base(k) after one step."""
@@ -48,6 +54,9 @@ class Outlook(NamedTuple):
     """[slice, cell, age]: W(i) after adopting an OLD or NEW hole, or after a step (INTENDED)."""
     adopting: Values
     """[agent, age, closest]: the value of deliberating, before any regret."""
+
+
+Model = tuple[GridTables, Dynamics, Expectations]
 
 
 class CostAwareModel(MetaOperator):
@@ -60,24 +69,20 @@ class CostAwareModel(MetaOperator):
     ) -> None:
         super().__init__(settings.grid, symmetric, threads)
         self.discount = discount
-        self.chances = chances = chances_for(settings, discount)
-        self.discounts = chances.rethink.discount, chances.step.discount
-        self.largest_value = (1 + chances.regret.max()) / (1 - chances.step.discount)
+        self.dynamics = dynamics = dynamics_for(settings, discount)
+        self.discounts = dynamics.deliberation.discount, dynamics.step.discount
+        self.largest_value = (1 + dynamics.regret.max()) / (1 - dynamics.step.discount)
         parts, cells, _ = self.space.shape
-        self._outlook = Outlook(
-            np.empty((parts, cells, settings.grid + 1)),
-            np.empty((parts, cells, 3)),
-            np.empty((cells, 2, cells + 1)),
-        )
+        shapes = (parts, cells, settings.grid + 1), (parts, cells, 3), (cells, 2, cells + 1)
+        self._model = self.tables, dynamics, Expectations(*map(np.empty, shapes))
 
-    def _prepare(self, work: Pass) -> Callable[[int], tuple[float, float, int]]:
-        given = self.layout, self.chances, self._outlook, work
-        self._each_slice(lambda part: _survey_slice(*given, part))
-        _value_adopting(*given)
-        return lambda part: _update_slice(*given, part)
+    def _prepare(self, work: Pass) -> Callable[[int], Changes]:
+        self._each_slice(lambda part: _expect_slice(self._model, work, part))
+        _value_adopting(self._model, work)
+        return lambda part: _update_slice(self._model, work, part)
 
     def explicit(self) -> MDP:
-        return expand(self.layout, self.chances, self.discount)
+        return expand(self.tables, self.dynamics, self.discount)
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -99,107 +104,95 @@ def _sum_rings(row: Values, cell: int, columns: Values, sums: Values) -> None:
 
 
 @kernel(uses=_USES, fastmath={"contract"})
-def _survey_row(
-    layout: Layout,
-    chances: Chances,
-    outlook: Outlook,
-    part: int,
-    cell: int,
-    row: Values,
-    scratch: Values,
-) -> None:
-    """Fill the outlook's `bases` and `intended` for one row. With S(r) the sum over ring r:
+def _expect_row(model: Model, part: int, cell: int, row: Values, scratch: Values) -> None:
+    """Fill `bases` and `intended` for one row. With S(r) the sum over ring r:
 
     next(k) = background(k)·S(k) + empty(k)·next(k + 1)
     base(k) = Σ_{r<k} appearing(r)·S(r) + none_closer(k)·(1 − survival(k))·next(k)
     """
-    grid, step, rethink = layout.grid, chances.step, chances.rethink
-    intention, base, sums = layout.intentions[part], outlook.bases[part, cell], scratch[0]
-    away = np.int64(layout.distances[cell, intention])
+    tables, dynamics, expected = model
+    grid, step, deliberation = tables.grid, dynamics.step, dynamics.deliberation
+    intention, base, sums = tables.intentions[part], expected.bases[part, cell], scratch[0]
+    away = np.int64(tables.distances[cell, intention])
     _sum_rings(row, cell, scratch[1], sums)
 
     following = instead = row[grid * grid]
     base[grid] = 0.0
     for ring in range(grid - 1, -1, -1):
-        following *= chances.empty[cell, ring]
-        following += chances.background[cell, ring] * sums[ring]
+        following *= dynamics.empty[cell, ring]
+        following += dynamics.background[cell, ring] * sums[ring]
         survival = step.survival[NEW if ring < away else OLD, ring]
         base[ring] = step.none_closer[cell, ring] * (1 - survival) * following
         if ring == away:
             instead = following
-            following += chances.still_there * (row[intention] - following) if ring else 0.0
+            following += dynamics.still_there * (row[intention] - following) if ring else 0.0
     base[0] = step.survival[NEW if away else INTENDED, 0] + following
 
     # What the intended hole adds by lasting: it is filled, or it stays the closest.
     gain = row[intention] - instead if away else 1.0
-    after_step = after_rethink = 0.0
+    after_step = after_planning = 0.0
     for ring in range(grid + 1):
         base[ring] += after_step
         if ring == away:
             for age in (OLD, NEW, INTENDED):
-                lasts, appear = (step, after_step) if age == INTENDED else (rethink, after_rethink)
+                lasts = step if age == INTENDED else deliberation
+                appear = after_step if age == INTENDED else after_planning
                 stays = instead + lasts.survival[age, ring] * gain
-                outlook.intended[part, cell, age] = appear + lasts.none_closer[cell, ring] * stays
+                expected.intended[part, cell, age] = appear + lasts.none_closer[cell, ring] * stays
         if ring < grid:
             after_step += step.appearing[cell, ring] * sums[ring]
-            after_rethink += rethink.appearing[cell, ring] * sums[ring]
+            after_planning += deliberation.appearing[cell, ring] * sums[ring]
 
 
 @kernel(uses=_USES)
-def _survey_slice(
-    layout: Layout, chances: Chances, outlook: Outlook, work: Pass, part: int
-) -> None:
-    scratch = np.empty((2, layout.grid))
+def _expect_slice(model: Model, work: Pass, part: int) -> None:
+    scratch = np.empty((2, model[0].grid))
     for cell in range(work.values.shape[1]):
-        _survey_row(layout, chances, outlook, part, cell, work.values[part, cell], scratch)
+        _expect_row(model, part, cell, work.values[part, cell], scratch)
 
 
 @kernel(uses=_USES)
-def _value_adopting(layout: Layout, chances: Chances, outlook: Outlook, work: Pass) -> None:
-    """Fill the outlook's `adopting`, reading each adopted hole's slice through its symmetry."""
-    grid, none, step = layout.grid, layout.grid * layout.grid, chances.step
+def _value_adopting(model: Model, work: Pass) -> None:
+    """Fill `adopting`, reading each adopted hole's slice through its symmetry."""
+    tables, dynamics, expected = model
+    grid, none, step = tables.grid, tables.grid * tables.grid, dynamics.step
     for agent in range(none):
+        adopting = expected.adopting[agent]
         for closest in range(none):
-            part, turn = layout.slices[closest], layout.turns[closest]
-            meant, old, new = layout.headings[closest, agent], 0.0, 0.0
+            part, turn = tables.slices[closest], tables.turns[closest]
+            meant, old, new = tables.headings[closest, agent], 0.0, 0.0
             for heading in range(STAY + 1):
-                weight = chances.rethink.discount * chances.slips[meant, heading]
+                weight = dynamics.deliberation.discount * dynamics.slips[meant, heading]
                 if weight:
-                    cell = layout.images[turn, layout.neighbours[agent, heading]]
-                    old += weight * outlook.intended[part, cell, OLD]
-                    new += weight * outlook.intended[part, cell, NEW]
-            outlook.adopting[agent, OLD, closest], outlook.adopting[agent, NEW, closest] = old, new
+                    cell = tables.images[turn, tables.neighbours[agent, heading]]
+                    old += weight * expected.intended[part, cell, OLD]
+                    new += weight * expected.intended[part, cell, NEW]
+            adopting[OLD, closest], adopting[NEW, closest] = old, new
 
-        idle = layout.slices[none]
-        base = step.discount * outlook.bases[idle, agent, grid]
+        idle = tables.slices[none]
+        base = step.discount * expected.bases[idle, agent, grid]
         keep = step.discount * step.none_closer[agent, grid]
         # Waiting is a self-loop. A sweep solves it, or calm worlds would need hundreds of sweeps.
         stays = base / (1 - keep) if work.in_place else work.values[idle, agent, none]
-        outlook.adopting[agent, :, none] = base + keep * stays
+        adopting[:, none] = base + keep * stays
 
 
 @kernel(uses=_USES, fastmath={"contract"})
 def _value_acting(
-    layout: Layout,
-    chances: Chances,
-    outlook: Outlook,
-    values: Values,
-    part: int,
-    agent: int,
-    keep: Values,
-    act: Values,
+    model: Model, values: Values, part: int, agent: int, keep: Values, act: Values
 ) -> None:
     """act(c) = γ Σ P(move)·W(c) along a row, with step 1 of the module's list before W."""
-    step, intention, before = chances.step, layout.intentions[part], layout.distances[agent]
-    meant, was, pursued = layout.headings[intention, agent], before[intention], 0.0
+    tables, dynamics, expected = model
+    step, intention, before = dynamics.step, tables.intentions[part], tables.distances[agent]
+    meant, was, pursued = tables.headings[intention, agent], before[intention], 0.0
     act[:] = 0.0
     for heading in range(STAY):
-        weight = step.discount * chances.slips[meant, heading]
+        weight = step.discount * dynamics.slips[meant, heading]
         if not weight:
             continue
-        cell = layout.neighbours[agent, heading]
-        after, base, row = layout.distances[cell], outlook.bases[part, cell], values[cell]
-        away, intended = after[intention], outlook.intended[part, cell, INTENDED]
+        cell = tables.neighbours[agent, heading]
+        after, base, row = tables.distances[cell], expected.bases[part, cell], values[cell]
+        away, intended = after[intention], expected.intended[part, cell, INTENDED]
         keep[0] = 0.0
         for ring in range(1, len(keep)):
             survival = step.survival[NEW if ring < away else OLD, ring]
@@ -208,50 +201,44 @@ def _value_acting(
             ring = after[closest]
             value = base[ring] + keep[ring] * row[closest]
             overtaken = (before[closest] < was) & (ring >= away)
-            value += (chances.still_there if overtaken else 0.0) * (intended - value)
+            value += (dynamics.still_there if overtaken else 0.0) * (intended - value)
             act[closest] += weight * value
         pursued += weight * intended
     act[intention] = pursued
 
 
 @kernel(uses=_USES)
-def _value_deliberating(
-    layout: Layout, chances: Chances, outlook: Outlook, intention: int, agent: int, values: Values
-) -> None:
+def _value_deliberating(model: Model, intention: int, agent: int, values: Values) -> None:
     """A hole that is closer than the intention is new, and switching to it has its regret."""
-    rings, old, new = (
-        layout.distances[agent],
-        outlook.adopting[agent, OLD],
-        outlook.adopting[agent, NEW],
-    )
+    tables, dynamics, expected = model
+    rings, adopting = tables.distances[agent], expected.adopting[agent]
+    old, new = adopting[OLD], adopting[NEW]
     away = rings[intention]
     # With no intention there is no regret, and any row of distances will do.
-    regret, apart = chances.regret[away], layout.distances[min(intention, len(values) - 2)]
+    regret, apart = dynamics.regret[away], tables.distances[min(intention, len(values) - 2)]
     for closest in range(len(values)):
         ring = rings[closest]
-        values[closest] = (
-            new[closest] - regret[ring, apart[closest]] if ring < away else old[closest]
-        )
+        switching = new[closest] - regret[ring, apart[closest]]
+        values[closest] = switching if ring < away else old[closest]
 
 
 @kernel(uses=_USES)
-def _update_slice(
-    layout: Layout, chances: Chances, outlook: Outlook, work: Pass, part: int
-) -> tuple[float, float, int]:
+def _update_slice(model: Model, work: Pass, part: int) -> Changes:
     """Back up one intention's states, nearest first, so that a sweep reads rows already new."""
-    grid, intention, values = layout.grid, layout.intentions[part], work.values[part]
+    tables = model[0]
+    grid, intention, values = tables.grid, tables.intentions[part], work.values[part]
     act, deliberate = np.empty(values.shape[1]), np.empty(values.shape[1])
     keep, scratch = np.empty(grid + 1), np.empty((2, grid))
     low, high, changed = math.inf, -math.inf, 0
-    for agent in layout.orders[part]:
-        _value_deliberating(layout, chances, outlook, intention, agent, deliberate)
-        if layout.headings[intention, agent] == STAY:
+    for agent in tables.orders[part]:
+        _value_deliberating(model, intention, agent, deliberate)
+        if tables.headings[intention, agent] == STAY:
             act[:] = -math.inf
             act[-1] = deliberate[-1]
         else:
-            _value_acting(layout, chances, outlook, values, part, agent, keep, act)
-        least, most, switched = settle_row(work, part, agent, act, deliberate)
+            _value_acting(model, values, part, agent, keep, act)
+        least, most, switched = maximise_row(work, part, agent, act, deliberate)
         low, high, changed = min(low, least), max(high, most), changed + switched
         if work.in_place:
-            _survey_row(layout, chances, outlook, part, int(np.int64(agent)), act, scratch)
+            _expect_row(model, part, int(np.int64(agent)), act, scratch)
     return low, high, changed

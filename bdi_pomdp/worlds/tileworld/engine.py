@@ -11,9 +11,9 @@ A program is a named tuple of numbers and arrays, with these methods, which numb
 Only `reconsider` is required. None may allocate: state lives in the program's arrays.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numba.extending import overload, register_jitable
@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.worlds import streams
-from bdi_pomdp.worlds.streams import pick, pick_cell
+from bdi_pomdp.worlds.streams import HOLES, NOISE, SLIPS, START, pick, pick_cell
 from bdi_pomdp.worlds.tileworld.geometry import Cell, distance, first_move, moved, slipped
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
@@ -31,6 +31,7 @@ X, Y, BORN, DIES = range(4)
 AGE = BORN
 
 Holes = NDArray[np.int64]
+Word = np.uint64
 
 # Nothing here allocates, and counting references to arrays would cost more than the rules do.
 _INLINED: Any = {"_nrt": False, "forceinline": True}
@@ -40,7 +41,9 @@ for _function in (distance, first_move, moved, slipped, pick, pick_cell):
     inlined(_function)
 
 
-class Rules(NamedTuple):
+class Parameters(NamedTuple):
+    """The world's settings, in a form that numba takes."""
+
     grid: int
     ticks: int
     gestation: tuple[int, int]
@@ -67,34 +70,51 @@ class View(NamedTuple):
     filled: int
 
 
-def run(settings: TileworldSettings, program: Any, seeds: Sequence[int]) -> dict[str, Any]:
+class Program(Protocol):
+    def reconsider(self, view: View) -> bool: ...
+
+
+class Plan(NamedTuple):
+    goal: Cell
+    origin: Cell
+    """The rest of the plan is the route from here: the agent's cell, had no move slipped."""
+    remaining: int
+    moves: int
+    began: int
+
+
+class Births(NamedTuple):
+    appeared: int
+    next_tick: int
+
+
+_MEASURES = np.dtype(
+    [("effectiveness", "f8"), ("commitment", "f8"), ("actions", "i8"), ("deliberations", "i8")]
+)
+
+
+def run(settings: TileworldSettings, program: Program, seeds: Sequence[int]) -> dict[str, NDArray]:
     """The measures of `Agent.run`, each as an array with one entry a seed."""
-    rules = Rules(*(getattr(settings, name) for name in Rules._fields))
-    # New holes are added before the dead are dropped.
+    world = Parameters(*(getattr(settings, name) for name in Parameters._fields))
+    # Twice the most that can be live, since new holes are added before the dead are dropped.
     holes, reports = np.empty((2, 2 * settings.most_holes, 4), np.int64)
-    measures = np.empty((len(seeds), 4))
-    _run_trials(rules, program, np.array(seeds, np.uint64), holes, reports, measures)
-    effectiveness, commitment, actions, deliberations = measures.T
-    return {
-        "effectiveness": effectiveness,
-        "commitment": commitment,
-        "actions": actions.astype(np.int64),
-        "deliberations": deliberations.astype(np.int64),
-    }
+    measures = np.zeros(len(seeds), _MEASURES)
+    _run_trials(world, program, np.array(seeds, Word), holes, reports, measures)
+    return {name: measures[name] for name in _MEASURES.names or ()}
 
 
 @inlined
-def scramble(key: Any, number: int) -> Any:
+def scramble(key: Word, number: int) -> Word:
     """`streams.scramble`, in machine words."""
-    bits = np.uint64(key) + np.uint64(number + 1) * np.uint64(streams.INCREMENT)
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(streams.MULTIPLIERS[0])
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(streams.MULTIPLIERS[1])
-    return bits ^ bits >> np.uint64(31)
+    bits = Word(key) + Word(number + 1) * Word(streams.INCREMENT)
+    bits = (bits ^ bits >> Word(30)) * Word(streams.MULTIPLIERS[0])
+    bits = (bits ^ bits >> Word(27)) * Word(streams.MULTIPLIERS[1])
+    return bits ^ bits >> Word(31)
 
 
 @inlined
-def uniform(key: Any, number: int) -> Any:
-    return np.int64(scramble(key, number) >> np.uint64(11)) * 2.0**-53
+def uniform(key: Word, number: int) -> float:
+    return float(np.int64(scramble(key, number) >> Word(11))) * 2.0**-53
 
 
 @inlined
@@ -103,14 +123,19 @@ def cell_of(holes: Holes, row: int) -> Cell:
 
 
 @inlined
+def _same(first: Cell, second: Cell) -> bool:
+    """`first == second` without a branch, which the processor would often mispredict."""
+    return (first[0] == second[0]) & (first[1] == second[1])
+
+
+@inlined
 def closest(view: View) -> Cell:
     """`Beliefs.closest`, with NOWHERE for None."""
     best, least = NOWHERE, 2**30
     for row in range(view.reported):
         cell = cell_of(view.reports, row)
-        steps = distance(view.agent, cell)
-        # Doubled, with a half step off for the goal. Selecting is faster than branching here.
-        steps = 2 * steps - ((cell[0] == view.goal[0]) & (cell[1] == view.goal[1]))
+        # Distances are doubled and the goal's is one less, so that the goal wins a tie.
+        steps = 2 * distance(view.agent, cell) - _same(cell, view.goal)
         best = (cell[0] if steps < least else best[0], cell[1] if steps < least else best[1])
         least = min(least, steps)
     return best
@@ -146,51 +171,52 @@ def _remove(holes: Holes, count: int, cell: Cell, tick: int) -> tuple[int, int]:
 
 @inlined
 def _advance(
-    rules: Rules, key: Any, holes: Holes, live: int, appeared: int, birth: int, tick: int
-) -> tuple[int, int, int]:
-    """Add the holes born by a tick. Returns the rows in use, all births, and the next one."""
+    world: Parameters, key: Word, holes: Holes, live: int, births: Births, tick: int
+) -> tuple[int, Births]:
+    """Add the holes born by a tick. Returns the rows in use, and the births so far."""
+    appeared, birth = births
     while birth <= tick:
         draw = 3 * appeared
-        dies = birth + pick(rules.life[0], rules.life[1], uniform(key, draw + 1))
+        dies = birth + pick(world.life[0], world.life[1], uniform(key, draw + 1))
         if dies > tick:
-            _store(holes, live, pick_cell(rules.grid, uniform(key, draw + 2)), birth, dies)
+            _store(holes, live, pick_cell(world.grid, uniform(key, draw + 2)), birth, dies)
             live += 1
-        birth += pick(rules.gestation[0], rules.gestation[1], uniform(key, draw + 3))
+        birth += pick(world.gestation[0], world.gestation[1], uniform(key, draw + 3))
         appeared += 1
-    return live, appeared, birth
+    return live, Births(appeared, birth)
 
 
 @inlined
 def _look(
-    rules: Rules, key: Any, drawn: int, holes: Holes, live: int, view: View, tick: int
+    world: Parameters, seed: Word, drawn: int, holes: Holes, reports: Holes, agent: Cell, tick: int
 ) -> tuple[int, int, bool]:
-    """`Tileworld.look` into the view's reports.
+    """`Tileworld.look` into `reports`.
 
-    Returns their count, the draws so far, and whether some hole is dead or underfoot.
+    Returns their count, the noise draws so far, and whether some hole is dead or underfoot.
     """
-    reported, untidy = 0, False
-    for row in range(live):
+    reported, stale, key = 0, False, scramble(seed, NOISE)
+    for row in range(len(holes)):
         cell = cell_of(holes, row)
-        if (holes[row, DIES] <= tick) | ((cell[0] == view.agent[0]) & (cell[1] == view.agent[1])):
-            untidy = True
+        if (holes[row, DIES] <= tick) | _same(cell, agent):
+            stale = True
             continue
-        if rules.sight < rules.grid and distance(view.agent, cell) > rules.sight:
+        if world.sight < world.grid and distance(agent, cell) > world.sight:
             continue
-        if rules.noise:
+        if world.noise:
             drawn += 1
-            if uniform(key, 2 * drawn) < rules.noise:
-                cell = pick_cell(rules.grid, uniform(key, 2 * drawn + 1))
-                if cell == view.agent:
+            if uniform(key, 2 * drawn) < world.noise:
+                cell = pick_cell(world.grid, uniform(key, 2 * drawn + 1))
+                if cell == agent:
                     continue
-        _store(view.reports, reported, cell, tick - holes[row, BORN], 1)
+        _store(reports, reported, cell, tick - holes[row, BORN], 1)
         reported += 1
-    return reported, drawn, untidy
+    return reported, drawn, stale
 
 
-def _method(name: str, default: Any = None) -> Any:
+def _method(name: str, default: bool | None = None) -> Callable[[Program, object], bool]:
     """A function that kernels call as f(program, argument), for the program's method."""
 
-    def call(program: Any, argument: Any) -> Any:
+    def call(program: Program, argument: object) -> bool:
         raise NotImplementedError("only kernels call this")
 
     # numba matches the two functions' parameters by name and annotation.
@@ -212,81 +238,83 @@ _finish = _method("finish")
 
 
 @inlined
+def _view(agent: Cell, reports: Holes, reported: int, plan: Plan, time: int, filled: int) -> View:
+    goal, _, remaining, moves, began = plan
+    return View(agent, reports, reported, goal, remaining, moves, time - began, time, filled)
+
+
+@inlined
+def _execute(
+    world: Parameters, key: Word, plan: Plan, agent: Cell, time: int
+) -> tuple[Cell, Cell, Plan]:
+    """Make the plan's next move. Returns the move as meant, the agent's cell and the rest."""
+    made = move = first_move(plan.origin, plan.goal)
+    if world.determinism < 1 and uniform(key, 2 * time) >= world.determinism:
+        made = slipped(move, uniform(key, 2 * time + 1))
+    origin = plan.origin[0] + move[0], plan.origin[1] + move[1]
+    rest = Plan(plan.goal, origin, plan.remaining - 1, plan.moves + 1, plan.began)
+    return move, moved(agent, made, world.grid), rest
+
+
+@inlined
 def _run_trial(
-    rules: Rules, program: Any, seed: Any, holes: Holes, reports: Holes
-) -> tuple[float, float, int, int]:
-    hole_key, slip_key = scramble(seed, streams.HOLES), scramble(seed, streams.SLIPS)
-    noise_key = scramble(seed, streams.NOISE)
-    agent = believed = pick_cell(rules.grid, uniform(scramble(seed, streams.START), 0))
-    birth = pick(rules.gestation[0], rules.gestation[1], uniform(hole_key, 0))
-    steps = -(-rules.ticks // rules.dynamism)
-    time = live = appeared = filled = reported = drawn = 0
-    # The plan is the route from `planned`, where the agent would be had no move slipped.
-    goal, planned, move = NOWHERE, agent, (0, 0)
-    remaining = moves = began = actions = deliberations = plans = 0
-    commitment = 0.0
+    world: Parameters, program: Program, seed: Word, holes: Holes, reports: Holes, row: np.void
+) -> None:
+    """Count the trial's measures in `row`."""
+    hole_key = scramble(seed, HOLES)
+    agent = believed = pick_cell(world.grid, uniform(scramble(seed, START), 0))
+    births = Births(0, pick(world.gestation[0], world.gestation[1], uniform(hole_key, 0)))
+    steps = -(-world.ticks // world.dynamism)
+    time = live = filled = reported = drawn = plans = 0
+    plan, move = Plan(NOWHERE, agent, 0, 0, 0), (0, 0)
     _start(program, seed)
 
     while time < steps:
-        tick = time * rules.dynamism
-        live, appeared, birth = _advance(rules, hole_key, holes, live, appeared, birth, tick)
-        view = View(believed, reports, reported, goal, remaining, moves, time - began, time, filled)
-        looks = time == 0 or _should_look(program, view)
-        if looks:
+        tick = time * world.dynamism
+        live, births = _advance(world, hole_key, holes, live, births, tick)
+        view = _view(believed, reports, reported, plan, time, filled)
+        if looks := time == 0 or _should_look(program, view):
             believed = agent
-            view = View(agent, reports, 0, goal, remaining, moves, time - began, time, filled)
-            reported, drawn, untidy = _look(rules, noise_key, drawn, holes, live, view, tick)
-            time += rules.sensing_cost
+            reported, drawn, stale = _look(world, seed, drawn, holes[:live], reports, agent, tick)
+            time += world.sensing_cost
         else:
-            believed, untidy = moved(believed, move, rules.grid), True
+            believed, stale = moved(believed, move, world.grid), True
             reported = _remove(reports, reported, believed, 0)[0]
-        if untidy:
+        if stale:
             live, found = _remove(holes, live, agent if looks or move != (0, 0) else NOWHERE, tick)
             filled += found
         if time >= steps:
             break
 
-        view = View(believed, reports, reported, goal, remaining, moves, time - began, time, filled)
+        view = _view(believed, reports, reported, plan, time, filled)
         if _reconsider(program, view):
-            if moves + remaining > 1:
-                commitment += (moves - 1) / (moves + remaining - 1)
+            if plan.moves + plan.remaining > 1:
+                row["commitment"] += (plan.moves - 1) / (plan.moves + plan.remaining - 1)
                 plans += 1
-            goal, planned, remaining, moves, began = closest(view), believed, 0, 0, time
+            goal = closest(view)
+            plan = Plan(goal, believed, distance(believed, goal) if reported else 0, 0, time)
             if reported:
-                remaining = distance(believed, goal)
-                deliberations += 1
-                time += rules.planning_cost
+                row["deliberations"] += 1
+                time += world.planning_cost
                 if time >= steps:
                     break
 
         move = (0, 0)
-        if remaining:
-            made = move = first_move(planned, goal)
-            planned = planned[0] + move[0], planned[1] + move[1]
-            if rules.determinism < 1 and uniform(slip_key, 2 * time) >= rules.determinism:
-                made = slipped(move, uniform(slip_key, 2 * time + 1))
-            agent = moved(agent, made, rules.grid)
-            remaining, moves, actions = remaining - 1, moves + 1, actions + 1
+        if plan.remaining:
+            move, agent, plan = _execute(world, scramble(seed, SLIPS), plan, agent, time)
+            row["actions"] += 1
         time += 1
 
-    _finish(program, View(believed, reports, reported, goal, remaining, moves, 0, time, filled))
-    appeared = _advance(rules, hole_key, holes, live, appeared, birth, rules.ticks)[1]
-    return (
-        filled / max(appeared, 1),
-        commitment / plans if plans else np.nan,
-        actions,
-        deliberations,
-    )
+    _finish(program, _view(believed, reports, reported, plan, time, filled))
+    births = _advance(world, hole_key, holes, live, births, world.ticks)[1]
+    row["effectiveness"] = filled / max(births.appeared, 1)
+    row["commitment"] = row["commitment"] / plans if plans else np.nan
 
 
 # Programs are compiled in from any file of this folder.
 @kernel(uses=[streams, *sorted(Path(__file__).parent.glob("*.py"))], _nrt=False)
 def _run_trials(
-    rules: Rules, program: Any, seeds: Any, holes: Holes, reports: Holes, measures: Any
+    world: Parameters, program: Program, seeds: NDArray, holes: Holes, reports: Holes, rows: NDArray
 ) -> None:
     for trial in range(len(seeds)):
-        effectiveness, commitment, actions, deliberations = _run_trial(
-            rules, program, seeds[trial], holes, reports
-        )
-        measures[trial, 0], measures[trial, 1] = effectiveness, commitment
-        measures[trial, 2], measures[trial, 3] = actions, deliberations
+        _run_trial(world, program, seeds[trial], holes, reports, rows[trial])

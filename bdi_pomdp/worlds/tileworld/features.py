@@ -1,7 +1,6 @@
 """What a learned table knows of Tileworld: the distance and age of the goal and closest hole."""
 
 import math
-from typing import Any
 
 from bdi_pomdp.agents.protocols import Intention
 from bdi_pomdp.worlds.tileworld.geometry import Cell, distance
@@ -11,7 +10,7 @@ from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 NAMES = ("goal_distance", "goal_age", "other_distance", "other_age")
 
 
-def features(beliefs: Beliefs, intention: Intention) -> dict[str, Any]:
+def features(beliefs: Beliefs, intention: Intention) -> dict[str, float]:
     """The goal is the plan's end. The other is the hole that deliberating would choose instead.
 
     Distances are in moves and ages in ticks. Both are infinite where no such hole is seen, save

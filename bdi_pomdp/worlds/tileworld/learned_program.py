@@ -1,16 +1,16 @@
 """`Follower` and `explore` over Tileworld's features, as a program for the compiled engine."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bdi_pomdp.agents import learned
 from bdi_pomdp.agents.learned import BASELINE, CUT, HAS_PLAN, MOVES, Follower, Trace
 from bdi_pomdp.policies.features import Binned
 from bdi_pomdp.worlds.tileworld import engine, features
-from bdi_pomdp.worlds.tileworld.engine import AGE, NOWHERE, View, cell_of, closest, inlined
+from bdi_pomdp.worlds.tileworld.engine import AGE, NOWHERE, Program, View, cell_of, closest, inlined
 from bdi_pomdp.worlds.tileworld.geometry import Cell, distance
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
@@ -24,7 +24,7 @@ class LearnedProgram(NamedTuple):
     `edges` has a row for each of NAMES, padded with NaN; a feature that the table lacks has none.
     """
 
-    baseline: Any
+    baseline: Program
     edges: NDArray[np.float64]
     strides: NDArray[np.int64]
     entries: NDArray[np.uint8]
@@ -33,7 +33,7 @@ class LearnedProgram(NamedTuple):
     rows: NDArray[np.int64]
     draw: NDArray[np.uint64]
 
-    def start(self, seed: Any) -> None:
+    def start(self, seed: np.uint64) -> None:
         self.draw[0] = seed * _INCREMENT
 
     def should_look(self, view: View) -> bool:
@@ -94,7 +94,7 @@ def _record(program: LearnedProgram, pair: int, view: View) -> None:
     program.rows[0] = row + 1
 
 
-def build(follower: Follower, baseline: Any) -> LearnedProgram | None:
+def build(follower: Follower, baseline: Program) -> LearnedProgram | None:
     """The program, or None if the follower's features are not Tileworld's own."""
     space = follower.table.space
     if follower.features is not features.features or not set(space.names) <= set(NAMES):
@@ -118,7 +118,7 @@ def build(follower: Follower, baseline: Any) -> LearnedProgram | None:
 
 
 def explore(
-    settings: TileworldSettings, program: LearnedProgram, chances: Any, seeds: Sequence[int]
+    settings: TileworldSettings, program: LearnedProgram, chances: ArrayLike, seeds: Sequence[int]
 ) -> Trace:
     # Every decision takes a step or more, and each trial adds a row for its end.
     trace = _trace(len(seeds) * (settings.ticks // settings.dynamism + 2))

@@ -8,7 +8,7 @@ a row; this module does the rest.
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,12 @@ from bdi_pomdp.common.threads import map_threads, thread_count
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Choices, Residual, Values
 from bdi_pomdp.worlds.tileworld.abstraction import state_space
-from bdi_pomdp.worlds.tileworld.layout import lay_out
+from bdi_pomdp.worlds.tileworld.grid_tables import grid_tables
+
+Result = TypeVar("Result")
+
+# The least and the greatest change in value, and the number of choices that changed.
+Changes = tuple[float, float, int]
 
 # How a pass picks each state's action.
 BEST, FOLLOW, IMPROVE = range(3)
@@ -50,7 +55,7 @@ class MetaOperator(ABC):
     def __init__(self, grid: int, symmetric: bool, threads: int | None) -> None:
         self.space = state_space(grid, symmetric)
         self.size = self.space.size
-        self.layout = lay_out(grid, symmetric)
+        self.tables = grid_tables(grid, symmetric)
         self._threads = min(thread_count(threads), 1 + self.size // _THREADED_STATES)
         self._policy: Choices | None = None
 
@@ -59,7 +64,7 @@ class MetaOperator(ABC):
         """The same model as a sparse MDP with the same state numbers. For small grids."""
 
     @abstractmethod
-    def _prepare(self, work: Pass) -> Callable[[int], tuple[float, float, int]]:
+    def _prepare(self, work: Pass) -> Callable[[int], Changes]:
         """Gather what slices need of each other; return the function that does one slice."""
 
     def lower_bound(self) -> Values:
@@ -85,10 +90,10 @@ class MetaOperator(ABC):
         return following
 
     def rounding(self, values: Values) -> float:
-        # No sum is longer than two per cell, and no iterate strays far beyond the true values.
-        return float(8 * self.layout.grid**2 * np.finfo(float).eps * self.largest_value)
+        # A backup adds at most two terms for each cell, and none is far above `largest_value`.
+        return float(8 * self.tables.grid**2 * np.finfo(float).eps * self.largest_value)
 
-    def _each_slice(self, function: Callable[[int], Any]) -> list[Any]:
+    def _each_slice(self, function: Callable[[int], Result]) -> list[Result]:
         return map_threads(function, range(self.space.shape[0]), self._threads)
 
     def _run(
@@ -97,18 +102,13 @@ class MetaOperator(ABC):
         mode = BEST if policy is None else IMPROVE
         if self._policy is not None:
             mode, policy = FOLLOW, self._policy
-        work = Pass(
-            self._shaped(values, np.float64),
-            self._shaped(out, np.float64),
-            self._shaped(policy, np.uint8),
-            mode,
-            float(margin),
-            out is values,
-        )
+        arrays = (values, np.float64), (out, np.float64), (policy, np.uint8)
+        old, new, choices = (self._shaped(array, dtype) for array, dtype in arrays)
+        work = Pass(old, new, choices, mode, float(margin), out is values)
         lows, highs, changed = zip(*self._each_slice(self._prepare(work)), strict=True)
         return Residual(min(lows), max(highs), sum(changed))
 
-    def _shaped(self, array: NDArray[Any] | None, dtype: type) -> NDArray[Any]:
+    def _shaped(self, array: NDArray | None, dtype: type) -> NDArray:
         if array is None:
             return np.empty((0, 0, 0), dtype)
         if array.shape != (self.size,) or array.dtype != dtype or not array.flags.c_contiguous:
@@ -117,26 +117,21 @@ class MetaOperator(ABC):
 
 
 @kernel()
-def settle_row(
-    work: Pass, part: int, agent: int, act: Values, deliberate: Values
-) -> tuple[float, float, int]:
-    """Choose between the two actions along a row, overwriting `act` with the new values.
-
-    Returns the least and the greatest change in value, and how many choices changed.
-    """
+def maximise_row(work: Pass, part: int, agent: int, act: Values, deliberate: Values) -> Changes:
+    """Choose between the two actions along a row, overwriting `act` with the new values."""
     changed = 0
+    if work.mode == IMPROVE:
+        choices = work.choices[part, agent]
+        for closest in range(len(act)):
+            gain = deliberate[closest] - act[closest]
+            switch = (-gain if choices[closest] else gain) > work.margin
+            choices[closest] ^= switch
+            changed += switch
     if work.mode == FOLLOW:
         choices = work.choices[part, agent]
         for closest in range(len(act)):
             act[closest] = deliberate[closest] if choices[closest] else act[closest]
     else:
-        if work.mode == IMPROVE:
-            choices = work.choices[part, agent]
-            for closest in range(len(act)):
-                gain = deliberate[closest] - act[closest]
-                switch = (-gain if choices[closest] else gain) > work.margin
-                choices[closest] ^= switch
-                changed += switch
         for closest in range(len(act)):
             act[closest] = max(act[closest], deliberate[closest])
 

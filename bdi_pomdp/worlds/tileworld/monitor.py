@@ -15,15 +15,8 @@ from bdi_pomdp.worlds.tileworld.planner import Beliefs
 # The blind actions skip the look that would begin the next cycle, unless the plan has ended.
 ACTIONS = ("act", "deliberate", "act blind", "deliberate blind")
 SIGHTS = (
-    "blind",
-    "goal",
-    "goal+near",
-    "goal+near+again",
-    "nothing",
-    "near",
-    "near+again",
-    "far",
-    "far+again",
+    *("blind", "goal", "goal+near", "goal+near+again"),
+    *("nothing", "near", "near+again", "far", "far+again"),
 )
 NO_LOOK, GOAL, GOAL_AND_NEAR, _, NOTHING, NEAR, _, FAR, _ = range(len(SIGHTS))
 SIGHT_COUNT = len(SIGHTS)

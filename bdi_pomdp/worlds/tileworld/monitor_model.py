@@ -18,19 +18,23 @@ from scipy import sparse
 
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.worlds.tileworld import monitor
-from bdi_pomdp.worlds.tileworld.cost_aware_chances import regret_table
+from bdi_pomdp.worlds.tileworld.cost_aware_dynamics import regret_table
 from bdi_pomdp.worlds.tileworld.hole_rates import HoleRates
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
 NOWHERE, FAR, NEAR = range(3)
-# The model is coarse, so the controller must have an answer to sights that it would rule out.
-SURPRISE = 1e-3
+# The chance of a sight that the model rules out. The model is coarse, so such sights do occur,
+# and the controller must have a successor for each.
+UNMODELLED = 1e-3
 
 
-class Situation(NamedTuple):
+class HiddenState(NamedTuple):
     left: int
+    """The moves left in the plan."""
     there: bool
+    """Whether the intended hole is there."""
     other: int
+    """Where the closest other hole is: NOWHERE, FAR or NEAR."""
     familiar: bool = False
     """Whether the closest other hole was already there at the look before."""
 
@@ -41,17 +45,17 @@ class Look(NamedTuple):
     true: bool
 
 
-class State(NamedTuple):
-    situation: Situation
+class MonitorState(NamedTuple):
+    hidden: HiddenState
     look: Look | None
 
 
 def monitor_model(settings: TileworldSettings, discount: float) -> POMDP:
     """Explore the states that can be reached from an empty world."""
-    odds = _Odds(settings)
+    events = _Events(settings)
     actions = monitor.ACTIONS if settings.sensing_cost else monitor.ACTIONS[:2]
-    states = [State(Situation(0, False, NOWHERE), Look(False, NOWHERE, False))]
-    # Number 0 is the end.
+    states = [MonitorState(HiddenState(0, False, NOWHERE), Look(False, NOWHERE, False))]
+    # State 0 is the absorbing end.
     numbers = {states[0]: 1}
     entries = [[(1.0, 0, 0)] for _ in actions]
     rewards = [[0.0] * len(actions)]
@@ -59,7 +63,7 @@ def monitor_model(settings: TileworldSettings, discount: float) -> POMDP:
         rewards.append([])
         for action, listed in enumerate(entries):
             blind, deliberate = divmod(action, 2)
-            outcomes, filled, steps = odds.outcomes(state, bool(deliberate), bool(blind))
+            outcomes, filled, steps = events.outcomes(state, bool(deliberate), bool(blind))
             going_on = discount ** (steps - 1)
             rewards[-1].append(filled * going_on)
             listed.append((1 - going_on, numbers[state], 0))
@@ -72,16 +76,13 @@ def monitor_model(settings: TileworldSettings, discount: float) -> POMDP:
     size, names = len(states) + 1, monitor.observation_names(settings.grid)
     seen = [(1.0, 0, len(names) - 1)]
     for state, number in numbers.items():
-        first = state.situation.left * monitor.SIGHT_COUNT
-        seen += [(chance, number, first + sight) for chance, sight in odds.sights(state)]
+        first = state.hidden.left * monitor.SIGHT_COUNT
+        seen += [(chance, number, first + sight) for chance, sight in events.sights(state)]
+    transitions = [_matrix(listed, size, size) for listed in entries]
+    arrays = transitions, [_matrix(seen, size, len(names))] * len(actions), np.array(rewards)
+    start = np.arange(size) == 1
     return POMDP(
-        [_matrix(listed, size, size) for listed in entries],
-        [_matrix(seen, size, len(names))] * len(actions),
-        np.array(rewards),
-        discount=discount,
-        start=np.arange(size) == 1,
-        action_names=actions,
-        observation_names=names,
+        *arrays, discount=discount, start=start, action_names=actions, observation_names=names
     )
 
 
@@ -94,7 +95,7 @@ def _either(chance: float) -> tuple[tuple[float, bool], ...]:
     return (chance, True), (1 - chance, False)
 
 
-class _Odds:
+class _Events:
     """Each method gives the possible outcomes of one event, with their probabilities."""
 
     def __init__(self, settings: TileworldSettings) -> None:
@@ -111,48 +112,48 @@ class _Odds:
         self.alone = self.others * math.exp(-waiting)
 
     def outcomes(
-        self, state: State, deliberate: bool, blind: bool
-    ) -> tuple[list[tuple[float, State]], float, float]:
+        self, state: MonitorState, deliberate: bool, blind: bool
+    ) -> tuple[list[tuple[float, MonitorState]], float, float]:
         """The next states, the holes filled less any regret, and the steps taken."""
-        situation, look = state
-        starts, steps = [(1.0, situation)], 1.0
+        hidden, look = state
+        starts, steps = [(1.0, hidden)], 1.0
         if look is not None:
             # A look shows the world as it was when the look began, so its time passes now.
             steps += self.settings.sensing_cost
-            starts = [(1.0, situation._replace(familiar=bool(situation.other)))]
+            starts = [(1.0, hidden._replace(familiar=bool(hidden.other)))]
             if deliberate and look.report != NOWHERE:
-                starts = list(self._adopt(situation, look))
+                starts = list(self._adopt(hidden, look))
             elif deliberate and not look.goal_seen:
-                other = FAR if situation.there or situation.other else NOWHERE
-                starts, deliberate = [(1.0, Situation(0, False, other, bool(other)))], False
+                other = FAR if hidden.there or hidden.other else NOWHERE
+                starts, deliberate = [(1.0, HiddenState(0, False, other, bool(other)))], False
         steps += self.settings.planning_cost * deliberate
 
         survival = math.exp(-self.rates.vanishing * steps)
         filled = survival * sum(chance for chance, at in starts if at.there and at.left == 1)
-        if deliberate and situation.there:
-            away = situation.left
+        if deliberate and hidden.there:
+            away = hidden.left
             switches = (each for each in starts if each[1].left < away)
             filled -= sum(chance * self.regret[away, at.left, away] for chance, at in switches)
-        outcomes: list[tuple[float, State]] = []
+        outcomes: list[tuple[float, MonitorState]] = []
         for first, start in starts:
             for second, moved in self._move(start, steps, survival):
                 for third, seen in [(1.0, None)] if blind and moved.left else self._look(moved):
                     if chance := first * second * third:
-                        outcomes.append((chance, State(moved, seen)))
+                        outcomes.append((chance, MonitorState(moved, seen)))
         return outcomes, filled, steps
 
-    def sights(self, state: State) -> Iterator[tuple[float, int]]:
-        situation, look = state
+    def sights(self, state: MonitorState) -> Iterator[tuple[float, int]]:
+        hidden, look = state
         if look is None:
             yield 1.0, monitor.NO_LOOK
             return
         # A true report comes again unless its hole is new or was misreported the last time.
-        repeats = look.true * situation.familiar * (1 - self.settings.noise)
+        repeats = look.true * hidden.familiar * (1 - self.settings.noise)
         for chance, again in _either(repeats):
             near, other = look.report == NEAR, look.report != NOWHERE
-            yield chance * (1 - SURPRISE), monitor.sight_of(look.goal_seen, other, near, again)
+            yield chance * (1 - UNMODELLED), monitor.sight_of(look.goal_seen, other, near, again)
         for sight in range(1, monitor.SIGHT_COUNT):
-            yield SURPRISE / (monitor.SIGHT_COUNT - 1), sight
+            yield UNMODELLED / (monitor.SIGHT_COUNT - 1), sight
 
     def _near_radius(self, left: int) -> int:
         return min(max(left - self.settings.planning_cost - 1, 0), self.reach)
@@ -161,30 +162,28 @@ class _Odds:
         radius = self._near_radius(left)
         return self.within[radius] if radius else 0.0
 
-    def _adopt(self, old: Situation, look: Look) -> Iterator[tuple[float, Situation]]:
+    def _adopt(self, old: HiddenState, look: Look) -> Iterator[tuple[float, HiddenState]]:
         """The plan to the closest report, at a distance that fits what is known of it."""
         radius = self._near_radius(old.left)
-        distances = (
-            range(1, radius + 1) if look.report == NEAR else range(radius + 1, len(self.within))
-        )
+        first, last = (1, radius) if look.report == NEAR else (radius + 1, len(self.within) - 1)
+        distances = range(first, last + 1)
         # A false report may be anywhere, even out of sight.
-        closest = -np.diff(np.exp(-(self.others - 1) * self.within)) + SURPRISE * np.diff(
-            self.rates.covered
-        )
+        anywhere = UNMODELLED * np.diff(self.rates.covered)
+        closest = -np.diff(np.exp(-(self.others - 1) * self.within)) + anywhere
         total = sum(closest[distance - 1] for distance in distances)
         another = (1 - self.alone if look.true else 1.0) if old.other else 0.0
         for distance in distances:
             chance = closest[distance - 1] / total
             if old.there:
                 other = NEAR if old.left <= self._near_radius(distance) else FAR
-                yield chance, Situation(distance, look.true, other, True)
+                yield chance, HiddenState(distance, look.true, other, True)
             else:
-                yield chance * another, Situation(distance, look.true, FAR, True)
-                yield chance * (1 - another), Situation(distance, look.true, NOWHERE)
+                yield chance * another, HiddenState(distance, look.true, FAR, True)
+                yield chance * (1 - another), HiddenState(distance, look.true, NOWHERE)
 
     def _move(
-        self, old: Situation, steps: float, survival: float
-    ) -> Iterator[tuple[float, Situation]]:
+        self, old: HiddenState, steps: float, survival: float
+    ) -> Iterator[tuple[float, HiddenState]]:
         """One move or wait, while holes vanish and appear."""
         left = max(old.left - 1, 0)
         near = self._near_share(left)
@@ -197,9 +196,9 @@ class _Odds:
         same = old.familiar * survival * math.exp(-self.appearing * steps / (self.others + 1))
         for (first, there), (second, other) in product(lasts, others):
             for third, familiar in _either(same if NOWHERE < other <= old.other else 0.0):
-                yield first * second * third, Situation(left, there, other, familiar)
+                yield first * second * third, HiddenState(left, there, other, familiar)
 
-    def _look(self, now: Situation) -> Iterator[tuple[float, Look]]:
+    def _look(self, now: HiddenState) -> Iterator[tuple[float, Look]]:
         """Whether the goal is reported, and the closest other report, true or false."""
         noise, share = self.settings.noise, self._near_share(now.left)
         others = self.others if now.other else 0.0

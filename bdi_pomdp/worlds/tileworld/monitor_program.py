@@ -24,7 +24,7 @@ class MonitorProgram(NamedTuple):
     reported: NDArray[np.int64]
     """[x, y]: the count at the last look that reported the cell."""
 
-    def start(self, seed: int) -> None:
+    def start(self, seed: np.uint64) -> None:
         self.state[NODE] = -1
         # Skip a number, so that the last trial's reports do not come "again".
         self.state[LOOKS] += 1
@@ -57,11 +57,6 @@ class MonitorProgram(NamedTuple):
 def build(monitor: Monitor) -> MonitorProgram:
     controller = monitor.controller
     grid = len(controller.observations) // SIGHT_COUNT
-    return MonitorProgram(
-        controller.node_actions.copy(),
-        controller.successors.copy(),
-        controller.start,
-        monitor.planning_cost,
-        np.zeros(2, np.int64),
-        np.zeros((grid, grid), np.int64),
-    )
+    graph = controller.node_actions.copy(), controller.successors.copy(), controller.start
+    memory = np.zeros(2, np.int64), np.zeros((grid, grid), np.int64)
+    return MonitorProgram(*graph, monitor.planning_cost, *memory)

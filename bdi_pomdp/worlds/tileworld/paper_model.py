@@ -17,8 +17,8 @@ from scipy import sparse
 from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Values
-from bdi_pomdp.worlds.tileworld.layout import Layout
-from bdi_pomdp.worlds.tileworld.meta_operator import MetaOperator, Pass, settle_row
+from bdi_pomdp.worlds.tileworld.grid_tables import GridTables
+from bdi_pomdp.worlds.tileworld.meta_operator import Changes, MetaOperator, Pass, maximise_row
 
 # The paper's score. Any positive worth gives the same table.
 WORTH = 10.0
@@ -34,59 +34,52 @@ class PaperModel(MetaOperator):
         self.discounts = self.discount, self.discount
         self.largest_value = WORTH / (1 - discount)
 
-        layout, cells = self.layout, grid * grid
+        tables, cells = self.tables, grid * grid
         agent, closest = np.ogrid[:cells, : cells + 1]
-        images = layout.images[layout.turns[closest], agent]
-        parts = layout.slices[closest].astype(np.int64)
+        images = tables.images[tables.turns[closest], agent]
+        parts = tables.slices[closest].astype(np.int64)
         # [agent, closest]: the number of the state that deliberating leads to.
-        self._adopted = (parts * cells + images) * (cells + 1) + layout.intentions[parts]
+        self._adopted = (parts * cells + images) * (cells + 1) + tables.intentions[parts]
 
-    def _prepare(self, work: Pass) -> Callable[[int], tuple[float, float, int]]:
+    def _prepare(self, work: Pass) -> Callable[[int], Changes]:
         adopted = work.values.reshape(-1)[self._adopted]
-        return lambda part: _update_slice(self.layout, self.discount, adopted, work, part)
+        return lambda part: _update_slice(self.tables, self.discount, adopted, work, part)
 
     def explicit(self) -> MDP:
-        layout = self.layout
+        tables = self.tables
         part, agent, closest = np.indices(self.space.shape).reshape(3, -1)
-        intention, state = layout.intentions[part], np.arange(self.size)
-        ahead = layout.neighbours[agent, layout.headings[intention, agent]]
+        intention, state = tables.intentions[part], np.arange(self.size)
+        ahead = tables.neighbours[agent, tables.headings[intention, agent]]
         cell, on_route = agent.astype(np.int32), agent == closest
-        for _ in range(layout.grid):
-            cell = layout.neighbours[cell, layout.headings[intention, cell]]
+        for _ in range(tables.grid):
+            cell = tables.neighbours[cell, tables.headings[intention, cell]]
             on_route |= cell == closest
-        successors = (
-            np.ravel_multi_index((part, ahead, closest), self.space.shape),
-            self._adopted[agent, closest],
-        )
-        transitions = [
-            sparse.csr_array(
-                (np.ones(self.size), (state, np.where(agent == closest, state, successor))),
-                shape=(self.size, self.size),
-            )
-            for successor in successors
-        ]
+        adopted = self._adopted[agent, closest]
+        ends = np.ravel_multi_index((part, ahead, closest), self.space.shape)
+        successors = np.where(agent == closest, state, np.stack([ends, adopted]))
+        transitions = [sparse.eye_array(self.size, format="csr")[each] for each in successors]
         rewards = np.where(on_route[:, None], WORTH, [FUTILE_MOVE, 0])
         return MDP(transitions, rewards, discount=self.discount)
 
 
-@kernel(uses=[settle_row, Layout])
+@kernel(uses=[maximise_row, GridTables])
 def _update_slice(
-    layout: Layout, discount: float, adopted: Values, work: Pass, part: int
-) -> tuple[float, float, int]:
+    tables: GridTables, discount: float, adopted: Values, work: Pass, part: int
+) -> Changes:
     """The module's recurrence, for the states of one intention."""
-    values, headings = work.values[part], layout.headings[layout.intentions[part]]
+    values, headings = work.values[part], tables.headings[tables.intentions[part]]
     act, deliberate = np.empty(values.shape[1]), np.empty(values.shape[1])
     low, high, changed = np.inf, -np.inf, 0
-    for agent in layout.orders[part]:
-        cell = ahead = layout.neighbours[agent, headings[agent]]
+    for agent in tables.orders[part]:
+        cell = ahead = tables.neighbours[agent, headings[agent]]
         for closest in range(len(act)):
             act[closest] = FUTILE_MOVE + discount * values[ahead, closest]
             deliberate[closest] = discount * adopted[agent, closest]
-        for _ in range(layout.grid):
+        for _ in range(tables.grid):
             act[cell] = WORTH + discount * values[ahead, cell]
             deliberate[cell] = WORTH + discount * adopted[agent, cell]
-            cell = layout.neighbours[cell, headings[cell]]
+            cell = tables.neighbours[cell, headings[cell]]
         act[agent] = deliberate[agent] = WORTH + discount * values[agent, agent]
-        least, most, switched = settle_row(work, part, agent, act, deliberate)
+        least, most, switched = maximise_row(work, part, agent, act, deliberate)
         low, high, changed = min(low, least), max(high, most), changed + switched
     return low, high, changed

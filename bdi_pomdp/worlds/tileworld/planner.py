@@ -8,7 +8,7 @@ from bdi_pomdp.worlds.tileworld.geometry import Cell, distance, moved, route
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
 
-class Hole(NamedTuple):
+class SeenHole(NamedTuple):
     """A hole as it was reported: where, and how many ticks after it appeared."""
 
     cell: Cell
@@ -19,7 +19,7 @@ class Beliefs(NamedTuple):
     """The agent's own cell and the holes of its last look, oldest first."""
 
     agent: Cell
-    holes: tuple[Hole, ...]
+    holes: tuple[SeenHole, ...]
 
     def closest(self, goal: Cell | None = None) -> Cell | None:
         """The cell of the closest hole. The goal wins a tie, and then the oldest."""
@@ -44,12 +44,10 @@ class ClosestHolePlanner(Planner):
         agent = moved(beliefs.agent, action or (0, 0), self._grid)
         return Beliefs(agent, tuple(hole for hole in beliefs.holes if hole.cell != agent))
 
-    def options(self, beliefs: Beliefs, intention: Intention) -> Sequence[Hole]:
+    def options(self, beliefs: Beliefs, intention: Intention) -> Sequence[SeenHole]:
         return beliefs.holes
 
-    def choose(
-        self, beliefs: Beliefs, options: Sequence[Hole], intention: Intention
-    ) -> Cell | None:
+    def choose(self, beliefs: Beliefs, options: object, intention: Intention) -> Cell | None:
         return beliefs.closest(intention.goal)
 
     def plan(self, beliefs: Beliefs, goal: Cell) -> list[Cell]:

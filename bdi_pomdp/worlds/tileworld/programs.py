@@ -1,6 +1,7 @@
 """The built-in strategies as programs for the compiled engine."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from bdi_pomdp.agents.learned import Follower
 from bdi_pomdp.agents.strategies import Bold, Cautious, Every
 from bdi_pomdp.worlds.tileworld import learned_program, monitor, monitor_program, strategies
-from bdi_pomdp.worlds.tileworld.engine import AGE, View, closest, sees_goal
+from bdi_pomdp.worlds.tileworld.engine import AGE, Program, View, closest, sees_goal
 from bdi_pomdp.worlds.tileworld.geometry import distance, mean_distances
 
 EVERY, TARGET_GONE, NEARER_HOLE, ANY_HOLE, DDS = range(5)
@@ -73,7 +74,7 @@ class TableProgram(NamedTuple):
 def _table_program(strategy: strategies.FollowTable) -> TableProgram:
     table = strategy.table
     symmetry = table.space.symmetry
-    # One type for the kernel, also after a trip to a worker has made the entries writable.
+    # numba compiles again for a writable array, and pickling to a worker makes this one writable.
     entries = table.entries.view()
     entries.flags.writeable = False
     grid = round(table.space.shape[1] ** 0.5)
@@ -81,18 +82,16 @@ def _table_program(strategy: strategies.FollowTable) -> TableProgram:
     ranks, agents = np.ogrid[: len(goals), :cells]
     # A hole underfoot is never reported, so the agent is elsewhere.
     states = ((ranks * cells + agents) * (cells + 1) + goals)[agents != goals]
-    keeps_closest = not np.any(entries[states >> 3] >> (states & 7) & 1)
-    return TableProgram(
-        grid, entries, symmetry.ranks, symmetry.turns, symmetry.images, keeps_closest
-    )
+    keeps = not np.any(entries[states >> 3] >> (states & 7) & 1)
+    return TableProgram(grid, entries, symmetry.ranks, symmetry.turns, symmetry.images, keeps)
 
 
-def _learned_program(follower: Follower) -> Any:
+def _learned_program(follower: Follower) -> Program | None:
     baseline = program_for(follower.baseline or Bold())
     return learned_program.build(follower, baseline) if type(baseline) is RuleProgram else None
 
 
-_BUILDERS: dict[type, Any] = {
+_BUILDERS: dict[type, Callable[..., Program | None]] = {
     Bold: lambda _: RuleProgram(EVERY),
     Cautious: lambda _: RuleProgram(EVERY, interval=0),
     Every: lambda every: RuleProgram(EVERY, interval=every.moves),
@@ -101,10 +100,7 @@ _BUILDERS: dict[type, Any] = {
     strategies.AnyHole: lambda rule: RuleProgram(ANY_HOLE, dynamism=rule.dynamism),
     strategies.SensingInterval: lambda rule: RuleProgram(NEARER_HOLE, sensing_interval=rule.moves),
     strategies.DeliberationScheduling: lambda rule: RuleProgram(
-        DDS,
-        dynamism=rule.dynamism,
-        mean_gestation=rule.mean_gestation,
-        mean_distances=mean_distances(rule.grid),
+        DDS, NEVER, 1, rule.dynamism, rule.mean_gestation, mean_distances(rule.grid)
     ),
     strategies.FollowTable: _table_program,
     Follower: _learned_program,
@@ -112,7 +108,7 @@ _BUILDERS: dict[type, Any] = {
 }
 
 
-def program_for(strategy: Any) -> Any:
+def program_for(strategy: object) -> Program | None:
     """The strategy's program, or None. A subclass has none, since it may decide otherwise."""
     builder = _BUILDERS.get(type(strategy))
     return None if builder is None else builder(strategy)

@@ -26,9 +26,8 @@ class TileworldScene:
         holes = {hole.cell for hole in world.holes}
         yield Shape("target", sorted(holes))
         if beliefs is not None:
-            yield Shape(
-                "belief", sorted({hole.cell for hole in beliefs.holes} - holes - {world.agent})
-            )
+            believed = {hole.cell for hole in beliefs.holes}
+            yield Shape("belief", sorted(believed - holes - {world.agent}))
         if world.settings.sight < world.settings.grid - 1:
             (x, y), reach = world.agent, world.settings.sight + 0.5
             signs = (-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)

@@ -1,7 +1,6 @@
 """Tileworld's own reconsideration rules. Each deliberates when it has no plan."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from bdi_pomdp.agents.protocols import Intention
 from bdi_pomdp.agents.strategies import whole_interval
@@ -75,7 +74,7 @@ class FollowTable:
         return not intention.plan or self.table.reconsider(**abstract(beliefs, intention))
 
 
-def rules(settings: TileworldSettings) -> dict[str, Any]:
+def rules(settings: TileworldSettings) -> dict[str, object]:
     return {
         "target-gone": TargetGone(),
         "nearer-hole": NearerHole(),

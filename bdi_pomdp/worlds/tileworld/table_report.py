@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.worlds.tileworld.geometry import Cell, route
-from bdi_pomdp.worlds.tileworld.layout import Layout, lay_out
+from bdi_pomdp.worlds.tileworld.grid_tables import GridTables, grid_tables
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,7 +36,7 @@ class Habits(NamedTuple):
 
 def habits(table: Table, grid: int) -> Habits:
     """Count over every intention, or over an even spread of them on grids above 20."""
-    layout, choices = lay_out(grid, symmetric=True), table.choices()
+    layout, choices = grid_tables(grid, symmetric=True), table.choices()
     kept = len(layout.intentions) - 1
     mirror_images = np.bincount(layout.slices)
     tally = np.zeros((len(CASES), grid, 2))
@@ -52,7 +52,7 @@ def habits(table: Table, grid: int) -> Habits:
     return Habits(shares(CASES, tally.sum(axis=1)), shares(range(grid), tally[_OFF_ROUTE]))
 
 
-def _classify(layout: Layout, intention: int) -> tuple[NDArray[Any], ...]:
+def _classify(layout: GridTables, intention: int) -> tuple[NDArray[Any], ...]:
     """For each [agent, closest]: its case, the moves saved, and whether it can occur."""
     rings = layout.distances.astype(int)
     away = rings[:, [intention]]

@@ -10,7 +10,7 @@ from bdi_pomdp.worlds.tileworld import features as tile_features
 from bdi_pomdp.worlds.tileworld import monitor, strategies
 from bdi_pomdp.worlds.tileworld.abstraction import grid_of
 from bdi_pomdp.worlds.tileworld.geometry import MOVES, Cell, distance, moved, slipped
-from bdi_pomdp.worlds.tileworld.planner import Beliefs, ClosestHolePlanner, Hole
+from bdi_pomdp.worlds.tileworld.planner import Beliefs, ClosestHolePlanner, SeenHole
 from bdi_pomdp.worlds.tileworld.scene import TileworldScene
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
@@ -66,7 +66,7 @@ class Tileworld:
                 if uniform(self._noise_key, 2 * self._reports) < settings.noise:
                     cell = pick_cell(settings.grid, uniform(self._noise_key, 2 * self._reports + 1))
             if cell != agent:
-                reports.append(Hole(cell, self._tick - born))
+                reports.append(SeenHole(cell, self._tick - born))
         if settings.sensing_cost:
             self.wait(settings.sensing_cost)
         return Beliefs(agent, tuple(reports))

@@ -17,8 +17,8 @@ import numpy as np
 
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.worlds.tileworld.geometry import window_widths
+from bdi_pomdp.worlds.tileworld.grid_tables import STAY
 from bdi_pomdp.worlds.tileworld.hole_rates import HoleRates
-from bdi_pomdp.worlds.tileworld.layout import STAY
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
 OLD, NEW, INTENDED = range(3)
@@ -28,7 +28,7 @@ OLD, NEW, INTENDED = range(3)
 REGRET_WEIGHT = 4.0
 
 
-class Interval(NamedTuple):
+class Transition(NamedTuple):
     """What the world does while one action lasts."""
 
     steps: float
@@ -41,9 +41,9 @@ class Interval(NamedTuple):
     """[OLD, NEW or INTENDED, ring]: that the closest hole outlasts the action."""
 
 
-class Chances(NamedTuple):
-    step: Interval
-    rethink: Interval
+class Dynamics(NamedTuple):
+    step: Transition
+    deliberation: Transition
     """A deliberation and the move after it."""
     slips: Values
     """[heading meant, heading taken]."""
@@ -57,7 +57,7 @@ class Chances(NamedTuple):
     """[agent to intention, agent to closest, closest to intention]: holes lost by switching."""
 
 
-def chances_for(settings: TileworldSettings, discount: float) -> Chances:
+def dynamics_for(settings: TileworldSettings, discount: float) -> Dynamics:
     grid, rates = settings.grid, HoleRates(settings)
     cells, rings = grid * grid, np.arange(grid + 1)
     widths = window_widths(grid)
@@ -71,35 +71,33 @@ def chances_for(settings: TileworldSettings, discount: float) -> Chances:
         return -np.expm1(-holes / cells * counted) / np.maximum(sizes, 1)
 
     def outlasts(steps: float, now: Callable[..., Values], later: Callable[..., Values]) -> Values:
-        """What is left of the chance to last until arrival, once later steps have had theirs."""
+        """P(lasts these steps and the walk) / P(lasts the walk): the factor for these steps."""
         return np.minimum(1, now(walk + steps) / np.maximum(later(walk), 1e-12))
 
-    def interval(steps: float, *survivals: Values) -> Interval:
+    def transition(steps: float, *survivals: Values) -> Transition:
         born = rates.appearing * steps * float(new((steps - 1) / 2))
         none_closer = np.exp(-born / cells * inside)
         survival = np.array(survivals) * (rings <= settings.sight)
         survival[:, grid] = 1
-        return Interval(steps, discount**steps, none_closer * per_cell(born), none_closer, survival)
+        return Transition(
+            steps, discount**steps, none_closer * per_cell(born), none_closer, survival
+        )
 
     steady = np.full(grid + 1, math.exp(-rates.vanishing * step))
-    rethink = step + settings.planning_cost
+    deliberation = step + settings.planning_cost
     slips = np.eye(STAY + 1)
-    slips[:STAY, :STAY] = np.where(
-        np.eye(STAY), settings.determinism, (1 - settings.determinism) / 7
-    )
-    return Chances(
-        interval(step, steady, outlasts(step, new, new), outlasts(step, old, old)),
-        interval(rethink, outlasts(rethink, old, old), outlasts(rethink, new, old)),
-        slips,
-        per_cell(rates.waiting),
-        np.exp(-rates.waiting / cells * counted),
-        math.exp(-rates.vanishing * rates.trip),
-        regret_table(rates, settings),
-    )
+    astray = (1 - settings.determinism) / 7
+    slips[:STAY, :STAY] = np.where(np.eye(STAY), settings.determinism, astray)
+    planned = outlasts(deliberation, old, old), outlasts(deliberation, new, old)
+    stepped = steady, outlasts(step, new, new), outlasts(step, old, old)
+    actions = transition(step, *stepped), transition(deliberation, *planned)
+    background = per_cell(rates.waiting), np.exp(-rates.waiting / cells * counted)
+    still_there = math.exp(-rates.vanishing * rates.trip)
+    return Dynamics(*actions, slips, *background, still_there, regret_table(rates, settings))
 
 
 def regret_table(rates: HoleRates, settings: TileworldSettings) -> Values:
-    """The state forgets one of two holes, whichever way the agent goes, but the world does not.
+    """The holes lost by switching, which the state cannot show: it drops the hole left behind.
 
     Keeping the intention leaves a new hole for later. Switching leaves one that is older by a
     gestation or more, and less likely to last. That counts as far as the agent has time to spare

@@ -12,7 +12,7 @@ HEADINGS = (*MOVES, (0, 0))
 STAY = len(MOVES)
 
 
-class Layout(NamedTuple):
+class GridTables(NamedTuple):
     """The number grid² stands for "none", as an intention or as the closest hole."""
 
     grid: int
@@ -34,7 +34,7 @@ class Layout(NamedTuple):
     """[intention]: the symmetry that takes it to its slice's intention."""
 
 
-def lay_out(grid: int, symmetric: bool) -> Layout:
+def grid_tables(grid: int, symmetric: bool) -> GridTables:
     cells = grid * grid
     x, y = np.divmod(np.arange(cells, dtype=np.int16), grid)
     across, down = x[:, None] - x, y[:, None] - y
@@ -49,12 +49,11 @@ def lay_out(grid: int, symmetric: bool) -> Layout:
     neighbours = (np.array(ends) @ (grid, 1)).astype(np.int32)
 
     symmetry = SquareSymmetry(grid)
-    if symmetric:
-        intentions, slices, turns = symmetry.kept, symmetry.ranks, symmetry.turns
-    else:
+    intentions, slices, turns = symmetry.kept, symmetry.ranks, symmetry.turns
+    if not symmetric:
         intentions = slices = np.arange(cells + 1, dtype=np.int32)
         turns = np.zeros_like(slices)
     orders = np.argsort(distances.T[intentions], kind="stable").astype(np.int32, order="C")
-    return Layout(
+    return GridTables(
         grid, distances, headings, neighbours, intentions, orders, slices, symmetry.images, turns
     )
