@@ -28,11 +28,9 @@ from bdi_pomdp.solvers.pomdp.relaxations import (
 )
 from bdi_pomdp.solvers.pomdp.search import search
 from bdi_pomdp.solvers.pomdp.solution import POMDPSolution
+from bdi_pomdp.solvers.table import POMDP_SOLVERS, POMDP_TOLERANCE, RELAXATIONS
 
-SOLVERS = ("auto", "search", "pbvi", "qmdp", "fib", "exact")
-# These bound the value from above, and make no promise of what their policy earns.
-RELAXATIONS = ("qmdp", "fib")
-DEFAULT_TOLERANCE = 1e-3
+SOLVERS, DEFAULT_TOLERANCE = tuple(POMDP_SOLVERS), POMDP_TOLERANCE
 MAX_HORIZON = 100_000
 
 # The work that `auto` allows an exact answer over a finite horizon, before it turns to search.

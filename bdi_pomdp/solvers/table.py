@@ -1,0 +1,36 @@
+"""The table of solvers, which `solve` and `compare` both read. It imports none of them."""
+
+from typing import NamedTuple
+
+MDP_TOLERANCE, POMDP_TOLERANCE = 1e-6, 1e-3
+
+
+class Solver(NamedTuple):
+    """A row of the table."""
+
+    function: str = ""
+    """As `module:name`, within the package that solves its kind of model."""
+    takes_operators: bool = False
+    """Whether a Bellman operator is enough for it, with no explicit matrices."""
+    bound_only: bool = False
+    """Whether it only bounds the value, with no promise of what its policy earns."""
+
+
+MDP_SOLVERS = {
+    "auto": Solver(),
+    "value-iteration": Solver(takes_operators=True),
+    "gauss-seidel": Solver(takes_operators=True),
+    "policy-iteration": Solver(takes_operators=True),
+    "modified-policy-iteration": Solver(takes_operators=True),
+    "linear-program": Solver(),
+}
+POMDP_SOLVERS = {
+    "auto": Solver(),
+    "search": Solver(),
+    "pbvi": Solver(),
+    "qmdp": Solver(bound_only=True),
+    "fib": Solver(bound_only=True),
+    "exact": Solver(),
+}
+OPERATOR_SOLVERS = tuple(name for name, row in MDP_SOLVERS.items() if row.takes_operators)
+RELAXATIONS = tuple(name for name, row in POMDP_SOLVERS.items() if row.bound_only)
