@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike, require_writable
 from bdi_pomdp.formats.text import format_suffix, write_pieces
-from bdi_pomdp.policies.base import Policy
+from bdi_pomdp.policies.base import Policy, unwrapped
 from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.policies.loading import read_policy
 
@@ -54,14 +54,6 @@ def load_policy(path: PathLike, model: "POMDP | None" = None) -> Any:
         return _started_well(controller, model) if model and model.discount < 1 else controller
     assert model is not None
     return fitting_policy(model, read_policy(path))
-
-
-def unwrapped(given: Any) -> Any:
-    """The policy in what `learn` or a POMDP's `solve` returns; anything else as it is."""
-    is_result = hasattr(given, "verdict") or hasattr(given, "error_bound")
-    return (
-        given.policy if is_result and isinstance(getattr(given, "policy", None), Policy) else given
-    )
 
 
 def as_policy(given: Any) -> Any:

@@ -1,17 +1,17 @@
 """Read and write text files as people really keep them: gzipped, with a BOM, in any line ending."""
 
-import codecs
 import gzip
 import io
+import math
 import os
 import unicodedata
+import warnings
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.files import PathLike, atomic_write
 
 MAX_TEXT_BYTES = 10**9
@@ -19,11 +19,12 @@ MAX_TEXT_BYTES = 10**9
 MAX_GZIP_RATIO = 200
 GZIP_ALLOWANCE = 50 * 10**6
 
+# The advice for a file in the wrong encoding, where the user can and cannot name the right one.
+NAME_ENCODING = "save it as UTF-8, or name its encoding with --encoding (encoding= in Python)"
+SAVE_AS_UTF8 = "save it as UTF-8"
+
 _PIECE = 2**18
-_DEFLATE_BEST_RATIO = 1032
-# Bytes that are not UTF-8 are taken for Windows-1252, which covers Latin-1's letters.
-_REPAIRS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
-_REPAIRS |= {ord("\N{MINUS SIGN}"): "-", 0xFEFF: " ", ord("\N{ZERO WIDTH SPACE}"): " "}
+_LOOK_ALIKES = {"\N{MINUS SIGN}": "-", "\ufeff": " ", "\N{ZERO WIDTH SPACE}": " "}
 
 
 def format_suffix(path: PathLike) -> str:
@@ -31,33 +32,95 @@ def format_suffix(path: PathLike) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def read_pieces(path: PathLike) -> Iterator[str]:
-    """Yield a file's text in pieces of bounded size, with `\\n` for every line ending."""
+def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
+    """A file's content, unpacked if it is gzipped. More than `limit` bytes are refused."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"expected the name of a file, not a {type(path).__name__}")
+    limit = limit or MAX_TEXT_BYTES
+    too_large = f"{path} holds over {limit:,} bytes of text, the limit"
     try:
-        with ExitStack() as stack:
-            stream: Any = stack.enter_context(Path(path).open("rb"))
-            size = os.fstat(stream.fileno()).st_size
-            _require_size(path, size)
-            if stream.peek(2).startswith(b"\x1f\x8b"):
-                stream = stack.enter_context(gzip.open(stream))
-                _refuse_bomb(path, stream, size)
-            wide = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            text = io.TextIOWrapper(stream, "utf-16" if wide else "utf-8", "surrogateescape")
-            length = 0
-            while piece := text.read(_PIECE):
-                length += len(piece)
-                _require_size(path, length)
-                if "\0" in piece:
-                    raise InputError(f"{path} is not a text file; give plain or gzipped text")
-                if not piece.isascii():
-                    piece = unicodedata.normalize("NFC", piece.translate(_REPAIRS))
-                yield piece
-    except (gzip.BadGzipFile, zlib.error, EOFError, UnicodeError) as error:
+        with Path(path).open("rb") as file:
+            if (size := os.fstat(file.fileno()).st_size) > limit:
+                raise InputError(too_large)
+            packed = file.peek(2).startswith(b"\x1f\x8b")
+            if packed and (allowed := max(GZIP_ALLOWANCE, MAX_GZIP_RATIO * size)) < limit:
+                limit = allowed
+                too_large = (
+                    f"{path} unpacks to over {limit:,} bytes, the limit for a gzip file of "
+                    f"{size:,}; unpack it first"
+                )
+            stream, content = gzip.GzipFile(fileobj=file) if packed else file, io.BytesIO()
+            while block := stream.read(_PIECE):
+                content.write(block)
+                if content.tell() > limit:
+                    raise InputError(too_large)
+            return content.getvalue()
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise InputError(f"{path} is truncated or damaged ({error}); copy it again") from error
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from error
+
+
+def decode(
+    content: bytes, name: PathLike, encoding: str | None = None, remedy: str = NAME_ENCODING
+) -> str:
+    """The text in a file's bytes, without its BOM. `name` and `remedy` are for messages.
+
+    Unless `encoding` is given it is UTF-8, UTF-16 with a BOM, or (with a note) Windows-1252.
+    """
+    if encoding is None:
+        from charset_normalizer import from_bytes
+
+        # The library would also rank encodings by how much a sample looks like prose, and data
+        # does not. With a sample of one byte, only whether the whole file decodes counts.
+        match = from_bytes(
+            content,
+            cp_isolation=["utf_8", "utf_16", "cp1252"],
+            steps=1,
+            chunk_size=1,
+            threshold=math.inf,
+            preemptive_behaviour=False,
+        ).best()
+        text, guessed = "\0" if match is None else str(match), match and match.encoding == "cp1252"
+    else:
+        try:
+            text, guessed = content.decode(encoding), False
+        except (LookupError, TypeError):
+            raise InputError(f"unknown encoding {encoding!r}; try utf-8 or cp1252") from None
+        except UnicodeError as error:
+            line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise InputError(f"{name}, line {line}: this is not {encoding} text") from None
+    if "\0" in text:
+        known = encoding or "UTF-8, UTF-16 with a BOM, or Windows-1252"
+        raise InputError(f"{name} is not a text file in {known}; {remedy}")
+    if guessed:
+        message = f"{name} is not UTF-8 or UTF-16, and was read as Windows-1252"
+        warnings.warn(f"{message}; if letters come out wrong, {remedy}", Note, stacklevel=2)
+    return text.removeprefix("\ufeff")
+
+
+def read_text(
+    path: PathLike,
+    encoding: str | None = None,
+    *,
+    limit: int | None = None,
+    remedy: str = NAME_ENCODING,
+) -> str:
+    """A plain or gzipped file's text, with `\\n` for every line ending."""
+    text = decode(read_bytes(path, limit), path, encoding, remedy)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_pieces(
+    path: PathLike, encoding: str | None = None, *, remedy: str = NAME_ENCODING
+) -> Iterator[str]:
+    """`read_text` in pieces, with one form for each accent, minus sign and invisible space."""
+    text = read_text(path, encoding, remedy=remedy)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text)
+        for sign, plain in _LOOK_ALIKES.items():
+            text = text.replace(sign, plain)
+    return (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
 
 
 def write_pieces(path: PathLike, pieces: Iterable[str]) -> None:
@@ -69,28 +132,3 @@ def write_pieces(path: PathLike, pieces: Iterable[str]) -> None:
     ):
         for piece in pieces:
             stream.write(piece.encode())
-
-
-def _require_size(path: PathLike, size: int) -> None:
-    if size > MAX_TEXT_BYTES:
-        raise InputError(
-            f"{path} holds over {MAX_TEXT_BYTES:,} bytes of text, the limit; "
-            "build a model of this size in Python, from sparse matrices"
-        )
-
-
-def _refuse_bomb(path: PathLike, stream: gzip.GzipFile, size: int) -> None:
-    """Unpack once without keeping anything, since the length that gzip records can be wrong."""
-    limit = min(MAX_TEXT_BYTES, max(GZIP_ALLOWANCE, MAX_GZIP_RATIO * size))
-    if size * _DEFLATE_BEST_RATIO <= limit:
-        return
-    unpacked = 0
-    while block := stream.read(_PIECE):
-        unpacked += len(block)
-        _require_size(path, unpacked)
-        if unpacked > limit:
-            raise InputError(
-                f"{path} unpacks to over {limit:,} bytes, the limit for a gzip file of {size:,}; "
-                "if it is a real model, unpack it first"
-            )
-    stream.seek(0)

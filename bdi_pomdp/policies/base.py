@@ -38,3 +38,10 @@ class Policy(ABC):
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+
+def unwrapped(given: Any) -> Any:
+    """The policy in what `learn` or a POMDP's `solve` returns; anything else as it is."""
+    is_result = hasattr(given, "verdict") or hasattr(given, "error_bound")
+    inside = getattr(given, "policy", None) if is_result else None
+    return inside if isinstance(inside, Policy) else given

@@ -10,9 +10,8 @@ from typing import Any
 from bdi_pomdp.agents.cycle import Agent
 from bdi_pomdp.agents.learned import BASELINE, Follower
 from bdi_pomdp.agents.strategies import GENERAL_RULES
-from bdi_pomdp.api.policy_files import unwrapped
 from bdi_pomdp.common.errors import InputError, Note, unknown
-from bdi_pomdp.policies.base import META_ACTIONS, Policy
+from bdi_pomdp.policies.base import META_ACTIONS, Policy, unwrapped
 from bdi_pomdp.policies.loading import read_policy
 from bdi_pomdp.trials.blame import blamed
 from bdi_pomdp.worlds.registry import import_object, world_name

@@ -116,7 +116,7 @@ def test_a_tiny_file_for_a_giant_model_is_refused_before_anything_is_built(read,
 
 
 def test_a_gzip_bomb_is_refused_before_it_is_parsed(read, monkeypatch):
-    monkeypatch.setattr(text.io, "TextIOWrapper", None)
+    monkeypatch.setattr(text, "decode", None)
     with pytest.raises(bp.InputError, match="unpacks to over 50,000,000 bytes"):
         read(gzip.compress(b"0 " * 500_000) * 200)
 

@@ -5,13 +5,12 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from bdi_pomdp.api.policy_files import unwrapped
 from bdi_pomdp.common.arguments import split_names
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.experiments.sweeps.design import Entrant, show
 from bdi_pomdp.experiments.sweeps.fingerprints import Fingerprint
 from bdi_pomdp.experiments.sweeps.request import Given, is_file
-from bdi_pomdp.policies.base import Policy
+from bdi_pomdp.policies.base import Policy, unwrapped
 from bdi_pomdp.policies.loading import read_policy
 from bdi_pomdp.trials.strategies import COMPILED_AGENTS, rules_of
 from bdi_pomdp.worlds.registry import import_object
