@@ -1,39 +1,61 @@
 """Solve a model, or evaluate a policy on it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Unpack, overload
+
+from numpy.typing import ArrayLike
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.pomdp import POMDP
-from bdi_pomdp.solvers.mdp.following import following
-from bdi_pomdp.solvers.mdp.requests import checked_objective
+from bdi_pomdp.solvers.mdp.arguments import MDPOptions, PolicyLike, SolveOptions, checked_objective
+from bdi_pomdp.solvers.mdp.induced_chain import induced_model
 from bdi_pomdp.solvers.mdp.solving import solve_mdp
 from bdi_pomdp.solvers.solution import Solution
 
+if TYPE_CHECKING:
+    from bdi_pomdp.solvers.pomdp.solution import POMDPSolution
 
+
+@overload
 def solve(
+    model: MDP, solver: str = ..., tolerance: float | None = ..., **options: Unpack[MDPOptions]
+) -> Solution: ...
+@overload
+def solve(
+    model: POMDP, solver: str = ..., tolerance: float | None = ..., **options: Unpack[SolveOptions]
+) -> POMDPSolution: ...
+def solve(  # type: ignore[misc]
     model: MDP | POMDP,
     solver: str = "auto",
     tolerance: float | None = None,
     *,
     objective: str | None = None,
     horizon: int | None = None,
-    terminal_values: Any = None,
-    initial: Any = None,
+    terminal_values: ArrayLike | None = None,
+    initial: ArrayLike | Solution | None = None,
     time_limit: float | None = None,
     max_iterations: int | None = None,
     progress: Callable[[Progress], object] | None = None,
     threads: int | None = None,
     seed: int = 0,
-) -> Any:
+) -> Solution | POMDPSolution:
     """Find the best policy and its values, with a proven bound on their error.
 
-    An MDP gives a `Solution`, and a POMDP bounds at its start belief. A solve that stops short of
-    the tolerance warns, and its result is not `converged`.
+    For an MDP that is the solution v* of Bellman's equation,
+
+        v(s) = max_a  r(s, a) + γ Σ_t p(t | s, a) v(t).
+
+    Each solver stops once the residual Tv − v of a backup proves that |v − v*| is within the
+    tolerance in every state, rounding included. For a POMDP it stops once the lower and upper
+    bounds at the start belief are that close. A solve that stops short of the tolerance warns, and
+    its result is not `converged`.
 
     Args:
+        model: an `MDP` or a `POMDP`.
         solver: for an MDP, "auto", "value-iteration", "gauss-seidel", "policy-iteration",
             "modified-policy-iteration" or "linear-program". For a POMDP, "auto", "search", "exact",
             "pbvi", "fib" or "qmdp".
@@ -49,45 +71,68 @@ def solve(
             `error`, and for a POMDP `lower`, `upper` and `vectors`. It may raise `StopIteration`.
         threads: all cores by default. An MDP's result does not depend on it.
         seed: for the POMDP solvers that sample.
+
+    Returns:
+        A `Solution` for an MDP. For a POMDP, the bounds at its start belief and a policy.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> run, fix = [[0.7, 0.3], [0.1, 0.9]], [[1, 0], [1, 0]]
+        >>> solution = bp.solve(bp.MDP([run, fix], rewards=[[5, -3], [1, -1]], discount=0.9))
+        >>> solution.values.round(2), solution.policy.tolist(), solution.converged
+        (array([37.24, 32.52]), [0, 1], True)
     """
-    shared: dict[str, Any] = {
-        "horizon": horizon,
-        "time_limit": time_limit,
-        "progress": progress,
-        "threads": threads,
-    }
-    mdp_only = {
-        "objective": objective,
-        "terminal_values": terminal_values,
-        "initial": initial,
-        "max_iterations": max_iterations,
-    }
+    shared = SolveOptions(
+        horizon=horizon, time_limit=time_limit, progress=progress, threads=threads
+    )
+    mdp_only = MDPOptions(
+        objective=objective,
+        terminal_values=terminal_values,
+        initial=initial,
+        max_iterations=max_iterations,
+    )
     if not isinstance(model, POMDP):
-        return solve_mdp(model, solver, tolerance, **shared, **mdp_only)
+        return solve_mdp(model, solver, tolerance, **(mdp_only | shared))
     for name, value in mdp_only.items():
         if value is not None:
             raise InputError(f"{name} is for MDPs, and this model is a POMDP; leave it out")
     from bdi_pomdp.solvers.pomdp.solving import solve_pomdp
 
-    return solve_pomdp(model, solver, tolerance, seed=seed, **shared)
+    return solve_pomdp(model, solver, tolerance, **(shared | {"seed": seed}))
 
 
 def evaluate_policy(
     model: MDP,
-    policy: Any,
+    policy: PolicyLike | Solution,
     tolerance: float | None = None,
     *,
     objective: str | None = None,
     horizon: int | None = None,
-    terminal_values: Any = None,
+    terminal_values: ArrayLike | None = None,
     time_limit: float | None = None,
     progress: Callable[[Progress], object] | None = None,
     threads: int | None = None,
 ) -> Solution:
     """The values of a given policy in an MDP, with a proven bound on their error.
 
-    `policy` is a list of each state's action, a dict from states to actions, a [state][action]
-    table of probabilities, or a `Solution`. The other arguments are those of `solve`.
+    They solve v(s) = r(s, π(s)) + γ Σ_t p(t | s, π(s)) v(t). The stopping rule is that of `solve`.
+
+    Args:
+        model: an `MDP`.
+        policy: a list of each state's action, a dict from states to actions, a [state][action]
+            table of probabilities, or a `Solution`.
+        tolerance, objective, horizon, terminal_values, time_limit, progress, threads: as in
+            `solve`.
+
+    Returns:
+        A `Solution` whose `values` are the policy's.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> run, fix = [[0.7, 0.3], [0.1, 0.9]], [[1, 0], [1, 0]]
+        >>> model = bp.MDP([run, fix], rewards=[[5, -3], [1, -1]], discount=0.9)
+        >>> bp.evaluate_policy(model, [0, 0]).values.round(2)
+        array([26.52, 17.83])
     """
     objective = checked_objective(model, objective, horizon, terminal_values)
     if isinstance(policy, Solution):
@@ -97,13 +142,7 @@ def evaluate_policy(
                 "first step's, or verify the whole with check_solution"
             )
         policy = policy.policy
-    return solve_mdp(
-        following(model, policy, discounted=objective != "average"),
-        tolerance=tolerance,
-        objective=objective,
-        horizon=horizon,
-        terminal_values=terminal_values,
-        time_limit=time_limit,
-        progress=progress,
-        threads=threads,
-    )
+    chain = induced_model(model, policy, discounted=objective != "average")
+    options = MDPOptions(objective=objective, horizon=horizon, terminal_values=terminal_values)
+    limits = SolveOptions(time_limit=time_limit, progress=progress, threads=threads)
+    return solve_mdp(chain, "auto", tolerance, **(options | limits))

@@ -133,24 +133,18 @@ def _solve_pomdp(
 def _solve_mdp(model: Any, request: Result, kinds: dict[Path, str], quiet: bool) -> Result:
     from bdi_pomdp.api.file_solving import solution_table, start_bounds
     from bdi_pomdp.api.solving import solve
-    from bdi_pomdp.solvers.mdp.solving import DEFAULT_TOLERANCE
-    from bdi_pomdp.solvers.mdp.total import EndlessTotal
+    from bdi_pomdp.solvers.table import MDP_TOLERANCE
 
     interrupted = threading.Event()
     with progress_bar("Solving") as show, noting_interrupt(interrupted):
-        meter = ErrorMeter(show, request["tolerance"] or DEFAULT_TOLERANCE)
+        meter = ErrorMeter(show, request["tolerance"] or MDP_TOLERANCE)
 
         def progress(report: Progress) -> None:
             if interrupted.is_set():
                 raise StopIteration
             meter(report)
 
-        try:
-            solution = solve(model, **request, progress=progress)
-        except EndlessTotal as error:
-            raise InputError(
-                f"{error.cause}; give --horizon N, --discount X below 1, or --objective average"
-            ) from None
+        solution = solve(model, **request, progress=progress)
     for path in kinds:
         solution_table(model, solution).save(path)
     if not quiet and model.n_states <= _MAX_STATES_SHOWN:

@@ -9,7 +9,7 @@ from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.policies.base import META_ACTIONS
 from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.policies.table import Table
-from bdi_pomdp.solvers.mdp.discounted import solve_discounted
+from bdi_pomdp.solvers.mdp.iterations import solve_discounted
 from bdi_pomdp.solvers.solution import Solution
 
 # In tolerances. A table acts unless deliberating is better by this much.

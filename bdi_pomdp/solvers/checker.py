@@ -5,9 +5,10 @@ where there is no discount (Puterman, Markov Decision Processes, section 9.2).
 """
 
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import bicgstab, spsolve
@@ -15,7 +16,12 @@ from scipy.sparse.linalg import bicgstab, spsolve
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Choices, Values
-from bdi_pomdp.solvers.mdp.requests import checked_objective, policy_pairs, state_values
+from bdi_pomdp.solvers.mdp.arguments import (
+    PolicyLike,
+    checked_objective,
+    policy_pairs,
+    state_values,
+)
 from bdi_pomdp.solvers.solution import Solution
 
 # Differences below this share of the values are put down to rounding.
@@ -36,18 +42,35 @@ class Check(NamedTuple):
 
 def check_solution(
     model: MDP,
-    values: Any,
-    policy: Any = None,
+    values: ArrayLike | Solution,
+    policy: PolicyLike | None = None,
     tolerance: float = 1e-6,
     *,
     objective: str | None = None,
     horizon: int | None = None,
-    terminal_values: Any = None,
+    terminal_values: ArrayLike | None = None,
 ) -> Check:
     """Measure a `Solution`, or values and perhaps a policy, against the optimum.
 
-    It is `ok` if the values are within `tolerance`, and the policy loses no more than values that
-    close can explain: twice the tolerance a step. With a horizon, `policy` is [step][state].
+    The optimum v* is found again by policy iteration with direct solves, which stops when no action
+    changes. The check is `ok` if |values − v*| is within `tolerance`, and the policy loses no more
+    than values that close can explain: twice the tolerance a step.
+
+    Args:
+        model: an `MDP`.
+        values: a value for each state, or a `Solution`, which also gives the policy.
+        policy: each state's action. With a horizon, [step][state].
+        tolerance: the error allowed.
+        objective, horizon, terminal_values: as in `solve`.
+
+    Returns:
+        `ok`, the greatest `value_error`, and the greatest `policy_loss` if there is a policy.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> model = bp.MDP([[[1]]], rewards=[[1]], discount=0.5)
+        >>> bp.check_solution(model, [2.0]).ok, bp.check_solution(model, [2.5]).value_error
+        (True, 0.5)
     """
     if isinstance(values, Solution):
         if values.schedule is not None and horizon is None:
@@ -64,13 +87,14 @@ def check_solution(
     reference, earned, noise = _Reference(model, objective), None, _NOISE
     if horizon is not None:
         last = 0 if terminal_values is None else terminal_values
-        if policy is not None and len(policy) != horizon:
+        schedule = None if policy is None else list(policy)  # type: ignore[arg-type]
+        if schedule is not None and len(schedule) != horizon:
             raise InputError(f"policy must be [step][state], with {horizon} steps")
         best = earned = state_values(model, "terminal_values", last)
         for step in reversed(range(horizon)):
             best = reference.best(reference.reward + reference.weights @ best)
-            if policy is not None:
-                chosen = policy_pairs(model, policy[step])
+            if schedule is not None:
+                chosen = policy_pairs(model, schedule[step])
                 earned = (reference.reward + reference.weights @ earned)[chosen]
         steps = float(horizon)
     else:

@@ -18,6 +18,12 @@ class Solution:
     Over a finite horizon, `values` and `policy` are those of the first step, and `schedule` holds
     the actions of every step, as [step][state]. Under average reward, `values` holds each state's
     gain, and `bias` the relative values, unless the model has several end components.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> solution = bp.solve(bp.MDP([[[1]]], rewards=[[1]], discount=0.5))
+        >>> solution.values.round(6), solution.converged, solution.error_bound <= 1e-6
+        (array([2.]), True, True)
     """
 
     values: Values
@@ -34,11 +40,38 @@ class Solution:
     _actions: Names | None = field(default=None, repr=False)
 
     def value(self, state: Hashable) -> float:
-        """The value of a state, given by its name."""
+        """The value of a state, given by its name.
+
+        Args:
+            state: a state's name, or its number.
+
+        Returns:
+            Its entry of `values`.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> model = bp.MDP([[[1]]], rewards=[[1]], discount=0.5, state_names=["home"])
+            >>> round(bp.solve(model).value("home"), 6)
+            2.0
+        """
         return float(self.values[self._number(state)])
 
     def action(self, state: Hashable, step: int = 0) -> Hashable:
-        """The name of the action to take in a state. `step` matters over a finite horizon."""
+        """The name of the action to take in a state.
+
+        Args:
+            state: a state's name, or its number.
+            step: the decisions made so far. It matters over a finite horizon.
+
+        Returns:
+            The action's name, or its number if actions have no names.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> model = bp.MDP([[[1]], [[1]]], [[1, 2]], 0.5, action_names=["rest", "work"])
+            >>> bp.solve(model).action(0)
+            'work'
+        """
         policy = self.policy
         if self.schedule is not None:
             policy = self.schedule[Names("step", len(self.schedule)).number(step)]

@@ -17,12 +17,12 @@ class Solver(NamedTuple):
 
 
 MDP_SOLVERS = {
-    "auto": Solver(),
-    "value-iteration": Solver(takes_operators=True),
-    "gauss-seidel": Solver(takes_operators=True),
-    "policy-iteration": Solver(takes_operators=True),
-    "modified-policy-iteration": Solver(takes_operators=True),
-    "linear-program": Solver(),
+    "auto": Solver("auto:solve_auto"),
+    "value-iteration": Solver("iterations:value_iteration", takes_operators=True),
+    "gauss-seidel": Solver("iterations:gauss_seidel", takes_operators=True),
+    "policy-iteration": Solver("iterations:policy_iteration", takes_operators=True),
+    "modified-policy-iteration": Solver("iterations:modified_iteration", takes_operators=True),
+    "linear-program": Solver("linear_program:solve_linear_program"),
 }
 POMDP_SOLVERS = {
     "auto": Solver(),

@@ -143,7 +143,7 @@ def test_ctrl_c_while_compiling_keeps_the_vectors(cli, models, monkeypatch):
         ("doors.pomdp --solver qmpd", "did you mean 'qmdp'"),
         ("doors.pomdp --horizon 0", "horizon"),
         ("doors.pomdp --tolerance -1", "tolerance"),
-        ("loop.mdp", "give --horizon N, --discount X"),
+        ("loop.mdp", "give --horizon N, or give --discount X"),
         ("loop.mdp -o p.alpha", "an MDP's policy is a table"),
     ],
 )

@@ -5,6 +5,7 @@ import pytest
 
 import bdi_pomdp as bp
 from bdi_pomdp.models.families import garnet
+from bdi_pomdp.solvers.mdp.context import SolveContext
 from bdi_pomdp.solvers.mdp.explicit import ExplicitOperator
 
 
@@ -20,7 +21,7 @@ def model_with_ties(seed, size):
 @pytest.mark.parametrize(("seed", "size", "threads"), [(0, 40, 1), (1, 1025, 1), (2, 9000, 2)])
 def test_each_backup_of_a_policy_iteration(seed, size, threads):
     pairs = model_with_ties(seed, size).pairs
-    operator, values = ExplicitOperator(pairs, threads=threads), np.zeros(size)
+    operator, values = ExplicitOperator(pairs, SolveContext(threads=threads)), np.zeros(size)
     out, copies_read = np.empty(size), 0
     for step in range(8):
         if step == 4:

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bdi_pomdp as bp
-from bdi_pomdp.solvers.mdp.solving import SOLVERS
+from bdi_pomdp.solvers.table import MDP_SOLVERS as SOLVERS
 
 
 def worth(objective, chain, reward, duration):

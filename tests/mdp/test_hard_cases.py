@@ -12,7 +12,7 @@ import bdi_pomdp as bp
 from bdi_pomdp import MDP
 from bdi_pomdp.common.errors import Note
 from bdi_pomdp.models.families import FAMILIES, garnet, grid
-from bdi_pomdp.solvers.mdp.solving import SOLVERS
+from bdi_pomdp.solvers.table import MDP_SOLVERS as SOLVERS
 
 SWAP, STAY = [[0, 1], [1, 0]], [[1, 0], [0, 1]]
 FIRST, SECOND = [[1, 0], [1, 0]], [[0, 1], [0, 1]]

@@ -3,7 +3,7 @@ import pytest
 
 import bdi_pomdp as bp
 from bdi_pomdp.compiler.from_model import compile_table
-from bdi_pomdp.solvers.mdp.discounted import ITERATIVE_SOLVERS
+from bdi_pomdp.solvers.table import OPERATOR_SOLVERS
 from bdi_pomdp.worlds.tileworld.abstraction import state_space
 from bdi_pomdp.worlds.tileworld.cost_aware_model import CostAwareModel
 from bdi_pomdp.worlds.tileworld.hole_rates import HoleRates
@@ -62,8 +62,8 @@ def test_the_matrix_free_backup_equals_the_explicit_one(build):
 @pytest.mark.parametrize("settings", [*WORLDS, {"grid": 6, "dynamism": 60, "planning_cost": 2}])
 @pytest.mark.parametrize("model", ["cost-aware", "paper"])
 def test_every_solver_gives_the_same_table(model, settings):
-    tables = [bp.compile(model=model, solver=name, **settings) for name in ITERATIVE_SOLVERS]
-    assert [table.made_by["solver"] for table in tables] == list(ITERATIVE_SOLVERS)
+    tables = [bp.compile(model=model, solver=name, **settings) for name in OPERATOR_SOLVERS]
+    assert [table.made_by["solver"] for table in tables] == list(OPERATOR_SOLVERS)
     for table in tables:
         assert table.made_by["converged"]
         np.testing.assert_array_equal(table.entries, tables[0].entries)

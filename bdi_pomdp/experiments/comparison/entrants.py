@@ -18,7 +18,7 @@ from bdi_pomdp.experiments.comparison.peers import PEER_SOLVERS, PEERS
 from bdi_pomdp.experiments.comparison.sources import Family, MetaModel, Source
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.pomdp import POMDP
-from bdi_pomdp.solvers.mdp.discounted import solve_discounted
+from bdi_pomdp.solvers.mdp.iterations import solve_discounted
 from bdi_pomdp.solvers.mdp.solving import solve_mdp
 from bdi_pomdp.solvers.pomdp.solving import RELAXATIONS, solve_pomdp
 

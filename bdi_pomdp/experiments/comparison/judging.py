@@ -17,7 +17,7 @@ from bdi_pomdp.models.operator import Values
 from bdi_pomdp.policies.base import META_ACTIONS
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.solvers.checker import check_solution
-from bdi_pomdp.solvers.mdp.discounted import solve_discounted
+from bdi_pomdp.solvers.mdp.iterations import solve_discounted
 from bdi_pomdp.solvers.mdp.solving import solve_mdp
 from bdi_pomdp.trials.running import run_trials, trial_seeds
 from bdi_pomdp.trials.statistics import estimate, paired_difference

@@ -12,11 +12,9 @@ from bdi_pomdp.common.errors import InputError, missing_extra, unknown
 from bdi_pomdp.common.settings import Settings
 from bdi_pomdp.experiments.comparison.peers import PEER_SOLVERS, PEERS
 from bdi_pomdp.experiments.comparison.sources import DISCOUNTED, GENERAL, META, PARTIAL, Source
-from bdi_pomdp.solvers.mdp.discounted import ITERATIVE_SOLVERS
-from bdi_pomdp.solvers.mdp.methods import SOLVERS as MDP_SOLVERS
-from bdi_pomdp.solvers.mdp.solving import DEFAULT_TOLERANCE
 from bdi_pomdp.solvers.pomdp.solving import DEFAULT_TOLERANCE as DEFAULT_GAP
 from bdi_pomdp.solvers.pomdp.solving import SOLVERS as POMDP_SOLVERS
+from bdi_pomdp.solvers.table import MDP_SOLVERS, MDP_TOLERANCE, OPERATOR_SOLVERS
 from bdi_pomdp.trials.running import MAX_SEED
 
 OUTCOMES = SOLVED, FAILED, TIMED_OUT = "solved", "failed", "timed out"
@@ -25,9 +23,9 @@ SOLVERS: dict[str, tuple[str, ...]] = {
     DISCOUNTED: (*MDP_SOLVERS, *PEER_SOLVERS),
     GENERAL: tuple(MDP_SOLVERS),
     PARTIAL: tuple(POMDP_SOLVERS),
-    META: ITERATIVE_SOLVERS,
+    META: OPERATOR_SOLVERS,
 }
-TOLERANCES = dict.fromkeys(SOLVERS, DEFAULT_TOLERANCE) | {PARTIAL: DEFAULT_GAP}
+TOLERANCES = dict.fromkeys(SOLVERS, MDP_TOLERANCE) | {PARTIAL: DEFAULT_GAP}
 
 MAX_RUNS = 100_000
 MAX_SOLVERS = 32

@@ -1,7 +1,7 @@
 """Average reward per unit of time, for any model: periodic or not, one chain or many.
 
 Within an end component the best gain is one number, and for any h it lies between the least and the
-greatest entry of Th − h there (Odoni's bracket). A state's gain is then the best mean of those
+greatest entry of Th − h there (Odoni's error bounds). A state's gain is then the best mean of those
 numbers over where it can settle, which is a shortest-path problem.
 """
 
@@ -11,16 +11,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.models.pairs import Indices, Pairs, offsets
-from bdi_pomdp.solvers.mdp.auto import DOUBT, FORCING
-from bdi_pomdp.solvers.mdp.components import Components, end_components, merge, unmerge
+from bdi_pomdp.solvers.mdp.auto import FORCING, STALL_LIMIT
+from bdi_pomdp.solvers.mdp.context import Bounded, SolveContext
+from bdi_pomdp.solvers.mdp.end_components import EndComponents, end_components, merge, unmerge
 from bdi_pomdp.solvers.mdp.explicit import ExplicitOperator
-from bdi_pomdp.solvers.mdp.program import program_bias
-from bdi_pomdp.solvers.mdp.run import Answer, Run
+from bdi_pomdp.solvers.mdp.linear_program import program_bias
 from bdi_pomdp.solvers.mdp.shortest_path import solve_shortest_path
 
-# Iterations take this share of each step. Standing still for the rest breaks every period.
+# Iterations take this share of each step (the aperiodicity transform), so periodic chains converge.
 _DAMPING = 0.6
 _PARTIAL_SWEEPS = 20
 
@@ -35,58 +36,51 @@ class Gains(NamedTuple):
 
 
 def solve_average(
-    pairs: Pairs,
-    durations: Values | None,
-    solver: str,
-    tolerance: float,
-    initial: Values | None,
-    run: Run,
-    threads: int,
-) -> tuple[Answer, Values | None]:
+    model: MDP, solver: str, tolerance: float, initial: Values | None, context: SolveContext
+) -> tuple[Bounded, Values | None]:
     """Each state's gain, and the bias if the model has one end component."""
-    pairs = pairs._replace(discount=np.ones(1))
+    pairs, durations = model.pairs._replace(discount=np.ones(1)), model.pair_durations
     components = end_components(pairs, np.ones(len(pairs.row), bool))
     tick = 1.0 if durations is None else float(durations.min())
     timed = pairs if durations is None else _equalise(pairs, durations, tick)
     start = np.zeros(pairs.size) if initial is None else initial / tick
     if components.count == 1:
         # Every policy ends up in that component, so the whole model shares its gain.
-        whole = Components(np.zeros(pairs.size, int), np.ones(len(pairs.row), bool))
-        gains = component_gains(timed, whole, solver, tolerance, start, run, threads)
+        whole = EndComponents(np.zeros(pairs.size, int), np.ones(len(pairs.row), bool))
+        gains = component_gains(timed, whole, solver, tolerance, start, context)
         gain, bound = _middle(gains)
         bias = (gains.bias - gains.bias[0]) * tick
-        return Answer(np.full(pairs.size, gain[0]), bound, gains.policy), bias
+        return Bounded(np.full(pairs.size, gain[0]), bound, gains.policy), bias
 
-    gains = component_gains(timed, components, solver, tolerance / 2, start, run, threads)
+    gains = component_gains(timed, components, solver, tolerance / 2, start, context)
     gain, bound = _middle(gains)
     quotient = merge(pairs, components, np.zeros(len(pairs.row)), gain)
     longest_row = int(np.diff(pairs.first_entry).max())
     values, reach_bound, choices = solve_shortest_path(
-        quotient.pairs, solver, tolerance / 2, None, longest_row, run, threads
+        quotient.pairs, solver, tolerance / 2, None, longest_row, context
     )
     policy = unmerge(pairs, components, quotient, choices, gains.policy)
-    return Answer(values[quotient.node], bound + reach_bound, policy), None
+    return Bounded(values[quotient.node], bound + reach_bound, policy), None
 
 
 def component_gains(
     pairs: Pairs,
-    components: Components,
+    components: EndComponents,
     solver: str,
     tolerance: float,
     bias: Values,
-    run: Run,
-    threads: int,
+    context: SolveContext,
 ) -> Gains:
     """Solve all the components at once, from `bias`, by the pairs that stay inside them."""
     label, owners = components.label, pairs.owners()
-    # A state outside them keeps one pair, for form's sake. Nothing inside depends on it.
+    # A state outside them keeps one pair, as `Pairs` requires. Nothing inside depends on it.
     kept = components.inside.copy()
     kept[pairs.first_pair[:-1][label < 0]] = True
     numbers = np.flatnonzero(kept)
     inner = pairs.select(numbers, offsets(np.bincount(owners[numbers])))
     inner = inner._replace(discount=np.ones(1))
-    operator, groups = ExplicitOperator(inner, run, threads), _Groups(label)
-    if solver == "linear-program" and (found := program_bias(inner, label, run)) is not None:
+    operator, groups = ExplicitOperator(inner, context), _Groups(label)
+    if solver == "linear-program" and (found := program_bias(inner, label, context)) is not None:
         bias = found
 
     best, best_bias, idle, patience = math.inf, bias, 0, 100 + pairs.size
@@ -96,16 +90,16 @@ def component_gains(
         rounding = 2 * operator.rounding(bias)
         lower, upper = groups.limits(operator.residual)
         bound = float((upper - lower).max()) / 2 + 2 * rounding
-        run.count(bound)
+        context.count(bound)
         if bound < best:
             best_bias = bias.copy()
         elif idle == patience and solver != "value-iteration":
-            # Value iteration is sure to converge, should rounding lead policy iteration round.
+            # Rounding can make policy iteration cycle. Value iteration is sure to converge.
             solver, bias, best = "value-iteration", best_bias, math.inf
             continue
         idle, best = (idle + 1, best) if bound >= best else (0, bound)
-        stuck = bound <= 3 * rounding or (bound <= 100 * rounding and idle > 3 * DOUBT)
-        if not tolerance < bound < math.inf or stuck or run.exhausted:
+        stuck = bound <= 3 * rounding or (bound <= 100 * rounding and idle > 3 * STALL_LIMIT)
+        if not tolerance < bound < math.inf or stuck or context.exhausted:
             policy = numbers[operator.policy].astype(np.uint32)
             return Gains(lower - rounding, upper + rounding, bias, policy)
 
@@ -118,7 +112,7 @@ def component_gains(
                 fixed.backup(bias)
                 bias += _DAMPING * fixed.residual
         else:
-            loose = solver == "auto" and changed and idle < DOUBT
+            loose = solver == "auto" and changed and idle < STALL_LIMIT
             target = max(tolerance / 2, rounding, FORCING * bound * loose)
             # A policy with several chains leaves huge values, whose rounding would compound.
             if bound > 100 * np.ptp(earned := inner.reward[operator.policy]) + 100 * tolerance:

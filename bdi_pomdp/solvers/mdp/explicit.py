@@ -6,11 +6,12 @@ import numpy as np
 
 from bdi_pomdp.models.operator import Choices, Residual, Values
 from bdi_pomdp.models.pairs import Indices, Pairs
-from bdi_pomdp.solvers.mdp import challenge, products, sweeps
-from bdi_pomdp.solvers.mdp.bracket import EPSILON
-from bdi_pomdp.solvers.mdp.cores import spread
-from bdi_pomdp.solvers.mdp.evaluation import Evaluator
-from bdi_pomdp.solvers.mdp.run import Run
+from bdi_pomdp.solvers.mdp.context import Bounded, SolveContext
+from bdi_pomdp.solvers.mdp.error_bounds import EPSILON, ErrorBounds
+from bdi_pomdp.solvers.mdp.iterations import iterate
+from bdi_pomdp.solvers.mdp.kernels import action_elimination, gauss_seidel, products
+from bdi_pomdp.solvers.mdp.kernels.thread_pool import spread
+from bdi_pomdp.solvers.mdp.policy_evaluation import PolicyEvaluator
 
 
 class ExplicitOperator:
@@ -18,18 +19,18 @@ class ExplicitOperator:
 
     Between backups, no action's value rises by more than the discounted greatest rise of the
     values. That gives each pair a ceiling, and a pair whose ceiling is below its state's best is
-    not read (Hastings's test). The result is that of a full backup.
+    not read (Hastings's action elimination). The result is that of a full backup.
     """
 
-    def __init__(self, pairs: Pairs, run: Run | None = None, threads: int = 1) -> None:
-        self.pairs, self.run, self.threads = pairs, run or Run(), threads
+    def __init__(self, pairs: Pairs, context: SolveContext | None = None) -> None:
+        self.pairs, self.context = pairs, context or SolveContext()
         self.size = pairs.size
         self.discounts = float(pairs.discount.min()), float(pairs.discount.max())
         self.policy: Indices = pairs.first_pair[:-1].copy()
         self.residual = np.empty(self.size)
         self._true_discounts = self.discounts
         self._longest_row = int(np.diff(pairs.first_entry).max())
-        self._rows = products.Rows(pairs.first_entry, pairs.successor, pairs.probability, True)
+        self._rows = products.CsrMatrix(pairs.first_entry, pairs.successor, pairs.probability, True)
         self._row_count = len(pairs.first_entry) - 1
         self.shares_rows = 3 * self._row_count < len(pairs.row)
         self._means = np.empty(self._row_count if self.shares_rows else 0)
@@ -38,20 +39,21 @@ class ExplicitOperator:
         self._rise = 0.0
         # With all values 0, a backup finds the best rewards without reading a row.
         self._best_rewards = np.empty(self.size)
-        self._back_up(self._seen, np.zeros(self._row_count), 0.0, self.policy, self._best_rewards)
+        job = products.Backup(self._seen, self._ceilings, 0.0, 0.0, self.policy, self._best_rewards)
+        self._back_up(job, np.zeros(self._row_count))
         self._reward_scale = float(np.abs(self._best_rewards).max())
 
     @cached_property
-    def evaluator(self) -> Evaluator:
-        return Evaluator(self.pairs, self.run, self.threads)
+    def evaluator(self) -> PolicyEvaluator:
+        return PolicyEvaluator(self.pairs, self.context)
 
     @cached_property
     def _rivals(self) -> Indices:
         return np.empty((len(self.pairs.row), 2), np.uint32)
 
     @cached_property
-    def ordered(self) -> sweeps.Ordered:
-        return sweeps.order_outward(self.pairs)
+    def ordered(self) -> gauss_seidel.OrderedModel:
+        return gauss_seidel.order_outward(self.pairs)
 
     def lower_bound(self) -> Values:
         worst = self._best_rewards.min()
@@ -60,9 +62,9 @@ class ExplicitOperator:
     def sweep(self, values: Values) -> float:
         model = self.ordered
         moved = values[model.order]
-        change, _ = sweeps.sweep(model, moved, np.empty_like(self.policy), 0, 0.0)
+        change, _ = gauss_seidel.sweep(model, moved, np.empty_like(self.policy), 0, 0.0)
         values[model.order] = moved
-        self.run.entries += int(model.first_entry[-1])
+        self.context.entries += int(model.first_entry[-1])
         return change
 
     def backup(
@@ -81,14 +83,12 @@ class ExplicitOperator:
         if self.shares_rows:
             entries = len(self.pairs.successor)
             arguments = self._rows, values, self._means
-            twins = products.multiply, products.multiply_together
-            spread(*twins, arguments, self._row_count, entries, self.threads)
-            self.run.entries += entries
-        choices = self.policy if policy is None else policy
-        if (futures := self._futures(choices, values)) is None:
-            changed = self._back_up(values, self._means, rounding / 2, choices, out)
-        else:
-            changed = self._challenge(values, futures, rounding / 2, choices, out)
+            twins = products.multiply, products.multiply_parallel
+            spread(twins, arguments, self._row_count, entries, self.context.threads)
+            self.context.entries += entries
+        choices = self.policy if policy is None else np.asarray(policy, np.uint32)
+        job = products.Backup(values, self._ceilings, self._rise, rounding / 2, choices, out)
+        changed = self._back_up(job, self._means, self._futures(choices, values))
         np.subtract(out, values, out=self.residual)
         return Residual(float(self.residual.min()), float(self.residual.max()), changed)
 
@@ -98,6 +98,12 @@ class ExplicitOperator:
         enough = np.repeat(pairs.best(scores) - margin, np.diff(pairs.first_pair))
         return pairs.first(~(scores < enough))
 
+    def solve(self, solver: str, values: Values, bounds: ErrorBounds) -> Bounded:
+        """Iterate from `values` until `bounds` are finished. Their middle is not yet added."""
+        values = iterate(self, solver, values, bounds, self.context)
+        policy = self.policy if solver == "auto" else self.greedy(values, self.rounding(values))
+        return Bounded(values, bounds.bound, policy)
+
     def fixed(self, policy: Choices) -> "PolicyOperator":
         return PolicyOperator(self, policy)
 
@@ -105,8 +111,9 @@ class ExplicitOperator:
         return self.rounding_at(max(float(values.max()), -float(values.min())))
 
     def rounding_at(self, magnitude: float) -> float:
-        """A row of k entries errs by k half-units in its sum, and by 2k more in summing to 1.
+        """The rounding error of a backup of values no larger than `magnitude`.
 
+        A row of k entries errs by k half-ulps in its sum, and by 2k more in not summing to 1.
         Only a state's best pair matters, so a huge penalty on another does not widen the bound.
         """
         return EPSILON * ((1.5 * self._longest_row + 6) * magnitude + 3 * self._reward_scale)
@@ -116,40 +123,32 @@ class ExplicitOperator:
         self.residual[:] = self._best_rewards
         return Residual(float(self.residual.min()), float(self.residual.max()), self.size)
 
-    def _back_up(
-        self, values: Values, means: Values, margin: float, policy: Choices, out: Values
-    ) -> int:
-        pairs = self.pairs
-        arguments = pairs, values, means, self._ceilings, self._rise, margin, policy, out
+    def _back_up(self, job: products.Backup, means: Values, futures: Values | None = None) -> int:
+        pairs, threads = self.pairs, self.context.threads
         work = len(pairs.row) + (0 if len(means) else len(pairs.successor))
-        twins = products.back_up, products.back_up_together
-        changed, read = spread(*twins, arguments, self.size, work, self.threads)
-        self.run.entries += read
+        if futures is None:
+            twins = products.back_up, products.back_up_parallel
+            changed, read = spread(twins, (pairs, job, means), self.size, work, threads)
+        else:
+            rivals = action_elimination.back_up_rivals, action_elimination.back_up_rivals_parallel
+            arguments = pairs, job, futures, self._rivals
+            changed, read = spread(rivals, arguments, self.size, work, threads)
+        self.context.entries += read
         return changed
 
-    def _futures(self, policy: Choices, values: Values) -> Values | None:
+    def _futures(self, policy: Indices, values: Values) -> Values | None:
         """Where the policy's rows lie far apart, the evaluator's copy of them reads faster."""
         far_apart = len(self.pairs.successor) > products.SHORT_STATE * self.size
         if self.shares_rows or not far_apart:
             return None
-        return self.evaluator.futures(np.asarray(policy), values)
-
-    def _challenge(
-        self, values: Values, futures: Values, margin: float, policy: Choices, out: Values
-    ) -> int:
-        pairs, rivals = self.pairs, self._rivals
-        arguments = pairs, values, futures, self._ceilings, self._rise, margin, policy, out, rivals
-        twins = challenge.challenge, challenge.challenge_together
-        changed, read = spread(*twins, arguments, self.size, len(pairs.successor), self.threads)
-        self.run.entries += read
-        return changed
+        return self.evaluator.futures(policy, values)
 
 
 class PolicyOperator(ExplicitOperator):
     """A model under one policy. It evaluates with what its parent has learnt of the model."""
 
     def __init__(self, parent: ExplicitOperator, policy: Choices) -> None:
-        super().__init__(parent.pairs.select(policy), parent.run, parent.threads)
+        super().__init__(parent.pairs.select(policy), parent.context)
         self._parent, self._choices = parent, np.asarray(policy, np.uint32)
 
     def evaluate(self, values: Values, target: float, sweeps: int | None = None) -> None:

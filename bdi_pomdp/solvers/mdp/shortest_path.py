@@ -14,11 +14,10 @@ import numpy as np
 
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.models.pairs import Indices, Pairs
-from bdi_pomdp.solvers.mdp.bracket import EPSILON, Bracket
-from bdi_pomdp.solvers.mdp.components import approach
+from bdi_pomdp.solvers.mdp.context import Bounded, SolveContext
+from bdi_pomdp.solvers.mdp.end_components import approach
+from bdi_pomdp.solvers.mdp.error_bounds import EPSILON, ErrorBounds
 from bdi_pomdp.solvers.mdp.explicit import ExplicitOperator
-from bdi_pomdp.solvers.mdp.methods import settle
-from bdi_pomdp.solvers.mdp.run import Answer, Run
 
 _ATTEMPTS = 8
 _RIVALS = 100
@@ -30,34 +29,33 @@ def solve_shortest_path(
     tolerance: float,
     initial: Values | None,
     longest_row: int,
-    run: Run,
-    threads: int,
-) -> Answer:
+    context: SolveContext,
+) -> Bounded:
     """Pairs that stop have the discount 0, and the others 1.
 
     `longest_row` is that of the model before any merging, whose rounding the proof must cover.
     """
-    operator = ExplicitOperator(pairs, run, threads)
+    operator = ExplicitOperator(pairs, context)
     stops = np.flatnonzero(pairs.discount == 0)
     policy = approach(pairs, pairs.discount > 0, pairs.owners()[stops])
     policy[pairs.owners()[stops]] = stops
     values = np.zeros(pairs.size) if initial is None else initial
     steps = np.zeros(pairs.size)
     if initial is None:
-        # A policy of few steps is evaluated to the last digit, at little cost.
+        # Start from the values of a policy that stops, which are a lower bound.
         _evaluate(operator, policy, pairs.reward[policy], values, tolerance / 1000)
     _evaluate(operator, policy, np.ones(pairs.size), steps, 0.1)
 
-    horizon, best = max(2.0, steps.max()), Answer(values, math.inf, policy)
+    horizon, best = max(2.0, steps.max()), Bounded(values, math.inf, policy)
     for _ in range(_ATTEMPTS):
-        # Only a guess, which tells the method when to stop.
+        # Treat the expected steps as a discount's horizon. That only tells the method when to stop.
         operator.discounts = 0.0, 1 - 1 / min(horizon, 1e15)
-        bracket = Bracket(operator, tolerance / 2)
-        values, guess, greedy = settle(operator, solver, values.copy(), bracket)
+        bounds = ErrorBounds(operator, tolerance / 2)
+        values, guess, greedy = operator.solve(solver, values.copy(), bounds)
         bound = _prove(operator, values, greedy, steps, longest_row)
         if bound <= best.bound:
-            best = Answer(values, bound, greedy.copy())
-        if bound <= tolerance or run.exhausted or guess > tolerance / 2:
+            best = Bounded(values, bound, greedy.copy())
+        if bound <= tolerance or context.exhausted or guess > tolerance / 2:
             break
         horizon *= min(max(4, 2 * bound / tolerance), 1e3)
     return best

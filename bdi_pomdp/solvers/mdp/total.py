@@ -9,71 +9,54 @@ import warnings
 
 import numpy as np
 
-from bdi_pomdp.common.errors import InputError, Note
+from bdi_pomdp.common.errors import Give, InputError, Note
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.solvers.mdp.average import component_gains
-from bdi_pomdp.solvers.mdp.components import (
-    Quotient,
-    end_components,
-    merge,
-    safe_pairs,
-    unmerge,
-    without,
-)
-from bdi_pomdp.solvers.mdp.run import Answer, Run
+from bdi_pomdp.solvers.mdp.context import Bounded, SolveContext
+from bdi_pomdp.solvers.mdp.end_components import Quotient, end_components, merge, unmerge
 from bdi_pomdp.solvers.mdp.shortest_path import solve_shortest_path
 
-_REMEDY = 'use a discount below 1, a horizon, or average reward (objective="average")'
-
-
-class EndlessTotal(InputError):
-    """The total reward has no finite value."""
-
-    def __init__(self, cause: str, remedy: str = _REMEDY) -> None:
-        super().__init__(cause, remedies=[remedy])
+_REMEDIES = Give("horizon", "N"), Give("discount", "X", "below 1"), Give("objective", "average")
 
 
 def solve_total(
-    model: MDP, solver: str, tolerance: float, initial: Values | None, run: Run, threads: int
-) -> Answer:
+    model: MDP, solver: str, tolerance: float, initial: Values | None, context: SolveContext
+) -> Bounded:
     pairs = model.pairs
     goals = end_components(pairs, pairs.reward == 0)
     quotient = merge(pairs, goals, pairs.reward, np.zeros(goals.count))
-    if not _cycles_lose(model, quotient, run, threads):
-        return Answer(np.zeros(pairs.size), np.inf, pairs.first_pair[:-1])
+    if not _cycles_lose(model, quotient, context):
+        return Bounded(np.zeros(pairs.size), np.inf, pairs.first_pair[:-1])
     if not goals.count:
-        raise EndlessTotal(
+        raise InputError(
             f"the total is unbounded: no policy ever ends, not even by {model.describe(0)}, since "
             "the model has no goal",
-            f"list its goals in terminal=, or {_REMEDY}",
+            remedies=("make its goals terminal states", *_REMEDIES),
         )
-    safe = safe_pairs(quotient.pairs)
-    doomed = (quotient.pairs.best(safe.astype(np.float64)) == 0)[quotient.node]
-    if doomed.any():
+    quotient, dead_ends = quotient.without_dead_ends()
+    if dead_ends.any():
         warnings.warn(
-            f"the total is {'inf' if model.costs else '-inf'} in {doomed.sum():,} of the states, "
-            f"such as {model.state_names[doomed.argmax()]!r}: no policy is sure to reach a goal "
-            "from there",
+            f"the total is {'inf' if model.costs else '-inf'} in {dead_ends.sum():,} of the "
+            f"states, such as {model.state_names[dead_ends.argmax()]!r}: no policy is sure to "
+            "reach a goal from there",
             Note,
             stacklevel=2,
         )
-    if not safe.all():
-        quotient = without(quotient, safe)
     start = None
     if initial is not None:
         start = np.empty(quotient.pairs.size)
         start[quotient.node] = initial
     longest_row = int(np.diff(pairs.first_entry).max())
     values, bound, choices = solve_shortest_path(
-        quotient.pairs, solver, tolerance, start, longest_row, run, threads
+        quotient.pairs, solver, tolerance, start, longest_row, context
     )
     staying = pairs.first(goals.inside | (goals.label < 0)[pairs.owners()])
     policy = unmerge(pairs, goals, quotient, choices, staying)
-    return Answer(np.where(doomed, -np.inf, values[quotient.node]), bound, policy)
+    return Bounded(np.where(dead_ends, -np.inf, values[quotient.node]), bound, policy)
 
 
-def _cycles_lose(model: MDP, quotient: Quotient, run: Run, threads: int) -> bool:
+def _cycles_lose(model: MDP, quotient: Quotient, context: SolveContext) -> bool:
     """Prove that every way of never ending loses, or refuse. False if a limit came first."""
     pairs = quotient.pairs
     if pairs.reward.max() <= 0:
@@ -85,13 +68,13 @@ def _cycles_lose(model: MDP, quotient: Quotient, run: Run, threads: int) -> bool
     suspects, bias = np.unique(label[paying]), np.zeros(pairs.size)
     for tolerance in scale * np.array([1e-2, 1e-6, 1e-12]):
         lower, upper, bias, policy = component_gains(
-            pairs, cycles, "auto", tolerance, bias, run, threads
+            pairs, cycles, "auto", tolerance, bias, context
         )
         if (upper[suspects] < 0).all():
             return True
         if lower.max() > 0:
             break
-        if run.exhausted:
+        if context.exhausted:
             return False
     unbounded = lower.max() > 0
     culprit = lower.argmax() if unbounded else suspects[upper[suspects].argmax()]
@@ -100,5 +83,7 @@ def _cycles_lose(model: MDP, quotient: Quotient, run: Run, threads: int) -> bool
     pair = taken[0] if len(taken) else candidates.argmax()
     where = model.describe(int(quotient.origin[pair]))
     if unbounded:
-        raise EndlessTotal(f"the total is unbounded: a cycle by {where} pays for ever")
-    raise EndlessTotal(f"the total has no limit: on a cycle by {where}, gains and losses cancel")
+        cause = f"the total is unbounded: a cycle by {where} pays for ever"
+    else:
+        cause = f"the total has no limit: on a cycle by {where}, gains and losses cancel"
+    raise InputError(cause, remedies=_REMEDIES)

@@ -6,7 +6,7 @@ each distinct row that the policy uses:
     x = Pd + Pγx.
 
 States that move alike thus cost one equation between them. The series for x is summed while its
-terms fall fast. Once a model has shown that they do not, it goes to the solvers of `linear`.
+terms fall fast. Once a model has shown that they do not, `linear_systems` solves for x.
 """
 
 import math
@@ -17,13 +17,14 @@ from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models import pairs as pairs_module
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Pairs
-from bdi_pomdp.solvers.mdp import linear, products
-from bdi_pomdp.solvers.mdp.cores import spread
+from bdi_pomdp.solvers.mdp import linear_systems
+from bdi_pomdp.solvers.mdp.context import SolveContext
 from bdi_pomdp.solvers.mdp.graphs import ranks
-from bdi_pomdp.solvers.mdp.products import Rows
-from bdi_pomdp.solvers.mdp.run import Run
+from bdi_pomdp.solvers.mdp.kernels import products
+from bdi_pomdp.solvers.mdp.kernels.products import CsrMatrix
+from bdi_pomdp.solvers.mdp.kernels.thread_pool import spread
 
-# Stands in for a discount of 1, so that a policy that never ends has huge values, not none.
+# Stands in for a discount of 1, so that a policy that never ends has huge values, not infinite.
 _NEARLY_ONE = 1 - 1e-10
 # The series is judged every so many terms, and is slow if they fell by less than this factor.
 _TRIAL_TERMS = 6
@@ -31,13 +32,13 @@ _TRIAL_FALL = 0.4
 _REORDERINGS = 2
 
 
-class Evaluator:
+class PolicyEvaluator:
     """Evaluates one model's policies in turn, and keeps its buffers and what it has learnt."""
 
-    def __init__(self, pairs: Pairs, run: Run, threads: int) -> None:
+    def __init__(self, pairs: Pairs, context: SolveContext) -> None:
         self.slow = False
-        self._pairs, self._run, self._threads = pairs, run, threads
-        self._source = Rows(pairs.first_entry, pairs.successor, pairs.probability, True)
+        self._pairs, self._context = pairs, context
+        self._source = CsrMatrix(pairs.first_entry, pairs.successor, pairs.probability, True)
         # Under one discount, a constant added to the values changes nothing that a backup proves.
         self._centred = len(pairs.discount) == 1
         self._discount = np.where(pairs.discount == 1, _NEARLY_ONE, pairs.discount)
@@ -73,13 +74,13 @@ class Evaluator:
         if sweeps is not None or not self.slow:
             unknowns = self._sum_series(chain, constant, target, sweeps)
         if sweeps is None and self.slow and patient:
-            unknowns = linear.solve_banded(chain, constant)
+            unknowns = linear_systems.solve_banded(chain, constant)
             if unknowns is None and self._reorderings < _REORDERINGS:
                 self._reorderings += 1
-                place = ranks(linear.banded_order(chain))[self._slot]
+                place = ranks(linear_systems.banded_order(chain))[self._slot]
                 self._order = np.argsort(place, kind="stable").astype(np.uint32)
                 chain, constant = self._chain(policy, discount, residual)
-                unknowns = linear.solve_banded(chain, constant)
+                unknowns = linear_systems.solve_banded(chain, constant)
             if unknowns is None:
                 unknowns = self._solve_wide(chain, constant, target)
             if unknowns is None or not np.isfinite(unknowns).all():
@@ -96,10 +97,12 @@ class Evaluator:
         if not np.array_equal(policy, self._copied):
             return None
         entries = int(self._first_entry[-1])
-        chain = Rows(self._first_entry, self._column[:entries], self._weight[:entries], True)
+        chain = CsrMatrix(self._first_entry, self._column[:entries], self._weight[:entries], True)
         return self._multiply(chain, values, self._vectors[0])
 
-    def _chain(self, policy: Indices, discount: Values, residual: Values) -> tuple[Rows, Values]:
+    def _chain(
+        self, policy: Indices, discount: Values, residual: Values
+    ) -> tuple[CsrMatrix, Values]:
         """The matrix Pγ and the constant Pd."""
         slot, members, first_entry = self._slot, self._members, self._first_entry
         count = _number_slots(
@@ -111,7 +114,7 @@ class Evaluator:
             self._column, self._weight = np.empty(room, np.uint32), np.empty(room)
             self._may_keep_rows = False
         unmoved = count == len(slot) and not self._reorderings
-        chain = Rows(
+        chain = CsrMatrix(
             first_entry[: count + 1], self._column[:entries], self._weight[:entries], unmoved
         )
         # A copied row stays good only while neither its columns nor their discounts can change.
@@ -120,28 +123,22 @@ class Evaluator:
             self._stamps.fill(-1)
         self._may_keep_rows, self._copied[:] = plain, policy
         constant = self._vectors[0, :count]
-        arguments = self._source, members, slot, discount, residual, chain, constant, self._stamps
-        spread(
-            products.copy_rows,
-            products.copy_rows_together,
-            arguments,
-            count,
-            entries,
-            self._threads,
-        )
-        self._run.entries += entries
+        job = products.RowCopy(members, slot, discount, residual, constant, self._stamps)
+        twins = products.copy_rows, products.copy_rows_parallel
+        spread(twins, (self._source, chain, job), count, entries, self._context.threads)
+        self._context.entries += entries
         self._centre(constant)
         return chain, constant
 
     def _sum_series(
-        self, chain: Rows, constant: Values, target: float, sweeps: int | None
+        self, chain: CsrMatrix, constant: Values, target: float, sweeps: int | None
     ) -> Values:
         """x = b + Qb + Q²b + ..., where each term is the residual of the sum before it."""
         total, term, following = self._vectors[1:, : len(constant)]
         total[:] = term[:] = constant
         size = judged = self._size(term)
         terms = 0
-        while size > target and terms != sweeps and self._run.seconds_left:
+        while size > target and terms != sweeps and self._context.seconds_left:
             term, following = self._multiply(chain, term, following), term
             total += term
             size, terms = self._size(term), terms + 1
@@ -149,39 +146,33 @@ class Evaluator:
                 if sweeps is None and size > max(_TRIAL_FALL * judged, target):
                     self.slow = True
                     break
-                # A constant part left in the terms would swamp the rest with its rounding.
+                # The terms' mean does not decay, and its rounding would swamp what does.
                 self._centre(term)
                 judged = size
         return total
 
-    def _solve_wide(self, chain: Rows, constant: Values, target: float) -> Values | None:
+    def _solve_wide(self, chain: CsrMatrix, constant: Values, target: float) -> Values | None:
         if self._size(constant) <= target:
             return constant
         if not self._krylov_failed:
             product = self._vectors[1, : len(constant)]
-            unknowns = linear.solve_krylov(
+            unknowns = linear_systems.solve_krylov(
                 chain,
                 constant,
                 lambda vector: self._multiply(chain, vector, product),
                 lambda residual: self._size(residual) <= target,
-                self._run,
+                self._context,
             )
             if unknowns is not None:
                 return unknowns
             self._krylov_failed = True
-        return linear.solve_sparse(chain, constant, self._run) if self._run.seconds_left else None
+        return linear_systems.solve_sparse(chain, constant, self._context)
 
-    def _multiply(self, chain: Rows, vector: Values, out: Values) -> Values:
+    def _multiply(self, chain: CsrMatrix, vector: Values, out: Values) -> Values:
         entries = len(chain.weight)
-        spread(
-            products.multiply,
-            products.multiply_together,
-            (chain, vector, out),
-            len(out),
-            entries,
-            self._threads,
-        )
-        self._run.entries += entries
+        twins = products.multiply, products.multiply_parallel
+        spread(twins, (chain, vector, out), len(out), entries, self._context.threads)
+        self._context.entries += entries
         return out
 
     def _size(self, residual: Values) -> float:

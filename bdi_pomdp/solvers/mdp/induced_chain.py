@@ -1,7 +1,6 @@
-"""The model that is left when a policy makes every choice."""
+"""The Markov chain that a policy induces, as a model with one action in each state."""
 
 import copy
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,10 +11,10 @@ from bdi_pomdp.models.mdp_arrays import numbers
 from bdi_pomdp.models.mdp_checks import SUM_TOLERANCE
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import pack
-from bdi_pomdp.solvers.mdp.requests import policy_pairs
+from bdi_pomdp.solvers.mdp.arguments import policy_pairs
 
 
-def following(model: MDP, policy: Any, discounted: bool) -> MDP:
+def induced_model(model: MDP, policy: object, discounted: bool) -> MDP:
     """`policy` gives each state an action, or is a [state][action] table of probabilities."""
     chain, durations = copy.copy(model), model.pair_durations
     if (table := _as_table(model, policy)) is None:
@@ -42,7 +41,7 @@ def following(model: MDP, policy: Any, discounted: bool) -> MDP:
     return chain
 
 
-def _as_table(model: MDP, policy: Any) -> Values | None:
+def _as_table(model: MDP, policy: object) -> Values | None:
     """The policy as a table, if its rows are lists. Tuples may be the names of actions."""
     if not isinstance(policy, list | np.ndarray) or not np.iterable(policy) or not len(policy):
         return None

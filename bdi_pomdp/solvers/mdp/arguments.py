@@ -1,21 +1,46 @@
 """Check what is asked of a model: an objective, values for its states, or a policy."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from typing import TypedDict
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.mdp_arrays import numbers
 from bdi_pomdp.models.mdp_checks import LARGEST_REWARD
 from bdi_pomdp.models.operator import Choices, Values
+from bdi_pomdp.solvers.solution import Solution
 
 OBJECTIVES = ("discounted", "total", "average")
+PolicyLike = Sequence[Hashable] | Mapping[Hashable, Hashable] | ArrayLike
 
 
-def checked_objective(model: MDP, objective: Any, horizon: Any, terminal_values: Any) -> str:
+class SolveOptions(TypedDict, total=False):
+    """The keywords of `bdi_pomdp.solve` that every kind of model takes."""
+
+    horizon: int | None
+    time_limit: float | None
+    progress: Callable[[Progress], object] | None
+    threads: int | None
+    seed: int
+
+
+class MDPOptions(SolveOptions, total=False):
+    """The keywords of `bdi_pomdp.solve` for an MDP."""
+
+    objective: str | None
+    terminal_values: ArrayLike | None
+    initial: ArrayLike | Solution | None
+    max_iterations: int | None
+
+
+def checked_objective(
+    model: MDP, objective: str | None, horizon: int | None, terminal_values: object
+) -> str:
     """The objective asked for, or else the one that the discount implies."""
     if not isinstance(model, MDP):
         raise InputError(
@@ -40,7 +65,7 @@ def checked_objective(model: MDP, objective: Any, horizon: Any, terminal_values:
     return objective or implied
 
 
-def state_values(model: MDP, name: str, given: Any, guess: bool = False) -> Values:
+def state_values(model: MDP, name: str, given: object, guess: bool = False) -> Values:
     """A new vector for `model.pairs`, to be maximised. A `guess` may hold infinities."""
     array = numbers(name, given)
     if array.shape not in ((), (model.n_states,)):
@@ -58,7 +83,7 @@ def state_values(model: MDP, name: str, given: Any, guess: bool = False) -> Valu
     return -values if model.costs else values
 
 
-def policy_pairs(model: MDP, policy: Any) -> Choices:
+def policy_pairs(model: MDP, policy: object) -> Choices:
     """The pair that each state of `model.pairs` takes, from its action's number or name."""
     states, size = model.state_names, model.n_states
     if isinstance(policy, Mapping):

@@ -8,9 +8,11 @@ same result.
 import os
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import numba
+
+Result = TypeVar("Result")
 
 # With fewer entries than this, waking the threads costs more than they save.
 LEAST_WORK = 150_000
@@ -21,21 +23,21 @@ if hasattr(os, "register_at_fork"):
 
 
 def spread(
-    alone: Callable[..., Any],
-    together: Callable[..., Any],
-    arguments: tuple[Any, ...],
+    twins: tuple[Callable[..., Result], Callable[..., Result]],
+    arguments: tuple[object, ...],
     count: int,
     work: int,
     threads: int,
-) -> Any:
-    """`alone(*arguments, 0, count)`, or its twin on threads, `together(*arguments, count)`."""
+) -> Result:
+    """`serial(*arguments, 0, count)`, or its twin on threads, `parallel(*arguments, count)`."""
+    serial, parallel = twins
     threads = min(threads, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     if threads == 1 or work < LEAST_WORK or not _pool.acquire(blocking=False):
-        return alone(*arguments, 0, count)
+        return serial(*arguments, 0, count)
     previous = numba.get_num_threads()
     try:
         numba.set_num_threads(threads)
-        return together(*arguments, count)
+        return parallel(*arguments, count)
     finally:
         numba.set_num_threads(previous)
         _pool.release()

@@ -4,7 +4,7 @@ If low ≤ Tv − v ≤ high in every state, and every row's discount lies betwe
 
     min(low / (1 − β), low / (1 − β′))  ≤  v* − v  ≤  max(high / (1 − β), high / (1 − β′)).
 
-This is Porteus's bracket, and MacQueen's where β = β′. It holds for any v, however it was found.
+These are Porteus's error bounds, and MacQueen's where β = β′. They hold for any v.
 """
 
 import math
@@ -13,12 +13,12 @@ import sys
 from bdi_pomdp.models.operator import BellmanOperator, Residual, Values
 
 EPSILON = sys.float_info.epsilon
-# Proofs in a row that may fail to improve a bound near its floor before rounding takes the blame.
+# Give up after this many backups in a row fail to improve a bound that is mostly rounding error.
 _PATIENCE = 30
 
 
-class Bracket:
-    """The latest proof: v + `middle` is within `bound` of v*."""
+class ErrorBounds:
+    """What the latest backup proves: v + `middle` is within `bound` of v*."""
 
     def __init__(self, operator: BellmanOperator, tolerance: float) -> None:
         self.tolerance = tolerance
@@ -32,7 +32,7 @@ class Bracket:
 
     @property
     def horizon(self) -> float:
-        """The most by which a residual is multiplied."""
+        """The effective horizon 1 / (1 − β′), by which a residual is multiplied."""
         return self._horizons[1]
 
     @property
@@ -41,7 +41,7 @@ class Bracket:
         return max(self.tolerance / self.horizon - self.rounding, self.rounding / 4)
 
     @property
-    def settled(self) -> bool:
+    def finished(self) -> bool:
         """Whether the bound is within the tolerance, or rounding keeps it from getting there."""
         floor = self.rounding * self.horizon
         hopeless = floor > self.tolerance and self.bound <= 2 * floor

@@ -1,7 +1,7 @@
-"""A backup for when the values of the policy's own actions are known.
+"""A backup by action elimination, for when the values of the policy's own actions are known.
 
-Late in a solve few other actions can still be the best, and their rows lie scattered. Listing them
-first lets each row be fetched before it is needed. The result is that of `products.back_up`.
+Late in a solve few other actions (rivals) can still be the best, and their rows lie scattered in
+memory. Listing them first lets each row be prefetched. The result is that of `products.back_up`.
 """
 
 import numpy as np
@@ -11,33 +11,24 @@ from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models import pairs as pairs_module
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Pairs
-from bdi_pomdp.solvers.mdp import products
-from bdi_pomdp.solvers.mdp.prefetch import ROWS_AHEAD, prefetch_row
-from bdi_pomdp.solvers.mdp.products import BLOCKS, Rows, block_range, product
+from bdi_pomdp.solvers.mdp.kernels import products
+from bdi_pomdp.solvers.mdp.kernels.prefetch import ROWS_AHEAD, prefetch_row
+from bdi_pomdp.solvers.mdp.kernels.products import BLOCKS, Backup, CsrMatrix, block_range, product
 
 # States whose rivals are listed at a time, so that the list stays in the cache.
 _BATCH = 1024
 
 
 @kernel(_nrt=False, uses=[pairs_module, prefetch_row, products])
-def challenge(
-    pairs: Pairs,
-    values: Values,
-    futures: Values,
-    ceilings: Values,
-    rise: float,
-    margin: float,
-    policy: Indices,
-    out: Values,
-    rivals: Indices,
-    first: int,
-    last: int,
+def back_up_rivals(
+    pairs: Pairs, job: Backup, futures: Values, rivals: Indices, first: int, last: int
 ) -> tuple[int, int]:
     """`futures` holds γ Σ p v for each state's action, and `rivals` has two places for each pair.
 
     The model has one discount. Returns the actions changed and the entries read.
     """
-    rows = Rows(pairs.first_entry, pairs.successor, pairs.probability, True)
+    values, ceilings, rise, margin, policy, out = job
+    rows = CsrMatrix(pairs.first_entry, pairs.successor, pairs.probability, True)
     changed = read = 0
     start = np.int64(pairs.first_pair[first])
     for batch in range(first, last, _BATCH):
@@ -69,24 +60,13 @@ def challenge(
 
 
 @kernel(parallel=True, uses=[pairs_module, prefetch_row, products])
-def challenge_together(
-    pairs: Pairs,
-    values: Values,
-    futures: Values,
-    ceilings: Values,
-    rise: float,
-    margin: float,
-    policy: Indices,
-    out: Values,
-    rivals: Indices,
-    count: int,
+def back_up_rivals_parallel(
+    pairs: Pairs, job: Backup, futures: Values, rivals: Indices, count: int
 ) -> tuple[int, int]:
     changed = read = 0
     for block in prange(BLOCKS):
         first, last = block_range(block, count)
-        counts = challenge(
-            pairs, values, futures, ceilings, rise, margin, policy, out, rivals, first, last
-        )
+        counts = back_up_rivals(pairs, job, futures, rivals, first, last)
         changed += counts[0]
         read += counts[1]
     return changed, read

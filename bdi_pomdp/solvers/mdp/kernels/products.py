@@ -5,7 +5,7 @@ sum crosses a block, so the result is the same on any number of threads. `_nrt=F
 reference counting, which would otherwise run in the inner loops.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import prange
@@ -15,18 +15,17 @@ from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models import pairs as pairs_module
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Pairs
-from bdi_pomdp.solvers.mdp.prefetch import ROWS_AHEAD, prefetch_row
-
-Stamps = NDArray[np.int64]
+from bdi_pomdp.solvers.mdp.kernels.prefetch import ROWS_AHEAD, prefetch_row
 
 BLOCKS = 64
-# From this length, summing a row in several lanes repays setting them up.
+# From this length, a vectorised sum of a row repays its set-up.
 _LONG_ROW = 16
-# With fewer entries than this for each state, the rows that a backup reads are near neighbours.
+# With fewer entries than this for each state, a backup's rows are close enough in memory
+# to need no prefetching.
 SHORT_STATE = 16
 
 
-class Rows(NamedTuple):
+class CsrMatrix(NamedTuple):
     """A CSR matrix. `ascending` says that each row's columns are sorted and distinct."""
 
     first_entry: Indices
@@ -35,8 +34,34 @@ class Rows(NamedTuple):
     ascending: bool
 
 
+class Backup(NamedTuple):
+    """The inputs and outputs of one Bellman backup of `values`.
+
+    A pair's value is at most its ceiling plus `rise`, and it is skipped if that cannot be the best.
+    A state changes its action in `policy` only to gain more than `margin`. Tv goes to `out`.
+    """
+
+    values: Values
+    ceilings: Values
+    rise: float
+    margin: float
+    policy: Indices
+    out: Values
+
+
+class RowCopy(NamedTuple):
+    """The vectors that `copy_rows` reads and writes."""
+
+    members: Indices
+    slot: Indices
+    discount: Values
+    residual: Values
+    constant: Values
+    stamps: NDArray[np.int64]
+
+
 @kernel(_nrt=False, fastmath={"contract", "reassoc"})
-def _long_product(rows: Rows, first: int, last: int, vector: Values) -> float:
+def _long_product(rows: CsrMatrix, first: int, last: int, vector: Values) -> float:
     total = 0.0
     start = np.uint64(rows.column[first])
     if rows.ascending and rows.column[last - 1] - start == last - first - 1:
@@ -49,7 +74,7 @@ def _long_product(rows: Rows, first: int, last: int, vector: Values) -> float:
 
 
 @kernel(inline="always")
-def product(rows: Rows, row: int, vector: Values) -> float:
+def product(rows: CsrMatrix, row: int, vector: Values) -> float:
     """Σ_t weight(row, t) vector(t)."""
     entry, last = np.uint64(rows.first_entry[row]), np.uint64(rows.first_entry[row + 1])
     if last - entry >= _LONG_ROW:
@@ -62,38 +87,28 @@ def product(rows: Rows, row: int, vector: Values) -> float:
 
 
 @kernel(_nrt=False)
-def multiply(rows: Rows, vector: Values, out: Values, first: int, last: int) -> None:
+def multiply(rows: CsrMatrix, vector: Values, out: Values, first: int, last: int) -> None:
     """out = rows · vector."""
     for row in range(np.uint32(first), np.uint32(last)):
         out[row] = product(rows, row, vector)
 
 
 @kernel(parallel=True)
-def multiply_together(rows: Rows, vector: Values, out: Values, count: int) -> None:
+def multiply_parallel(rows: CsrMatrix, vector: Values, out: Values, count: int) -> None:
     for block in prange(BLOCKS):
         first, last = block_range(block, count)
         multiply(rows, vector, out, first, last)
 
 
 @kernel(_nrt=False, uses=[pairs_module, prefetch_row])
-def back_up(
-    pairs: Pairs,
-    values: Values,
-    means: Values,
-    ceilings: Values,
-    rise: float,
-    margin: float,
-    policy: Indices,
-    out: Values,
-    first: int,
-    last: int,
-) -> tuple[int, int]:
+def back_up(pairs: Pairs, job: Backup, means: Values, first: int, last: int) -> tuple[int, int]:
     """out(s) = max_a r(s, a) + γ(s, a) Σ_t p(t | s, a) v(t), and `policy` turns greedy.
 
-    `means` holds each row's sum already, or is empty. A pair is skipped if its value, at most its
-    ceiling plus `rise`, cannot be the best. Returns the actions changed and the entries read.
+    `means` holds each row's sum already, or is empty. Returns the number of actions changed and
+    of entries read.
     """
-    rows = Rows(pairs.first_entry, pairs.successor, pairs.probability, True)
+    values, ceilings, rise, margin, policy, out = job
+    rows = CsrMatrix(pairs.first_entry, pairs.successor, pairs.probability, True)
     far_apart = not len(means) and len(rows.weight) > SHORT_STATE * len(values)
     changed = read = 0
     for state in range(np.uint32(first), np.uint32(last)):
@@ -120,28 +135,18 @@ def back_up(
 
 
 @kernel(parallel=True, uses=[pairs_module, prefetch_row])
-def back_up_together(
-    pairs: Pairs,
-    values: Values,
-    means: Values,
-    ceilings: Values,
-    rise: float,
-    margin: float,
-    policy: Indices,
-    out: Values,
-    count: int,
-) -> tuple[int, int]:
+def back_up_parallel(pairs: Pairs, job: Backup, means: Values, count: int) -> tuple[int, int]:
     changed = read = 0
     for block in prange(BLOCKS):
         first, last = block_range(block, count)
-        counts = back_up(pairs, values, means, ceilings, rise, margin, policy, out, first, last)
+        counts = back_up(pairs, job, means, first, last)
         changed += counts[0]
         read += counts[1]
     return changed, read
 
 
 @kernel(inline="always")
-def _action_value(pairs: Pairs, rows: Rows, pair: int, values: Values, means: Values) -> float:
+def _action_value(pairs: Pairs, rows: CsrMatrix, pair: int, values: Values, means: Values) -> float:
     row = pairs.row[pair]
     mean = means[row] if len(means) else product(rows, row, values)
     discount = pairs.discount[pair] if len(pairs.discount) > 1 else pairs.discount[0]
@@ -155,29 +160,20 @@ def _length(pairs: Pairs, pair: int, means: Values) -> int:
 
 
 @kernel(inline="always")
-def _stamp(row: Any, place: Any) -> Any:
+def _stamp(row: int, place: int | np.uint64) -> np.int64:
+    """One number that says which row of the source lies at which place of the copy."""
     return np.int64(row) << 32 | np.int64(place)
 
 
 @kernel(_nrt=False, uses=[prefetch_row])
-def copy_rows(
-    source: Rows,
-    members: Indices,
-    slot: Indices,
-    discount: Values,
-    residual: Values,
-    chain: Rows,
-    constant: Values,
-    stamps: Stamps,
-    first: int,
-    last: int,
-) -> None:
+def copy_rows(source: CsrMatrix, chain: CsrMatrix, job: RowCopy, first: int, last: int) -> None:
     """Copy the rows `members` to `chain`, and set constant = those rows · residual.
 
     Column t is scaled by `discount`, one for each state or one for all, and moves to `slot[t]`
     unless the chain is `ascending`. `stamps` says which row the last call left at which place, or
     is −1. Such a row is not fetched again.
     """
+    members, slot, discount, residual, constant, stamps = job
     varies, common = len(discount) > 1, discount[0]
     for member in range(np.uint32(first), np.uint32(last)):
         if member + ROWS_AHEAD < last:
@@ -201,20 +197,10 @@ def copy_rows(
 
 
 @kernel(parallel=True, uses=[prefetch_row])
-def copy_rows_together(
-    source: Rows,
-    members: Indices,
-    slot: Indices,
-    discount: Values,
-    residual: Values,
-    chain: Rows,
-    constant: Values,
-    stamps: Stamps,
-    count: int,
-) -> None:
+def copy_rows_parallel(source: CsrMatrix, chain: CsrMatrix, job: RowCopy, count: int) -> None:
     for block in prange(BLOCKS):
         first, last = block_range(block, count)
-        copy_rows(source, members, slot, discount, residual, chain, constant, stamps, first, last)
+        copy_rows(source, chain, job, first, last)
 
 
 @kernel()

@@ -16,7 +16,7 @@ from bdi_pomdp.models.pairs import Indices, Mask, Pairs, offsets
 from bdi_pomdp.solvers.mdp.graphs import breadth_first, ranks, state_graph
 
 
-class Components(NamedTuple):
+class EndComponents(NamedTuple):
     """Each state's component, numbered from 0, or -1 for none; and the pairs that stay in one."""
 
     label: Choices
@@ -38,8 +38,18 @@ class Quotient(NamedTuple):
     node: Choices
     origin: Choices
 
+    def without_dead_ends(self) -> tuple["Quotient", Mask]:
+        """Keep the safe pairs. Also returns the original states with none, which now just stop."""
+        pairs, kept = self.pairs, _safe_pairs(self.pairs)
+        dead_ends = pairs.best(kept.astype(np.float64)) == 0
+        kept[pairs.first_pair[:-1][dead_ends]] = True
+        pairs = pairs.select(np.flatnonzero(kept), offsets(np.bincount(pairs.owners()[kept])))
+        stopped, origin = pairs.first_pair[:-1][dead_ends], self.origin[kept]
+        pairs.reward[stopped], pairs.discount[stopped], origin[stopped] = 0, 0, -1
+        return Quotient(pairs, self.node, origin), dead_ends[self.node]
 
-def end_components(pairs: Pairs, allowed: Mask) -> Components:
+
+def end_components(pairs: Pairs, allowed: Mask) -> EndComponents:
     """The largest end components that use only the allowed pairs."""
     owners, loops = pairs.owners(), pure_loops(pairs)
     live = allowed & ~loops
@@ -59,7 +69,7 @@ def end_components(pairs: Pairs, allowed: Mask) -> Components:
     member = np.bincount(owners[inside], minlength=pairs.size) > 0
     numbers = np.full(pairs.size, -1)
     numbers[member] = np.unique(label[member], return_inverse=True)[1]
-    return Components(numbers, inside)
+    return EndComponents(numbers, inside)
 
 
 def pure_loops(pairs: Pairs) -> Mask:
@@ -69,19 +79,19 @@ def pure_loops(pairs: Pairs) -> Mask:
     return only[pairs.row] == pairs.owners()
 
 
-def safe_pairs(pairs: Pairs) -> Mask:
+def _safe_pairs(pairs: Pairs) -> Mask:
     """The pairs that stop, and those that move on and keep it certain that a stop can follow."""
     owners, stops = pairs.owners(), np.broadcast_to(pairs.discount == 0, len(pairs.row))
     live = stops | ~pure_loops(pairs)
     arrivals = None
     while True:
         order, reached = breadth_first(state_graph(pairs, live).T.tocsr(), owners[stops])
-        doomed = ranks(order) >= reached
-        if not doomed.any() or (arrivals is not None and not live[doomed[owners]].any()):
+        dead_ends = ranks(order) >= reached
+        if not dead_ends.any() or (arrivals is not None and not live[dead_ends[owners]].any()):
             return live
-        live &= ~doomed[owners]
+        live &= ~dead_ends[owners]
         arrivals = arrivals or _Arrivals(pairs, live)
-        arrivals.prune(live, doomed)
+        arrivals.prune(live, dead_ends)
 
 
 def approach(pairs: Pairs, live: Mask, targets: Choices) -> Indices:
@@ -93,8 +103,8 @@ def approach(pairs: Pairs, live: Mask, targets: Choices) -> Indices:
     return pairs.first(chance == pairs.best(chance)[pairs.owners()])
 
 
-def merge(pairs: Pairs, components: Components, reward: Values, prize: Values) -> Quotient:
-    """Merge each component into a state that may stop for its prize. Pairs earn `reward`."""
+def merge(pairs: Pairs, components: EndComponents, reward: Values, payoff: Values) -> Quotient:
+    """Merge each component into a state that may stop for its payoff. Pairs earn `reward`."""
     label, states = components.label, np.arange(pairs.size)
     members = states[label >= 0]
     leaders = members[np.unique(label[members], return_index=True)[1]]
@@ -105,27 +115,26 @@ def merge(pairs: Pairs, components: Components, reward: Values, prize: Values) -
         arrays = rows.data.copy(), node[rows.indices], rows.indptr.copy()
         rows = sparse.csr_array(arrays, shape=(rows.shape[0], len(kept)))
         rows.sum_duplicates()
-    outer = np.flatnonzero(~components.inside)
-    owners = node[pairs.owners()[outer]]
-    return _with_stops(rows, owners, pairs.row[outer], reward[outer], outer, node, leaders, prize)
-
-
-def without(quotient: Quotient, safe: Mask) -> Quotient:
-    """The quotient with its safe pairs only. A state that has none stops at once, for nothing."""
-    pairs = quotient.pairs
-    owners, stops = pairs.owners(), quotient.origin < 0
-    prize = np.zeros(pairs.size)
-    prize[owners[stops]] = pairs.reward[stops]
-    stopping = np.bincount(owners[safe], minlength=pairs.size) == 0
-    stopping[owners[stops]] = True
-    moves, ends = safe & ~stops, np.flatnonzero(stopping)
-    arguments = owners[moves], pairs.row[moves], pairs.reward[moves], quotient.origin[moves]
-    rebuilt = _with_stops(pairs.rows(), *arguments, np.arange(pairs.size), ends, prize[ends])
-    return rebuilt._replace(node=quotient.node)
+    # Each merged state's first pair stops, by a new row that loops.
+    outer, ends = np.flatnonzero(~components.inside), node[leaders]
+    matrix = sparse.vstack([sparse.eye_array(len(kept), format="csr")[ends], rows], format="csr")
+    owners = np.r_[ends, node[pairs.owners()[outer]]]
+    order = np.argsort(owners, kind="stable")
+    origin = np.r_[np.full(len(ends), -1), outer][order]
+    merged = Pairs(
+        offsets(np.bincount(owners)),
+        np.r_[payoff, reward[outer]][order],
+        1.0 * (origin >= 0),
+        np.r_[np.arange(len(ends)), pairs.row[outer] + len(ends)][order].astype(np.uint32),
+        matrix.indptr.astype(np.uint32),
+        matrix.indices.astype(np.uint32),
+        matrix.data,
+    )
+    return Quotient(merged, node, origin)
 
 
 def unmerge(
-    pairs: Pairs, components: Components, quotient: Quotient, choices: Choices, staying: Choices
+    pairs: Pairs, components: EndComponents, quotient: Quotient, choices: Choices, staying: Choices
 ) -> Indices:
     """A quotient's policy, for the original model.
 
@@ -141,35 +150,6 @@ def unmerge(
     return policy.astype(np.uint32)
 
 
-def _with_stops(
-    rows: sparse.csr_array,
-    owners: Choices,
-    row: Choices,
-    reward: Values,
-    origin: Choices,
-    node: Choices,
-    stopping: Choices,
-    prize: Values,
-) -> Quotient:
-    """Assemble moving pairs, and a first pair that stops for each of the states `stopping`."""
-    count, ends = len(stopping), node[stopping]
-    loops = sparse.eye_array(rows.shape[1], format="csr")[ends]
-    matrix = sparse.vstack([loops, rows], format="csr")
-    owners = np.r_[ends, owners]
-    order = np.argsort(owners, kind="stable")
-    origin = np.r_[np.full(count, -1), origin][order]
-    pairs = Pairs(
-        offsets(np.bincount(owners)),
-        np.r_[prize, reward][order],
-        1.0 * (origin >= 0),
-        np.r_[np.arange(count), row + count][order].astype(np.uint32),
-        matrix.indptr.astype(np.uint32),
-        matrix.indices.astype(np.uint32),
-        matrix.data,
-    )
-    return Quotient(pairs, node, origin)
-
-
 class _Arrivals:
     """For each state, the live pairs that can lead to it."""
 
@@ -181,30 +161,18 @@ class _Arrivals:
 
     def prune(self, live: Mask, lost: Mask) -> None:
         """Drop the pairs that can reach a lost state. A state with no pair left is lost in turn."""
-        remaining = np.bincount(self._owners[live], minlength=len(lost))
-        queue = np.empty(len(lost), np.int64)
-        queue[: lost.sum()] = np.flatnonzero(lost)
-        _prune(self._first, self._pair, self._owners, live, remaining, queue, int(lost.sum()))
+        _prune(self._first, self._pair, self._owners, live, lost)
 
 
-@kernel(_nrt=False)
-def _prune(
-    first: Choices,
-    arriving: Choices,
-    owners: Choices,
-    live: Mask,
-    remaining: Choices,
-    queue: Choices,
-    count: int,
-) -> None:
-    while count:
-        count -= 1
-        state = queue[count]
+@kernel()
+def _prune(first: Choices, arriving: Choices, owners: Choices, live: Mask, lost: Mask) -> None:
+    remaining, stack = np.bincount(owners[live], minlength=len(lost)), list(np.flatnonzero(lost))
+    while stack:
+        state = stack.pop()
         for place in range(first[state], first[state + 1]):
             pair = arriving[place]
             if live[pair]:
                 live[pair] = False
                 remaining[owners[pair]] -= 1
                 if not remaining[owners[pair]]:
-                    queue[count] = owners[pair]
-                    count += 1
+                    stack.append(owners[pair])

@@ -1,4 +1,4 @@
-"""One solve's clock, limits and progress reports."""
+"""What every part of one solve shares: its limits, its threads and its progress reports."""
 
 import math
 import threading
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from bdi_pomdp.common.arguments import checked_time_limit, whole_number
 from bdi_pomdp.common.errors import ConvergenceWarning
 from bdi_pomdp.common.progress import Progress, checked_callback
+from bdi_pomdp.common.threads import thread_count
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.solvers.solution import Solution
 
@@ -19,7 +20,7 @@ Result = TypeVar("Result")
 ROUNDING = "rounding allows no smaller bound at this size of values; ask for a larger tolerance"
 
 
-class Answer(NamedTuple):
+class Bounded(NamedTuple):
     """Values within `bound` of the truth, and the pair that each state takes."""
 
     values: Values
@@ -27,7 +28,7 @@ class Answer(NamedTuple):
     policy: Choices
 
 
-class Run:
+class SolveContext:
     """Counts iterations, tells the caller of them, and says when a limit is reached."""
 
     def __init__(
@@ -35,8 +36,9 @@ class Run:
         time_limit: float | None = None,
         max_iterations: int | None = None,
         progress: Callable[[Progress], object] | None = None,
+        threads: int | None = 1,
     ) -> None:
-        self.iterations = 0
+        self.iterations, self.threads = 0, thread_count(threads)
         # Matrix entries read: a measure of work that does not depend on the machine.
         self.entries = 0
         self._time_limit = checked_time_limit(time_limit)

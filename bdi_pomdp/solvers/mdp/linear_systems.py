@@ -12,23 +12,23 @@ from scipy import sparse
 from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices
-from bdi_pomdp.solvers.mdp import products
+from bdi_pomdp.solvers.mdp.context import SolveContext, interruptibly
 from bdi_pomdp.solvers.mdp.graphs import breadth_first
-from bdi_pomdp.solvers.mdp.products import Rows
-from bdi_pomdp.solvers.mdp.run import Run, interruptibly
+from bdi_pomdp.solvers.mdp.kernels import products
+from bdi_pomdp.solvers.mdp.kernels.products import CsrMatrix
 
 # Elimination may do this many multiplications for each entry of the chain. They vectorise.
 _ELIMINATION_BUDGET = 150
 _KRYLOV_STEPS = 300
 
 
-def as_matrix(chain: Rows) -> sparse.csr_array:
+def as_matrix(chain: CsrMatrix) -> sparse.csr_array:
     size = len(chain.first_entry) - 1
     arrays = chain.weight, chain.column.view(np.int32), chain.first_entry.view(np.int32)
     return sparse.csr_array(arrays, shape=(size, size))
 
 
-def banded_order(chain: Rows) -> Indices:
+def banded_order(chain: CsrMatrix) -> Indices:
     """An order that keeps neighbours close: breadth first from a far end of the chain."""
     matrix = as_matrix(chain).astype(bool)
     graph = (matrix + matrix.T).tocsr()
@@ -36,7 +36,7 @@ def banded_order(chain: Rows) -> Indices:
     return breadth_first(graph, order[reached - 1 : reached])[0]
 
 
-def solve_banded(chain: Rows, constant: Values) -> Values | None:
+def solve_banded(chain: CsrMatrix, constant: Values) -> Values | None:
     """By Gaussian elimination, if the entries lie near enough to the diagonal to make it cheap."""
     size = len(constant)
     leftmost, first_upper = np.empty(size, np.int64), np.zeros(size + 1, np.int64)
@@ -51,11 +51,11 @@ def solve_banded(chain: Rows, constant: Values) -> Values | None:
 
 
 def solve_krylov(
-    chain: Rows,
+    chain: CsrMatrix,
     constant: Values,
     times_chain: Callable[[Values], Values],
     is_small: Callable[[Values], bool],
-    run: Run,
+    context: SolveContext,
 ) -> Values | None:
     """By van der Vorst's BiCGSTAB, preconditioned by a Gauss-Seidel sweep, if it converges.
 
@@ -67,7 +67,7 @@ def solve_krylov(
     def step(direction: Values) -> tuple[Values, Values]:
         move = np.zeros_like(direction)
         _relax(chain, order, scale, direction, move)
-        run.entries += len(chain.weight)
+        context.entries += len(chain.weight)
         return move, move - times_chain(move)
 
     solution, residual, direction = np.zeros_like(constant), constant.copy(), constant.copy()
@@ -90,7 +90,7 @@ def solve_krylov(
             if is_small(residual):
                 return solution
             previous, agreement = agreement, _dot(shadow, residual)
-            if not np.isfinite(agreement) or not run.seconds_left:
+            if not np.isfinite(agreement) or not context.seconds_left:
                 break
             direction -= damping * effect
             direction *= agreement / previous * length / damping
@@ -98,13 +98,15 @@ def solve_krylov(
     return None
 
 
-def solve_sparse(chain: Rows, constant: Values, run: Run) -> Values | None:
+def solve_sparse(chain: CsrMatrix, constant: Values, context: SolveContext) -> Values | None:
     """By SuperLU, if time allows. Its factors may fill in, so this is the last resort."""
     from scipy.sparse.linalg import splu
 
+    if not context.seconds_left:
+        return None
     system = (sparse.eye_array(len(constant)) - as_matrix(chain)).tocsc()
     try:
-        return interruptibly(lambda: splu(system).solve(constant), run.seconds_left)
+        return interruptibly(lambda: splu(system).solve(constant), context.seconds_left)
     except (TimeoutError, RuntimeError, MemoryError):
         return None
 
@@ -114,7 +116,7 @@ def _dot(left: Values, right: Values) -> float:
 
 
 @kernel(_nrt=False, uses=[products])
-def _envelope(chain: Rows, leftmost: np.ndarray, first_upper: np.ndarray) -> None:
+def _envelope(chain: CsrMatrix, leftmost: np.ndarray, first_upper: np.ndarray) -> None:
     """Each row's first column, and room for what elimination leaves right of its diagonal."""
     rightmost = 0
     for row in range(len(leftmost)):
@@ -127,7 +129,7 @@ def _envelope(chain: Rows, leftmost: np.ndarray, first_upper: np.ndarray) -> Non
 
 @kernel(_nrt=False, uses=[products], fastmath={"contract"})
 def _eliminate(
-    chain: Rows,
+    chain: CsrMatrix,
     leftmost: np.ndarray,
     first_upper: np.ndarray,
     upper: Values,
@@ -162,7 +164,7 @@ def _eliminate(
 
 
 @kernel(uses=[products])
-def _downstream_first(chain: Rows) -> Indices:
+def _downstream_first(chain: CsrMatrix) -> Indices:
     """An order in which each state, cycles aside, comes after its likeliest successor."""
     size = len(chain.first_entry) - 1
     order, path = np.empty(size, np.uint32), np.empty(size, np.uint32)
@@ -185,7 +187,7 @@ def _downstream_first(chain: Rows) -> Indices:
 
 
 @kernel(_nrt=False, uses=[products], fastmath={"contract"})
-def _relax(chain: Rows, order: Indices, scale: Values, constant: Values, out: Values) -> None:
+def _relax(chain: CsrMatrix, order: Indices, scale: Values, constant: Values, out: Values) -> None:
     """One Gauss-Seidel sweep of x = b + Qx from zeros. `scale` is 1 / (1 − Q(i, i))."""
     for row in order:
         total = constant[row]

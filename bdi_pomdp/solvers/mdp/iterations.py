@@ -1,12 +1,14 @@
 """Value and policy iteration, written once for any Bellman operator.
 
 The methods are those of Puterman, Markov Decision Processes, chapter 6. Each one ends on a plain
-backup, and answers with the midpoint of the bracket that the backup proves. Only plain value
+backup, and answers with the midpoint of the error bounds that the backup proves. Only plain value
 iteration holds a second vector of values.
 """
 
 import math
+import pkgutil
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -14,16 +16,11 @@ from bdi_pomdp.common.arguments import checked_tolerance, one_of
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.models.operator import BellmanOperator, SelfEvaluating, Values
-from bdi_pomdp.solvers.mdp.bracket import Bracket
-from bdi_pomdp.solvers.mdp.run import Run
+from bdi_pomdp.solvers.mdp.context import SolveContext
+from bdi_pomdp.solvers.mdp.error_bounds import ErrorBounds
 from bdi_pomdp.solvers.solution import Solution
+from bdi_pomdp.solvers.table import MDP_SOLVERS, OPERATOR_SOLVERS
 
-ITERATIVE_SOLVERS = (
-    "value-iteration",
-    "gauss-seidel",
-    "policy-iteration",
-    "modified-policy-iteration",
-)
 # Modified policy iteration improves its policy after this many sweeps, or this fall in the change.
 _PARTIAL_SWEEPS = 20
 _PARTIAL_FALL = 0.03
@@ -45,65 +42,67 @@ def solve_discounted(
     `initial` is worked on in place, since a copy may not fit. In each state the policy takes the
     first action that is within `tie_margin` of the best, or within rounding if that is more.
     """
-    solver, tolerance = one_of("solver", solver, ITERATIVE_SOLVERS), checked_tolerance(tolerance)
-    run = Run(time_limit, max_iterations, progress)
+    solver, tolerance = one_of("solver", solver, OPERATOR_SOLVERS), checked_tolerance(tolerance)
+    context = SolveContext(time_limit, max_iterations, progress)
     values = (
         operator.lower_bound() if initial is None else np.require(initial, np.float64, ["C", "W"])
     )
     if values.shape != (operator.size,):
         raise InputError(f"initial must hold {operator.size} values, not shape {values.shape}")
-    bracket = Bracket(operator, tolerance)
-    values = iterate(operator, solver, values, bracket, run)
-    values += bracket.middle
+    bounds = ErrorBounds(operator, tolerance)
+    values = iterate(operator, solver, values, bounds, context)
+    values += bounds.middle
     policy = operator.greedy(values, max(tie_margin, 2 * operator.rounding(values)))
-    return run.finish(solver, tolerance, values, policy, bracket.bound)
+    return context.finish(solver, tolerance, values, policy, bounds.bound)
 
 
 def iterate(
-    operator: BellmanOperator, solver: str, values: Values, bracket: Bracket, run: Run
+    operator: BellmanOperator,
+    solver: str,
+    values: Values,
+    bounds: ErrorBounds,
+    context: SolveContext,
 ) -> Values:
-    """Run one of `ITERATIVE_SOLVERS` from `values`, which it overwrites, until the bracket settles.
+    """Run a solver from `values`, which it overwrites, until the error bounds are finished.
 
-    The values returned are those of the last backup, not yet moved to the bracket's middle.
+    Each row of `MDP_SOLVERS` names a function of the other four arguments. It returns the values
+    of its last backup, not yet moved to the middle of the bounds.
     """
-    if solver == "value-iteration":
-        return _value_iteration(operator, values, bracket, run)
-    if solver == "gauss-seidel":
-        _gauss_seidel(operator, values, bracket, run)
-    else:
-        _policy_iteration(operator, values, bracket, run, solver != "policy-iteration")
-    return values
+    method = pkgutil.resolve_name(f"{__package__}.{MDP_SOLVERS[solver].function}")
+    return method(operator, values, bounds, context)
 
 
-def _value_iteration(
-    operator: BellmanOperator, values: Values, bracket: Bracket, run: Run
+def value_iteration(
+    operator: BellmanOperator, values: Values, bounds: ErrorBounds, context: SolveContext
 ) -> Values:
     following = np.empty_like(values)
     while True:
-        bracket.update(values, operator.backup(values, following))
-        run.count(bracket.bound)
-        if bracket.settled or run.exhausted:
+        bounds.update(values, operator.backup(values, following))
+        context.count(bounds.bound)
+        if bounds.finished or context.exhausted:
             return values
         values, following = following, values
 
 
-def _gauss_seidel(operator: BellmanOperator, values: Values, bracket: Bracket, run: Run) -> None:
+def gauss_seidel(
+    operator: BellmanOperator, values: Values, bounds: ErrorBounds, context: SolveContext
+) -> Values:
     # A sweep that only raises values, by at most c, leaves a residual between 0 and β′c.
-    bound_per_change = (bracket.horizon - 1) / 2
+    bound_per_change = (bounds.horizon - 1) / 2
     previous, drift = math.inf, _Drift(values)
     while True:
         change = operator.sweep(values)
         forecast = change * bound_per_change
-        run.count(forecast)
+        context.count(forecast)
         stuck = previous <= change <= 100 * operator.rounding(values)
         previous = change
-        if forecast > bracket.tolerance and not stuck and not run.exhausted:
+        if forecast > bounds.tolerance and not stuck and not context.exhausted:
             drift.extrapolate(change)
             continue
-        bracket.update(values, operator.backup(values))
-        if bracket.settled or run.exhausted or not change:
-            return
-        bound_per_change = bracket.bound / change
+        bounds.update(values, operator.backup(values))
+        if bounds.finished or context.exhausted or not change:
+            return values
+        bound_per_change = bounds.bound / change
 
 
 class _Drift:
@@ -131,31 +130,38 @@ class _Drift:
             self._levels, self._to_beat = [], change * rate**4
 
 
-def _policy_iteration(
-    operator: BellmanOperator, values: Values, bracket: Bracket, run: Run, partial: bool
-) -> None:
+def policy_iteration(
+    operator: BellmanOperator,
+    values: Values,
+    bounds: ErrorBounds,
+    context: SolveContext,
+    modified: bool = False,
+) -> Values:
     policy = operator.greedy(values, 0.0)
     while True:
         residual = operator.backup(values, policy=policy)
-        bracket.update(values, residual)
-        run.count(bracket.bound)
-        if bracket.settled or run.exhausted:
-            return
-        target = bracket.needed_residual / 2
-        if partial:
+        bounds.update(values, residual)
+        context.count(bounds.bound)
+        if bounds.finished or context.exhausted:
+            return values
+        target = bounds.needed_residual / 2
+        if modified:
             target = max(target, _PARTIAL_FALL * (residual.high - residual.low))
-        _evaluate(operator.fixed(policy), values, target, partial, run)
+        _evaluate(operator.fixed(policy), values, target, modified, context)
+
+
+modified_iteration = partial(policy_iteration, modified=True)
 
 
 def _evaluate(
-    fixed: BellmanOperator, values: Values, target: float, partial: bool, run: Run
+    fixed: BellmanOperator, values: Values, target: float, modified: bool, context: SolveContext
 ) -> None:
     """Move `values` toward those of a policy, until its residual is about `target`."""
     if isinstance(fixed, SelfEvaluating):
-        fixed.evaluate(values, target, _PARTIAL_SWEEPS if partial else None)
+        fixed.evaluate(values, target, _PARTIAL_SWEEPS if modified else None)
         return
     sweeps, previous = 0, math.inf
-    while run.seconds_left and not (partial and sweeps == _PARTIAL_SWEEPS):
+    while context.seconds_left and not (modified and sweeps == _PARTIAL_SWEEPS):
         change = fixed.sweep(values)
         # A contraction's changes fall until only rounding is left.
         if not target < change < previous:

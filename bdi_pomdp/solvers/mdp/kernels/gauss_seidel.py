@@ -14,10 +14,10 @@ from bdi_pomdp.models import pairs as pairs_module
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Pairs
 from bdi_pomdp.solvers.mdp.graphs import breadth_first, entry_count, ranks, state_graph
-from bdi_pomdp.solvers.mdp.prefetch import ROWS_AHEAD, prefetch, prefetch_row
+from bdi_pomdp.solvers.mdp.kernels.prefetch import ROWS_AHEAD, prefetch, prefetch_row
 
 
-class Ordered(NamedTuple):
+class OrderedModel(NamedTuple):
     """A model without self-loops or shared rows. Its state i is the original's `order[i]`."""
 
     order: Indices
@@ -28,12 +28,12 @@ class Ordered(NamedTuple):
     weight: Values
 
 
-def order_outward(pairs: Pairs) -> Ordered:
+def order_outward(pairs: Pairs) -> OrderedModel:
     best = pairs.best(pairs.reward)
     order, _ = breadth_first(state_graph(pairs).T.tocsr(), np.flatnonzero(best == best.max()))
     entries = entry_count(pairs)
     # numpy asks for huge pages, and numba does not.
-    model = Ordered(
+    model = OrderedModel(
         order,
         np.zeros_like(pairs.first_pair),
         np.empty_like(pairs.reward),
@@ -60,7 +60,7 @@ def _prefetch_states(pairs: Pairs, order: Indices, place: int) -> None:
 
 
 @kernel(_nrt=False, uses=[pairs_module, prefetch_row])
-def _renumber(pairs: Pairs, rank: Indices, model: Ordered) -> None:
+def _renumber(pairs: Pairs, rank: Indices, model: OrderedModel) -> None:
     new_pair = place = 0
     for new_state, state in enumerate(model.order):
         _prefetch_states(pairs, model.order, new_state)
@@ -84,7 +84,7 @@ def _renumber(pairs: Pairs, rank: Indices, model: Ordered) -> None:
 
 
 @kernel(inline="always")
-def _action_value(model: Ordered, pair: int, values: Values) -> float:
+def _action_value(model: OrderedModel, pair: int, values: Values) -> float:
     value = model.reward[pair]
     entry, last = np.uint64(model.first_entry[pair]), np.uint64(model.first_entry[pair + 1])
     while entry < last:
@@ -94,7 +94,7 @@ def _action_value(model: Ordered, pair: int, values: Values) -> float:
 
 
 @kernel(_nrt=False, fastmath={"contract"})
-def sweep(model: Ordered, values: Values, policy: Indices, first: int, small: float) -> tuple:
+def sweep(model: OrderedModel, values: Values, policy: Indices, first: int, small: float) -> tuple:
     """v(s) = max_a r(s, a) + Σ_t q(t | s, a) v(t), in place, from state `first` on.
 
     Returns the largest change, and the first state that changed by more than `small`.
@@ -114,18 +114,23 @@ def sweep(model: Ordered, values: Values, policy: Indices, first: int, small: fl
     return largest, unsettled
 
 
-def room_for_policy(model: Ordered) -> Ordered:
+def room_for_policy(model: OrderedModel) -> OrderedModel:
     """A model with one pair for each state, large enough to hold any policy's rows."""
     size = len(model.order)
     longest = int(np.diff(model.first_entry).max())
     entries = min(size * longest, len(model.weight))
     rows = np.empty(size + 1, np.uint32), np.empty(entries, np.uint32), np.empty(entries)
-    return Ordered(model.order, model.first_pair[:0], np.empty(size), *rows)
+    return OrderedModel(model.order, model.first_pair[:0], np.empty(size), *rows)
 
 
 @kernel(_nrt=False, fastmath={"contract"})
 def sweep_policy(
-    model: Ordered, values: Values, policy: Indices, first: int, sweeps: int, compact: Ordered
+    model: OrderedModel,
+    values: Values,
+    policy: Indices,
+    first: int,
+    sweeps: int,
+    compact: OrderedModel,
 ) -> None:
     """v(s) = r(s, π(s)) + Σ_t q(t | s, π(s)) v(t), in place, from state `first` on, many times.
 
