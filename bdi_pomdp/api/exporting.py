@@ -1,29 +1,26 @@
 """`export`: a policy for use anywhere, in the format that the file's suffix names."""
 
-from pathlib import Path
-from typing import Any
-
-from bdi_pomdp.api.policy_files import FORMATS, as_policy, write_policy
-from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.common.files import PathLike, require_writable, write_text
-from bdi_pomdp.formats.text import format_suffix
-from bdi_pomdp.policies.export import as_json, as_python
-
-_WRITERS = {".json": as_json, ".py": as_python}
+from bdi_pomdp.common.files import PathLike
+from bdi_pomdp.formats.policies.suffixes import as_policy, policy_format, write_policy
+from bdi_pomdp.policies.base import PolicyLike
 
 
-def export(policy: Any, output: PathLike) -> None:
-    """Write a policy, or the one in a file, as JSON (.json) or as a Python module (.py).
+def export(policy: PolicyLike, output: PathLike) -> None:
+    """Write a policy in another format.
 
-    A POMDP's policy may also be written as .alpha, .policy, .pg or .dot.
+    Args:
+        policy: a policy, its file, or what `learn` or a POMDP's `solve` returned.
+        output: the file to write. Any policy can be .json, .py (a module that needs only the
+            standard library) or .npz. Alpha vectors can also be .alpha or .policy, and a
+            controller .pg or .dot.
+
+    Example:
+        >>> import runpy
+        >>> import bdi_pomdp as bp
+        >>> bp.export(bp.compile(grid=3), "when.py")
+        >>> reconsider = runpy.run_path("when.py")["reconsider"]
+        >>> reconsider(agent=(0, 0), intention=None, closest=(0, 1))
+        True
     """
-    writer = _WRITERS.get(Path(output).suffix.lower())
-    if writer is None and format_suffix(output) not in FORMATS:
-        suffixes = ", ".join([*_WRITERS, *FORMATS])
-        raise InputError(f"cannot export to {output}; end the name in one of {suffixes}")
-    require_writable(output)
-    policy = as_policy(policy)
-    if writer is None:
-        write_policy(policy, output)
-    else:
-        write_text(output, writer(policy))
+    policy_format(output)
+    write_policy(as_policy(policy), output)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bdi_pomdp.api.policy_files import FORMATS, policy_format, write_policy
 from bdi_pomdp.common.arguments import plain_name
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.version import VERSION
 from bdi_pomdp.formats.policies.pomdp_solve import start_first
+from bdi_pomdp.formats.policies.suffixes import FORMATS, policy_format, write_policy
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.names import Names
 from bdi_pomdp.models.pomdp import POMDP
@@ -43,7 +43,7 @@ def output_kinds(
     else:
         usual = "alpha-vectors" if vectors else "controller"
         possible, reason = {"alpha-vectors", "controller"}, ""
-    kinds = {path: FORMATS[policy_format(path)] or usual for path in outputs}
+    kinds = {path: getattr(FORMATS[policy_format(path)].holds, "kind", usual) for path in outputs}
     for path, kind in kinds.items():
         if kind not in possible:
             raise InputError(f"cannot write {path}: {reason}")

@@ -62,7 +62,7 @@ def command(
     """
     from bdi_pomdp.api.file_solving import controller_obstacle, output_kinds
     from bdi_pomdp.api.model_files import read_model
-    from bdi_pomdp.api.policy_files import policy_format
+    from bdi_pomdp.formats.policies.suffixes import policy_format
     from bdi_pomdp.models.pomdp import POMDP
 
     for path in outputs or ():

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
-from bdi_pomdp.common.errors import InputError, Note
+from bdi_pomdp.common.errors import Give, InputError, Note
 from bdi_pomdp.common.files import PathLike, atomic_write
 
 MAX_TEXT_BYTES = 10**9
@@ -19,9 +19,10 @@ MAX_TEXT_BYTES = 10**9
 MAX_GZIP_RATIO = 200
 GZIP_ALLOWANCE = 50 * 10**6
 
+Remedies = tuple[Give | str, ...]
 # The advice for a file in the wrong encoding, where the user can and cannot name the right one.
-NAME_ENCODING = "save it as UTF-8, or name its encoding with --encoding (encoding= in Python)"
-SAVE_AS_UTF8 = "save it as UTF-8"
+SAVE_AS_UTF8: Remedies = ("save it as UTF-8",)
+NAME_ENCODING: Remedies = (*SAVE_AS_UTF8, Give("encoding", "NAME"))
 
 _PIECE = 2**18
 _LOOK_ALIKES = {"\N{MINUS SIGN}": "-", "\ufeff": " ", "\N{ZERO WIDTH SPACE}": " "}
@@ -62,7 +63,7 @@ def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
 
 
 def decode(
-    content: bytes, name: PathLike, encoding: str | None = None, remedy: str = NAME_ENCODING
+    content: bytes, name: PathLike, encoding: str | None = None, remedy: Remedies = NAME_ENCODING
 ) -> str:
     """The text in a file's bytes, without its BOM. `name` and `remedy` are for messages.
 
@@ -92,10 +93,10 @@ def decode(
             raise InputError(f"{name}, line {line}: this is not {encoding} text") from None
     if "\0" in text:
         known = encoding or "UTF-8, UTF-16 with a BOM, or Windows-1252"
-        raise InputError(f"{name} is not a text file in {known}; {remedy}")
+        raise InputError(f"{name} is not a text file in {known}", remedies=remedy)
     if guessed:
-        message = f"{name} is not UTF-8 or UTF-16, and was read as Windows-1252"
-        warnings.warn(f"{message}; if letters come out wrong, {remedy}", Note, stacklevel=2)
+        cause = f"{name} is not UTF-8 or UTF-16, and was read as Windows-1252, which may be wrong"
+        warnings.warn(Note(cause, remedies=remedy), stacklevel=2)
     return text.removeprefix("\ufeff")
 
 
@@ -104,7 +105,7 @@ def read_text(
     encoding: str | None = None,
     *,
     limit: int | None = None,
-    remedy: str = NAME_ENCODING,
+    remedy: Remedies = NAME_ENCODING,
 ) -> str:
     """A plain or gzipped file's text, with `\\n` for every line ending."""
     text = decode(read_bytes(path, limit), path, encoding, remedy)
@@ -112,7 +113,7 @@ def read_text(
 
 
 def read_pieces(
-    path: PathLike, encoding: str | None = None, *, remedy: str = NAME_ENCODING
+    path: PathLike, encoding: str | None = None, *, remedy: Remedies = NAME_ENCODING
 ) -> Iterator[str]:
     """`read_text` in pieces, with one form for each accent, minus sign and invisible space."""
     text = read_text(path, encoding, remedy=remedy)

@@ -1,18 +1,22 @@
 """A table as the predicate `.reconsider` of python-agentspeak, for plan guards."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bdi_pomdp.common.errors import InputError, import_extra
-from bdi_pomdp.policies.base import META_ACTIONS
+from bdi_pomdp.policies.base import Policy
+from bdi_pomdp.policies.table import Table
+
+if TYPE_CHECKING:
+    from agentspeak import Actions
 
 
-def add_predicate(actions: Any, table: Any, name: str) -> None:
+def add_predicate(actions: "Actions", table: Policy, name: str) -> None:
     """Register a predicate of one argument, a list such as `[blocked(true), distance(D)]`."""
     agentspeak = import_extra("agentspeak", "agentspeak")
-    if getattr(table, "kind", None) != "table" or table.actions != META_ACTIONS:
+    if not (isinstance(table, Table) and table.reconsiders):
         raise InputError(f"{name} needs an act/deliberate table, not {table!r}")
 
-    def value(term: Any) -> Any:
+    def value(term: Any) -> object:
         if isinstance(term, tuple):
             return tuple(map(value, term))
         if isinstance(term, agentspeak.Literal) and not term.args:
@@ -23,14 +27,14 @@ def add_predicate(actions: Any, table: Any, name: str) -> None:
             return term
         raise InputError(f"{term} is not an atom, a string, a number or a list; is it unbound?")
 
-    def feature(term: Any) -> tuple[str, Any]:
+    def feature(term: Any) -> tuple[str, object]:
         if isinstance(term, agentspeak.Literal) and len(term.args) == 1:
             return term.functor, value(term.args[0])
         if isinstance(term, tuple) and len(term) == 2:
             return str(value(term[0])), value(term[1])
         raise InputError(f'write each feature as name(Value) or ["name", Value], not {term}')
 
-    def reconsider(features: Any) -> bool:
+    def reconsider(features: object) -> bool:
         try:
             if not isinstance(features, tuple):
                 raise InputError(f"give a list of features, not {features}")

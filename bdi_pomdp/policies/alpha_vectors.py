@@ -1,6 +1,7 @@
 """A POMDP policy as alpha vectors: at belief b, take the action of the α that maximises α·b."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.memory import require_memory
-from bdi_pomdp.policies.base import Policy
+from bdi_pomdp.policies.base import Description, Policy
 from bdi_pomdp.policies.controller import indices
 from bdi_pomdp.policies.file import Arrays, Header
+from bdi_pomdp.policies.wording import action_counts, counted
 
 _LARGEST_INDEX = 2**31 - 1
 
@@ -21,7 +23,7 @@ class Masked(NamedTuple):
     A group is a pair: its states, and its vectors as [vector][state of the group].
     """
 
-    groups: Sequence[tuple[NDArray[Any], NDArray[Any]]]
+    groups: Sequence[tuple[NDArray[np.integer], NDArray[np.float64]]]
     state_count: int
     floor: float
 
@@ -31,6 +33,15 @@ class AlphaVectors(Policy):
 
     With `costs`, the vectors hold negated costs and `value` turns them back. A policy for a
     finite horizon has `steps_left`, which says at which step each vector applies.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> wear, repair = [[0.9, 0.1], [0, 1]], [[1, 0], [1, 0]]
+        >>> sounds = [[0.9, 0.1], [0.2, 0.8]]
+        >>> model = bp.POMDP([wear, repair], [sounds, sounds], [[1, -1], [-2, -1]], 0.9)
+        >>> vectors = bp.solve(model).policy
+        >>> vectors.action([1, 0]), vectors.action([0, 1])
+        (0, 1)
     """
 
     kind = "alpha-vectors"
@@ -84,13 +95,81 @@ class AlphaVectors(Policy):
         return int(self._scores(belief, steps_left).argmax())
 
     def action(self, belief: ArrayLike, steps_left: int | None = None) -> Any:
-        """The name of the action to take at a belief."""
+        """What to do at a belief.
+
+        Args:
+            belief: a probability for each state.
+            steps_left: over a finite horizon, the steps still to take. By default, all of them.
+
+        Returns:
+            The action's name.
+
+        Example:
+            >>> vectors = AlphaVectors(["run", "fix"], [[4, 0], [3, 3]], [0, 1])
+            >>> vectors.action([0.5, 0.5])
+            'fix'
+        """
         return self.actions[self.vector_actions[self.best(belief, steps_left)]]
 
     def value(self, belief: ArrayLike, steps_left: int | None = None) -> float:
-        """The best vector's value at a belief; costs stay costs."""
+        """What a belief is worth.
+
+        Args:
+            belief: a probability for each state.
+            steps_left: over a finite horizon, the steps still to take. By default, all of them.
+
+        Returns:
+            The best vector's expectation: a return, or a cost if the model had costs.
+
+        Example:
+            >>> vectors = AlphaVectors(["run", "fix"], [[4, 0], [3, 3]], [0, 1])
+            >>> vectors.value([0.5, 0.5])
+            3.0
+        """
         value = float(self._scores(belief, steps_left).max())
         return 0.0 - value if self.costs else value
+
+    def describe(self) -> Description:
+        horizon = f", for a horizon of {counted(self.horizon, 'step')}" if self.horizon else ""
+        lines = [
+            f"{counted(len(self), 'alpha vector')} over {counted(self.state_count, 'state')}"
+            f"{horizon}. At a belief, the vector with the greatest expectation names the action.",
+            f"Vectors by action: {action_counts(self.actions, self.vector_actions)}.",
+        ]
+        if self.state_count == 2:
+            step = " at the first step" if self.horizon else ""
+            lines.append(f"By the probability of state {(self.states or range(2))[1]}{step}:")
+            for (first, action), (end, _) in pairwise([*self._action_ranges(), (1.0, None)]):
+                lines.append(f"  {first:.4f} to {end:.4f}: {action}")
+        return Description(lines, {"vectors": len(self)})
+
+    def measure(self) -> tuple[int, str]:
+        return len(self), "vectors"
+
+    def _action_ranges(self) -> Iterator[tuple[float, object]]:
+        """With two states, each chance of the second at which the best action changes."""
+        due = slice(None) if self.steps_left is None else self.steps_left == self.horizon
+        vectors, actions = self.vectors[due], self.vector_actions[due]
+        heights, slopes = vectors[:, 0], vectors[:, 1] - vectors[:, 0]
+        best, place, last = np.lexsort((slopes, heights))[-1], 0.0, None
+        while place < 1:
+            if actions[best] != last:
+                last = actions[best]
+                yield max(0.0, place), self.actions[last]
+            steeper = np.flatnonzero(slopes > slopes[best])
+            if not len(steeper):
+                return
+            crossings = (heights[best] - heights[steeper]) / (slopes[steeper] - slopes[best])
+            first = np.lexsort((-slopes[steeper], crossings))[0]
+            best, place = steeper[first], float(crossings[first])
+
+    def _exported(self) -> tuple[Header, Arrays]:
+        steps = None if self.steps_left is None else self.steps_left.tolist()
+        header = {"states": self.states, "costs": self.costs, "steps_left": steps}
+        return header, {"vector_actions": self.vector_actions, "vectors": self.vectors}
+
+    def _exported_size(self) -> int:
+        return len(self) * self.state_count
 
     def _scores(self, belief: ArrayLike, steps_left: int | None) -> NDArray[np.float64]:
         weights = self._belief(belief)

@@ -13,6 +13,8 @@ from bdi_pomdp.common.errors import InputError, unknown
 
 class Feature(ABC):
     type: ClassVar[str]
+    # The constructor's arguments after the name, which are also attributes.
+    _stored: ClassVar[tuple[str, ...]]
     name: str
     size: int
 
@@ -24,19 +26,17 @@ class Feature(ABC):
     def value(self, index: int) -> Any:
         """A value that has this number."""
 
-    @abstractmethod
-    def _arguments(self) -> dict[str, Any]:
-        """The constructor's arguments, other than the name, as JSON values."""
-
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, object]:
         """The feature as the policy file's header holds it."""
-        return {"name": self.name, "type": self.type, **self._arguments()}
+        stored = {name: getattr(self, name) for name in self._stored}
+        lists = {name: list(each) for name, each in stored.items() if isinstance(each, tuple)}
+        return {"name": self.name, "type": self.type, **stored, **lists}
 
 
-class Cell(Feature):
+class GridCell(Feature):
     """A cell (x, y) of a square grid, numbered x·grid + y. If optional, None is numbered grid²."""
 
-    type = "cell"
+    type, _stored = "cell", ("grid", "optional")
 
     def __init__(self, name: str, grid: int, optional: bool = False) -> None:
         self.name, self.grid, self.optional = name, operator.index(grid), bool(optional)
@@ -62,14 +62,11 @@ class Cell(Feature):
     def value(self, index: int) -> tuple[int, int] | None:
         return divmod(index, self.grid) if index < self.grid**2 else None
 
-    def _arguments(self) -> dict[str, Any]:
-        return {"grid": self.grid, "optional": self.optional}
-
 
 class Category(Feature):
     """One of a list of strings, numbers or booleans, numbered in the list's order."""
 
-    type = "category"
+    type, _stored = "category", ("values",)
 
     def __init__(self, name: str, values: Iterable[Any]) -> None:
         self.name, self.values = name, tuple(values)
@@ -87,14 +84,11 @@ class Category(Feature):
     def value(self, index: int) -> Any:
         return self.values[index]
 
-    def _arguments(self) -> dict[str, Any]:
-        return {"values": list(self.values)}
-
 
 class Count(Feature):
     """A whole number from 0 to size − 1."""
 
-    type = "count"
+    type, _stored = "count", ("size",)
 
     def __init__(self, name: str, size: int) -> None:
         self.name, self.size = name, operator.index(size)
@@ -109,14 +103,11 @@ class Count(Feature):
     def value(self, index: int) -> int:
         return index
 
-    def _arguments(self) -> dict[str, Any]:
-        return {"size": self.size}
-
 
 class Binned(Feature):
     """A number. Its index is the count of edges that are at or below it."""
 
-    type = "binned"
+    type, _stored = "binned", ("edges",)
 
     def __init__(self, name: str, edges: Iterable[float]) -> None:
         self.name, self.edges = name, tuple(float(edge) for edge in edges)
@@ -135,11 +126,8 @@ class Binned(Feature):
     def value(self, index: int) -> float:
         return self.edges[index - 1] if index else -math.inf
 
-    def _arguments(self) -> dict[str, Any]:
-        return {"edges": list(self.edges)}
 
-
-_TYPES: dict[str, Any] = {each.type: each for each in (Cell, Category, Count, Binned)}
+_TYPES: dict[str, Any] = {each.type: each for each in (GridCell, Category, Count, Binned)}
 
 
 def read_feature(description: Mapping[str, Any]) -> Feature:

@@ -1,16 +1,18 @@
 """A table as a few rules that a person can read."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.policies import tree as trees
-from bdi_pomdp.policies.features import Category, Cell, Feature
+from bdi_pomdp.policies.features import Category, Feature, GridCell
 from bdi_pomdp.policies.space import StateSpace
-from bdi_pomdp.policies.table import Table
+
+if TYPE_CHECKING:
+    from bdi_pomdp.policies.table import Table
 
 # A further rule must explain this share of the decisions to be worth reading.
 _WORTH_A_RULE = 0.001
@@ -22,7 +24,7 @@ class Rule(NamedTuple):
     """`share` of the decisions meet the conditions; the table agrees on `agreement` of those."""
 
     conditions: tuple[str, ...]
-    action: Any
+    action: object
     share: float
     agreement: float
 
@@ -42,7 +44,7 @@ class Summary(NamedTuple):
     coverage: float
     state_coverage: float
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, object]:
         return {**self._asdict(), "rules": [rule._asdict() for rule in self.rules]}
 
     def __str__(self) -> str:
@@ -59,13 +61,11 @@ class Summary(NamedTuple):
         )
 
 
-def summarize(table: Table, max_rules: int = 8) -> Summary:
+def summarize(table: "Table", max_rules: int = 8) -> Summary:
     """The leaves of a small decision tree that imitates the table, most used first."""
     space = table.space
-    if any(isinstance(feature, Cell) for feature in space.features):
+    if any(isinstance(feature, GridCell) for feature in space.features):
         raise InputError("a table over a grid's cells has no short rules; draw it instead")
-    if max_rules < 1:
-        raise InputError(f"the number of rules should be 1 or more, not {max_rules}")
     visits = np.ones(space.size) if table.visits is None else table.visits
     states = np.flatnonzero(visits)
     choices, weights = table.choices().reshape(-1)[states], visits[states] / visits.sum()

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from bdi_pomdp.common.errors import InputError, unknown
-from bdi_pomdp.policies.features import Cell, Feature, read_feature
+from bdi_pomdp.policies.features import Feature, GridCell, read_feature
 from bdi_pomdp.policies.symmetry import SquareSymmetry
 
 
@@ -25,7 +25,7 @@ class StateSpace:
             raise InputError(f"each feature needs a name of its own, not {', '.join(self.names)}")
         shape = [feature.size for feature in self.features]
         if symmetric:
-            grids = {each.grid if isinstance(each, Cell) else 0 for each in self.features}
+            grids = {each.grid if isinstance(each, GridCell) else 0 for each in self.features}
             if len(grids) != 1 or min(grids) < 1:
                 raise InputError("a symmetric space needs features that are cells of one grid")
             self._grid = grids.pop()

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.policies import tree
-from bdi_pomdp.policies.base import META_ACTIONS, Policy
+from bdi_pomdp.policies import rules, tree
+from bdi_pomdp.policies.base import META_ACTIONS, Description, Policy
 from bdi_pomdp.policies.features import Category
 from bdi_pomdp.policies.file import Arrays, Header
 from bdi_pomdp.policies.space import StateSpace
@@ -22,6 +22,12 @@ class Table(Policy):
 
     A learned table also has `visits`, how often each state was met, and `fallback`, its baseline as
     a decision tree, which answers when a category has a value that was never seen.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> table = bp.compile(grid=3)
+        >>> table.kind, table.actions, table.made_by["model"]
+        ('table', ('act', 'deliberate'), 'cost-aware')
     """
 
     kind = "table"
@@ -30,7 +36,7 @@ class Table(Policy):
         self,
         space: StateSpace,
         actions: Sequence[Any],
-        entries: NDArray[Any],
+        entries: NDArray[np.unsignedinteger],
         made_by: Mapping[str, Any] | None = None,
         *,
         fallback: tree.Tree | None = None,
@@ -39,7 +45,7 @@ class Table(Policy):
         super().__init__(actions, made_by)
         self.space = space
         self._packed = len(self.actions) == 2
-        self._reconsiders = self.actions == META_ACTIONS
+        self.reconsiders = self.actions == META_ACTIONS
         length = (space.size + 7) // 8 if self._packed else space.size
         if entries.shape != (length,) or entries.dtype != _entry_type(len(self.actions)):
             raise InputError(f"its entries do not fit its {space.size:,} states")
@@ -65,32 +71,62 @@ class Table(Policy):
         """Build a table from one action number for each state."""
         flat = np.asarray(choices).reshape(-1)
         if len(actions) == 2:
-            return cls(space, actions, np.packbits(flat, bitorder="little"), made_by, **learned)
+            flat = np.packbits(flat, bitorder="little")
         return cls(space, actions, flat.astype(_entry_type(len(actions))), made_by, **learned)
 
     @property
     def features(self) -> tuple[str, ...]:
-        """The names that `action` and `reconsider` take."""
-        return tuple(self.space.names)
+        """The names that `action` and `reconsider` take.
 
-    def choices(self) -> NDArray[Any]:
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> bp.compile(grid=3).features
+            ('intention', 'agent', 'closest')
+        """
+        return self.space.names
+
+    def choices(self) -> NDArray[np.unsignedinteger]:
         """Every state's action number, in an array of the space's shape."""
         if not self._packed:
             return self.entries.reshape(self.space.shape)
         bits = np.unpackbits(self.entries, count=self.space.size, bitorder="little")
         return bits.reshape(self.space.shape)
 
-    def action(self, /, **state: Any) -> Any:
-        """The action for the state in which each feature has the value given by its name."""
+    def action(self, /, **state: object) -> Any:
+        """Look up a state's action.
+
+        Args:
+            **state: each feature's value, by the feature's name.
+
+        Returns:
+            The action's name.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> bp.compile(grid=3).action(agent=(0, 0), intention=(0, 1), closest=(0, 1))
+            'act'
+        """
         return self.actions[self._choice(state)]
 
-    def reconsider(self, /, **state: Any) -> bool:
-        """Whether to deliberate in this state."""
-        if not self._reconsiders:
+    def reconsider(self, /, **state: object) -> bool:
+        """Look up whether to deliberate, in a table whose actions are act and deliberate.
+
+        Args:
+            **state: each feature's value, by the feature's name.
+
+        Returns:
+            True to deliberate, and False to go on with the plan.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> bp.compile(grid=3).reconsider(agent=(0, 0), intention=None, closest=(0, 1))
+            True
+        """
+        if not self.reconsiders:
             raise InputError("this table's actions are not act and deliberate; call `action`")
         return self._choice(state) == 1
 
-    def _choice(self, state: Mapping[str, Any]) -> int:
+    def _choice(self, state: Mapping[str, object]) -> int:
         try:
             number = self.space.index(state)
         except InputError:
@@ -101,7 +137,7 @@ class Table(Policy):
             return self.entries.item(number >> 3) >> (number & 7) & 1
         return self.entries.item(number)
 
-    def _fall_back(self, fallback: tree.Tree, state: Mapping[str, Any]) -> int:
+    def _fall_back(self, fallback: tree.Tree, state: Mapping[str, object]) -> int:
         """Forgive a category's new value, but no other fault in the state."""
         known = {
             feature.name: feature.value(0)
@@ -110,6 +146,22 @@ class Table(Policy):
         }
         self.space.index({**state, **known})
         return tree.answer(fallback, state)
+
+    def describe(self) -> Description:
+        space, summary = self.space, rules.summarize(self)
+        opening = f"A table of {space.size:,} states over {', '.join(space.names)}."
+        return Description([opening, str(summary)], {"states": space.size, **summary.describe()})
+
+    def measure(self) -> tuple[int, str]:
+        return self.space.size, "states"
+
+    def _exported(self) -> tuple[Header, Arrays]:
+        space = self.space
+        header = space.describe() | {"shape": space.shape, "fallback": self.fallback}
+        if space.symmetric:
+            parts = ("turns", "ranks", "images")
+            header["symmetry"] = {name: getattr(space.symmetry, name).tolist() for name in parts}
+        return header, {"choices": self.choices().reshape(-1)}
 
     def _pack(self) -> tuple[Header, Arrays]:
         header, arrays = self.space.describe(), {"entries": self.entries}
@@ -134,5 +186,5 @@ class Table(Policy):
         return f"<Table over {', '.join(self.space.names)}: {self.space.size:,} states>"
 
 
-def _entry_type(actions: int) -> np.dtype[Any]:
+def _entry_type(actions: int) -> np.dtype[np.unsignedinteger]:
     return np.min_scalar_type(max(actions - 1, 0))

@@ -15,7 +15,8 @@ from bdi_pomdp.policies.features import Category, Feature
 from bdi_pomdp.policies.space import StateSpace
 
 Tree = int | dict[str, Any]
-Numbers = NDArray[np.integer[Any]]
+Integers = NDArray[np.integer]
+Weights = NDArray[np.number]
 
 
 def answer(tree: Tree, state: Mapping[str, Any]) -> int:
@@ -27,7 +28,7 @@ def answer(tree: Tree, state: Mapping[str, Any]) -> int:
     return tree
 
 
-def answers(tree: Tree, space: StateSpace) -> NDArray[Any]:
+def answers(tree: Tree, space: StateSpace) -> Integers:
     """The action's number in every state, in an array of the space's shape."""
     if not isinstance(tree, dict):
         return np.full(space.shape, tree, np.min_scalar_type(tree))
@@ -44,7 +45,7 @@ def passing(branch: Mapping[str, Any], feature: Feature) -> NDArray[np.bool_]:
     return np.array([answer(test, {feature.name: value}) for value in values], bool)
 
 
-def validate(tree: Any, space: StateSpace, actions: int) -> None:
+def validate(tree: object, space: StateSpace, actions: int) -> None:
     """Refuse a tree that does not fit the space."""
     if type(tree) is int and 0 <= tree < actions:
         return
@@ -58,15 +59,15 @@ def validate(tree: Any, space: StateSpace, actions: int) -> None:
 class _Split(NamedTuple):
     gain: float
     test: dict[str, Any]
-    passed: Numbers
-    failed: Numbers
+    passed: Integers
+    failed: Integers
 
 
 def fit(
     space: StateSpace,
-    states: Numbers,
-    choices: Numbers,
-    weights: NDArray[Any],
+    states: Integers,
+    choices: Integers,
+    weights: Weights,
     leaves: int,
     names: Sequence[str] | None = None,
 ) -> Tree:
@@ -84,7 +85,7 @@ def fit(
     root: dict[str, Any] = {}
     open_leaves: list[tuple[_Split, dict[str, Any], str]] = []
 
-    def add_leaf(parent: dict[str, Any], side: str, rows: Numbers) -> None:
+    def add_leaf(parent: dict[str, Any], side: str, rows: Integers) -> None:
         totals = np.bincount(choices[rows], weights[rows], 1)
         parent[side] = int(totals.argmax())
         if np.count_nonzero(totals) > 1:
@@ -109,7 +110,11 @@ def fit(
 
 
 def _best_split(
-    feature: Feature, column: Numbers, rows: Numbers, choices: Numbers, weights: NDArray[Any]
+    feature: Feature,
+    column: Integers,
+    rows: Integers,
+    choices: Integers,
+    weights: Weights,
 ) -> _Split:
     """The feature's best test. Its gain is −1 if no test parts the rows."""
     width = int(choices.max()) + 1
@@ -129,7 +134,8 @@ def _best_split(
     return _Split(gains[index], {"feature": feature.name, **test}, rows[holds], rows[~holds])
 
 
-def _purity(totals: NDArray[Any]) -> Any:
+def _purity(totals: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The weight times one minus the Gini index, for each row of weights by action."""
     return (totals**2).sum(axis=-1) / np.maximum(totals.sum(axis=-1), 1e-300)
 
 

@@ -1,14 +1,14 @@
 """Place the nodes, curved arrows and labels of a small directed graph so that few of them meet."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import networkx
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.distance import cdist
 
 Points = NDArray[np.float64]
-Edge = tuple[Any, Any]
+Edge = tuple[int, int]
 
 # A layout spans this far to each side of the centre, across and up.
 EXTENT = np.array([1.4, 1.0])
@@ -19,15 +19,15 @@ _ALONG = np.linspace(0.1, 0.9, 33)[:, None]
 _TEXT_SHAPE = np.array([0.45, 1.0])
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     """`bends` are in the units of matplotlib's `arc3`."""
 
-    nodes: dict[Any, Any]
+    nodes: dict[int, Points]
     bends: dict[Edge, float]
-    labels: dict[Edge, Any]
+    labels: dict[Edge, Points]
 
 
-def lay_out(graph: networkx.DiGraph) -> Layout:
+def lay_out(graph: networkx.DiGraph) -> Placement:
     """The least cluttered of several force-directed layouts of a graph without loops."""
     bends = {edge: 0.16 if graph.has_edge(*edge[::-1]) else 0.04 for edge in graph.edges}
     if len(graph) < 3:
@@ -36,10 +36,10 @@ def lay_out(graph: networkx.DiGraph) -> Layout:
     else:
         attempts = (_attempt(graph, seed) for seed in range(_ATTEMPTS))
         nodes = min(attempts, key=lambda nodes: _clutter(nodes, _arcs(nodes, bends)))
-    return Layout(nodes, bends, _label_places(nodes, _arcs(nodes, bends)))
+    return Placement(nodes, bends, _label_places(nodes, _arcs(nodes, bends)))
 
 
-def _attempt(graph: networkx.DiGraph, seed: int) -> dict[Any, Points]:
+def _attempt(graph: networkx.DiGraph, seed: int) -> dict[int, Points]:
     """One layout, turned to lie across the page with its first node on the left."""
     plain = graph.to_undirected()
     places = networkx.spring_layout(plain, seed=seed)
@@ -53,7 +53,7 @@ def _attempt(graph: networkx.DiGraph, seed: int) -> dict[Any, Points]:
     return dict(zip(graph, points, strict=True))
 
 
-def _arcs(nodes: dict[Any, Points], bends: dict[Edge, float]) -> dict[Edge, Points]:
+def _arcs(nodes: dict[int, Points], bends: dict[Edge, float]) -> dict[Edge, Points]:
     """Points along each arrow's quadratic curve."""
     arcs = {}
     for edge, bend in bends.items():
@@ -65,7 +65,7 @@ def _arcs(nodes: dict[Any, Points], bends: dict[Edge, float]) -> dict[Edge, Poin
     return arcs
 
 
-def _clutter(nodes: dict[Any, Points], arcs: dict[Edge, Points]) -> float:
+def _clutter(nodes: dict[int, Points], arcs: dict[Edge, Points]) -> float:
     """Arrows that touch each other, and, worse, nodes that crowd an arrow or each other."""
     clutter = 0.0
     for edge, arc in arcs.items():
@@ -76,7 +76,7 @@ def _clutter(nodes: dict[Any, Points], arcs: dict[Edge, Points]) -> float:
     return clutter + 30 * np.triu((0.33 - cdist(points, points)).clip(min=0), 1).sum()
 
 
-def _label_places(nodes: dict[Any, Points], arcs: dict[Edge, Points]) -> dict[Edge, Points]:
+def _label_places(nodes: dict[int, Points], arcs: dict[Edge, Points]) -> dict[Edge, Points]:
     """On each arrow, the point that is clearest of all else, and then the nearest its middle."""
     places: dict[Edge, Points] = {}
     for edge, arc in arcs.items():
@@ -89,6 +89,6 @@ def _label_places(nodes: dict[Any, Points], arcs: dict[Edge, Points]) -> dict[Ed
     return places
 
 
-def _distances(points: Any, obstacles: Any) -> Points:
+def _distances(points: ArrayLike, obstacles: ArrayLike) -> Points:
     """From each point to the nearest obstacle."""
     return cdist(np.multiply(points, _TEXT_SHAPE), np.multiply(obstacles, _TEXT_SHAPE)).min(axis=1)

@@ -12,14 +12,19 @@ from hypothesis import strategies as st
 
 import bdi_pomdp as bp
 from bdi_pomdp.common.files import atomic_write
-from bdi_pomdp.policies.features import Binned, Category, Cell, Count
+from bdi_pomdp.policies.features import Binned, Category, Count, GridCell
 from bdi_pomdp.policies.file import write_policy_file
 from bdi_pomdp.policies.space import StateSpace
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.worlds.tileworld.abstraction import state_space
 
 MIXED = StateSpace(
-    [Cell("at", 2, True), Category("mode", ["a", None, 3]), Count("n", 2), Binned("x", [0, 1.5])]
+    [
+        GridCell("at", 2, True),
+        Category("mode", ["a", None, 3]),
+        Count("n", 2),
+        Binned("x", [0, 1.5]),
+    ]
 )
 
 

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+from bdi_pomdp.formats.policies.dot import controller_dot
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors
 from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.reports import controller as report
@@ -16,7 +17,7 @@ WARY = Controller(
 
 
 def test_a_controller_in_words():
-    assert report.describe_controller(WARY)[1:] == [
+    assert WARY.describe().lines[1:] == [
         "Its exact value from the model's start is 2.5.",
         "  node 0: act, then fine -> 0; alarm -> 1",
         "  node 1: act, then fine -> 0; alarm -> 2",
@@ -27,7 +28,7 @@ def test_a_controller_in_words():
 def test_two_states_give_thresholds():
     vectors = [[4, 0], [3, 3], [0, 0], [0, 5], [3.5, 1.6]]
     policy = AlphaVectors("abcd", vectors, [0, 1, 2, 3, 0], states=["good", "stale"])
-    assert report.describe_vectors(policy)[2:] == [
+    assert policy.describe().lines[2:] == [
         "By the probability of state stale:",
         "  0.0000 to 0.2632: a",
         "  0.2632 to 0.6000: b",
@@ -36,11 +37,11 @@ def test_two_states_give_thresholds():
 
 
 def test_dot_holds_every_arrow_and_keeps_names_as_text():
-    text = "".join(report.controller_dot(WARY))
+    text = "".join(controller_dot(WARY))
     assert text.count("->") == 6
     assert '1 -> 2 [label="alarm"];' in text
     odd = Controller(['a"]; x [label="\\'], ["&lt;\n"], [0], [[0]])
-    text = "".join(report.controller_dot(odd))
+    text = "".join(controller_dot(odd))
     assert r'0 [label="0: a\"]; x [label=\"\\"];' in text
     assert r'[label="&amp;lt;\n"]' in text
 
@@ -59,4 +60,4 @@ def test_a_drawing_stays_legible(nodes, observations):
     assert min(nodes, 2) <= len(boxes) <= report.MAX_NODES
     assert len(axes.patches) <= report.MAX_ARROWS
     assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
-    assert len(report.describe_controller(controller)) <= report.MAX_NODES + 3
+    assert len(controller.describe().lines) <= report.MAX_NODES + 3

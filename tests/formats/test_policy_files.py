@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import bdi_pomdp as bp
-from bdi_pomdp.api.policy_files import load_policy, write_policy
+from bdi_pomdp.api.policy_files import load_policy
 from bdi_pomdp.common.errors import Note
+from bdi_pomdp.formats.policies.suffixes import write_policy
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors
 from bdi_pomdp.policies.controller import Controller
 

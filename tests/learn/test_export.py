@@ -12,11 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bdi_pomdp as bp
+from bdi_pomdp.exports.json_form import as_json
+from bdi_pomdp.exports.source_code import as_source
 from bdi_pomdp.policies import tree
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors
 from bdi_pomdp.policies.base import META_ACTIONS
 from bdi_pomdp.policies.controller import Controller
-from bdi_pomdp.policies.export import as_json, as_python
 from bdi_pomdp.policies.features import Binned, Category, Count
 from bdi_pomdp.policies.rules import summarize
 from bdi_pomdp.policies.space import StateSpace
@@ -32,6 +33,10 @@ FALLBACK = {"feature": "blocked", "is": False, "then": 0, "else": 1}
 def random_table(space, actions=META_ACTIONS, **options):
     choices = np.random.default_rng(0).integers(len(actions), size=space.size)
     return Table.from_choices(space, actions, choices, **options)
+
+
+def as_python(policy):
+    return as_source(policy, "python.py.j2")
 
 
 def module(policy):

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.formats.cassandra.preamble import MAX_COUNTS
-from bdi_pomdp.formats.text import write_pieces
 from bdi_pomdp.formats.words import Positions, Words, quote, whole_number
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors
@@ -41,11 +40,11 @@ def read_alpha(path: PathLike, model: POMDP | None = None) -> AlphaVectors:
     return named_vectors(vectors, _indices(words, starts, "an action", action_limit(model)), model)
 
 
-def write_alpha(path: PathLike, policy: AlphaVectors) -> None:
-    write_pieces(path, (f"{action}\n{values} \n\n" for action, values in vector_lines(policy)))
+def as_alpha(policy: AlphaVectors) -> Iterator[str]:
+    return (f"{action}\n{values} \n\n" for action, values in vector_lines(policy))
 
 
-def read_policy_graph(path: PathLike, model: POMDP | None = None) -> Controller:
+def read_graph(path: PathLike, model: POMDP | None = None) -> Controller:
     """Each line is a node, its action, and a successor for each observation. Node 0 starts."""
     words = _words(path)
     _, starts, lengths = np.unique(
@@ -84,17 +83,12 @@ def read_policy_graph(path: PathLike, model: POMDP | None = None) -> Controller:
     )
 
 
-def write_policy_graph(path: PathLike, controller: Controller) -> None:
+def as_graph(controller: Controller) -> Iterator[str]:
     """The format has no start node, so the start is written as node 0."""
     ordered = start_first(controller)
     rows = zip(ordered.node_actions.tolist(), ordered.successors.tolist(), strict=True)
-    write_pieces(
-        path,
-        (
-            f"{node} {action}  {' '.join(map(str, successors))} \n"
-            for node, (action, successors) in enumerate(rows)
-        ),
-    )
+    for node, (action, successors) in enumerate(rows):
+        yield f"{node} {action}  {' '.join(map(str, successors))} \n"
 
 
 def start_first(controller: Controller) -> Controller:

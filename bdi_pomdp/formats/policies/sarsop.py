@@ -11,7 +11,7 @@ from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.memory import require_memory
 from bdi_pomdp.formats.cassandra.preamble import MAX_COUNTS
 from bdi_pomdp.formats.policies.pomdp_solve import action_limit, named_vectors, vector_lines
-from bdi_pomdp.formats.text import read_pieces, write_pieces
+from bdi_pomdp.formats.text import read_pieces
 from bdi_pomdp.formats.words import quote, whole_number
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors
@@ -25,25 +25,21 @@ _OPENING = (
 )
 
 
-def read_sarsop_policy(path: PathLike, model: POMDP | None = None) -> AlphaVectors:
-    return _Reader(path, model).read()
+def read_sarsop(path: PathLike, model: POMDP | None = None) -> AlphaVectors:
+    return _VectorCollector(path, model).read()
 
 
-def write_sarsop_policy(path: PathLike, policy: AlphaVectors) -> None:
+def as_sarsop(policy: AlphaVectors) -> Iterator[str]:
     steps = policy.steps_left
     count = len(policy) if steps is None else np.count_nonzero(steps == policy.horizon)
     sizes = f'vectorLength="{policy.state_count}" numObsValue="1" numVectors="{count}"'
-
-    def pieces() -> Iterator[str]:
-        yield f"{_OPENING}<AlphaVector {sizes}>\n"
-        for action, values in vector_lines(policy):
-            yield f'<Vector action="{action}" obsValue="0">{values} </Vector>\n'
-        yield "</AlphaVector> </Policy>\n"
-
-    write_pieces(path, pieces())
+    yield f"{_OPENING}<AlphaVector {sizes}>\n"
+    for action, values in vector_lines(policy):
+        yield f'<Vector action="{action}" obsValue="0">{values} </Vector>\n'
+    yield "</AlphaVector> </Policy>\n"
 
 
-class _Reader:
+class _VectorCollector:
     """Collects each vector as the XML streams past: its action, its states and their values."""
 
     def __init__(self, path: PathLike, model: POMDP | None) -> None:

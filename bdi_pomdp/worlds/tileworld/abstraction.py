@@ -10,7 +10,7 @@ from bdi_pomdp.worlds.tileworld.planner import Beliefs
 def state_space(grid: int, symmetric: bool = True) -> StateSpace:
     """The intention varies slowest, since acting never changes it."""
     optional = {"intention": True, "agent": False, "closest": True}
-    cells = [features.Cell(name, grid, may_be_none) for name, may_be_none in optional.items()]
+    cells = [features.GridCell(name, grid, may_be_none) for name, may_be_none in optional.items()]
     return StateSpace(cells, symmetric)
 
 

@@ -1,0 +1,1 @@
+"""A policy for use elsewhere: its JSON form, and a template over that form for each language."""
