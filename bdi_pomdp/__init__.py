@@ -4,7 +4,7 @@ Names load on first use, so that reading a policy imports numpy and nothing heav
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bdi_pomdp.common.version import VERSION as __version__
 
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from bdi_pomdp.models.pomdp import POMDP as POMDP
     from bdi_pomdp.solvers.checker import check_solution as check_solution
     from bdi_pomdp.solvers.solution import Solution as Solution
+    from bdi_pomdp.worlds.meta_model import MetaModel as MetaModel
     from bdi_pomdp.worlds.tileworld.world import Tileworld as Tileworld
 
 _HOMES = {
@@ -47,6 +48,7 @@ _HOMES = {
     "InputError": "common.errors",
     "Intention": "agents.protocols",
     "MDP": "models.mdp",
+    "MetaModel": "worlds.meta_model",
     "Note": "common.errors",
     "POMDP": "models.pomdp",
     "Planner": "agents.protocols",
@@ -75,7 +77,7 @@ _HOMES = {
 __all__ = ["__version__", *_HOMES]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 import bdi_pomdp as bp
-from bdi_pomdp.worlds.tileworld.meta_models import meta_model
+from bdi_pomdp.worlds.tileworld.cost_aware_model import CostAwareModel
 
 SETTINGS = {"dynamism": 20, "planning_cost": 4}
 TOLERANCE = 1e-6
@@ -51,9 +51,7 @@ def beside_quantecon(grids, methods):
     print("|---" * 7 + "|")
     for grid in [3, *grids]:
         settings = {"grid": grid, **SETTINGS}
-        problem = for_quantecon(
-            meta_model("cost-aware", bp.Tileworld(**settings).settings).explicit()
-        )
+        problem = for_quantecon(CostAwareModel(bp.Tileworld(**settings).settings, 0.97).explicit())
         for method in methods:
             name, _, sweeps = method.partition(":")
             table, ours = timed(bp.compile, threads=1, **settings)

@@ -6,6 +6,7 @@ import bdi_pomdp as bp
 from bdi_pomdp.trials.running import run_trials, trial_seeds
 from bdi_pomdp.trials.statistics import paired_difference
 from bdi_pomdp.trials.strategies import strategy_for
+from bdi_pomdp.worlds.tileworld.strategies import FollowTable
 
 RULES = ["bold", "cautious", "target-gone", "nearer-hole", "any-hole", "dds"]
 RULES += [f"every:{moves}" for moves in (2, 3, 4, 6, 8, 12)]
@@ -24,7 +25,7 @@ def scores(agents, trials, **settings):
 
 def follower(world_settings, **options):
     """A table's strategy, without the note that it was made for other settings."""
-    return bp.Tileworld(**world_settings).follow(bp.compile(**{**world_settings, **options}))
+    return FollowTable(bp.compile(**{**world_settings, **options}))
 
 
 def gain(first, second):

@@ -13,13 +13,14 @@ import sys
 from typing import Any
 
 import bdi_pomdp as bp
+from bdi_pomdp.agents.capabilities import rules_of
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.threads import thread_count
 from bdi_pomdp.learning.simulator import baselines
 from bdi_pomdp.learning.simulator.sampler import Simulator
 from bdi_pomdp.trials.running import run_trials
 from bdi_pomdp.trials.statistics import paired_difference
-from bdi_pomdp.trials.strategies import rules_of, strategy_for
+from bdi_pomdp.trials.strategies import strategy_for
 from bdi_pomdp.worlds.registry import make_world
 
 MAX_DECISIONS_IN_A_TRIAL = 10**7

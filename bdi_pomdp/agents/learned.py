@@ -1,16 +1,17 @@
 """Follow a table over a world's features, or explore around one."""
 
 import copy
-import inspect
 from array import array
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bdi_pomdp.agents.cycle import Agent
-from bdi_pomdp.agents.protocols import Intention, World
+from bdi_pomdp.agents.capabilities import Features, FeatureValue, was_truncated
+from bdi_pomdp.agents.cycle import reconsider_of, should_look_of
+from bdi_pomdp.agents.protocols import Beliefs, Intention, StrategyLike, World
+from bdi_pomdp.agents.simulation import Simulation, fresh
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.policies.table import Table
 
@@ -24,37 +25,45 @@ ENDED, CUT, FINISHED = -1, -2, -3
 MULTIPLIER, INCREMENT = 6364136223846793005, 1442695040888963407
 _WORD = 2**64 - 1
 
-Features = Callable[[Any, Intention], dict[str, Any]]
-
 
 class Observer:
     """Gives a world's features, the common ones, and the answer of the baseline if there is one."""
 
-    def __init__(self, features: Features, baseline: Any = None) -> None:
+    def __init__(self, features: Features, baseline: StrategyLike | None = None) -> None:
         self.features = features
-        self.baseline: Any = baseline() if inspect.isclass(baseline) else copy.deepcopy(baseline)
+        self.baseline = None if baseline is None else fresh(baseline)
         self._rule = baseline
-        self._ask: Any = getattr(self.baseline, "reconsider", self.baseline)
-        self.should_look = getattr(self.baseline, "should_look", None)
+        self._ask, self.should_look = reconsider_of(self.baseline), should_look_of(self.baseline)
 
-    def observe(self, beliefs: Any, intention: Intention) -> dict[str, Any]:
+    def observe(self, beliefs: Beliefs, intention: Intention) -> dict[str, FeatureValue]:
         """Call it once a cycle, since the baseline may keep state."""
-        state = {HAS_PLAN: bool(intention.plan), MOVES: intention.moves}
+        state: dict[str, FeatureValue] = {HAS_PLAN: bool(intention.plan), MOVES: intention.moves}
         state.update(self.features(beliefs, intention))
-        if self._ask is not None:
+        if self.baseline is not None:
             state[BASELINE] = bool(self._ask(beliefs, intention))
         return state
+
+    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
+        return bool(self.observe(beliefs, intention).get(BASELINE))
+
+    def __deepcopy__(self, memo: object) -> Self:
+        # `features` is a method of the world, which is not to be copied for every trial.
+        twin = copy.copy(self)
+        Observer.__init__(twin, self.features, self._rule)
+        return twin
 
 
 class Follower(Observer):
     """The strategy that obeys a learned table. It looks when its baseline would."""
 
-    def __init__(self, table: Table, features: Features, baseline: Any = None) -> None:
+    def __init__(
+        self, table: Table, features: Features, baseline: StrategyLike | None = None
+    ) -> None:
         super().__init__(features, baseline)
         self.table = table
         self._names = table.space.names
 
-    def state(self, beliefs: Any, intention: Intention) -> dict[str, Any]:
+    def state(self, beliefs: Beliefs, intention: Intention) -> dict[str, FeatureValue]:
         observed = self.observe(beliefs, intention)
         try:
             return {name: observed[name] for name in self._names}
@@ -63,12 +72,8 @@ class Follower(Observer):
                 f"the table needs the feature {error}, but the world gives {', '.join(observed)}"
             ) from None
 
-    def reconsider(self, beliefs: Any, intention: Intention) -> bool:
+    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
         return self.table.reconsider(**self.state(beliefs, intention))
-
-    def __deepcopy__(self, memo: object) -> Self:
-        # `features` is a method of the world, which is not to be copied for every trial.
-        return type(self)(self.table, self.features, self._rule)
 
 
 class Trace(NamedTuple):
@@ -91,15 +96,9 @@ def explore(
     pairs, rewards, times = array("i"), array("d"), array("d")
     space = follower.table.space
     for seed in seeds:
-        strategy = copy.deepcopy(follower)
-        agent = Agent(world, strategy, seed=seed)
         draw = seed * INCREMENT
-        for _ in range(most):
-            if not world.done:
-                agent.perceive()
-            if world.done:
-                break
-            state = strategy.state(agent.beliefs, agent.intention)
+        for agent in Simulation(world, follower, seed).decisions(most):
+            state = cast(Follower, agent.strategy).state(agent.beliefs, agent.intention)
             draw = (draw * MULTIPLIER + INCREMENT) & _WORD
             try:
                 number = space.index(state)
@@ -110,7 +109,7 @@ def explore(
             rewards.append(world.reward)
             times.append(world.time)
             agent.proceed(deliberate)
-        truncated = getattr(world, "truncated", None) if world.done else True
+        truncated = was_truncated(world) if world.done else True
         pairs.append(ENDED if truncated is None else CUT if truncated else FINISHED)
         rewards.append(world.reward)
         times.append(world.time)

@@ -2,23 +2,40 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
+
+# Each world has types of its own for these, and the cycle only passes them on.
+Percept: TypeAlias = Any
+Beliefs: TypeAlias = Any
+Goal: TypeAlias = Any
+Action: TypeAlias = Any
 
 
 @dataclass(slots=True)
 class Intention:
-    """What the agent is committed to. Strategies read it and leave it unchanged."""
+    """What the agent is committed to. Strategies read it and leave it unchanged.
 
-    goal: Any = None
-    """The option that the last deliberation chose, or None."""
-    plan: deque[Any] = field(default_factory=deque)
-    """The actions still to do."""
+    Args:
+        goal: the option that the last deliberation chose, or None.
+        plan: the actions still to do.
+        moves: the actions done since the last deliberation.
+        age: the time since the last deliberation began.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> agent = bp.Agent(bp.Tileworld(), "bold")
+        >>> while not agent.intention.plan:
+        ...     agent.step()
+        >>> agent.intention.moves, agent.intention.goal is None
+        (1, False)
+    """
+
+    goal: Goal = None
+    plan: deque[Action] = field(default_factory=deque)
     moves: int = 0
-    """The actions done since the last deliberation."""
     age: float = 0
-    """The time since the last deliberation began."""
 
 
 class Strategy(Protocol):
@@ -26,14 +43,42 @@ class Strategy(Protocol):
 
     It may keep state: every trial gets a fresh copy. If it has a method
     `should_look(beliefs, intention)`, that decides whether the next cycle begins with a look.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> class EveryThird:
+        ...     def reconsider(self, beliefs, intention):
+        ...         return not intention.plan or intention.moves >= 3
+        >>> world = bp.Tileworld(ticks=2000)
+        >>> bp.Agent(world, EveryThird()).run() == bp.Agent(world, "every:3").run()
+        True
     """
 
-    def reconsider(self, beliefs: Any, intention: Intention) -> bool:
+    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
         """Whether to deliberate now. It is asked on every cycle, also when there is no plan."""
 
 
+StrategyLike = Strategy | Callable[[Beliefs, Intention], bool]
+
+
 class Planner(ABC):
-    """The agent's knowledge of its domain: the functions of figure 1 in Schut et al. (2004)."""
+    """The agent's knowledge of its domain: the functions of figure 1 in Schut et al. (2004).
+
+    A subclass needs `options` and `plan`.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> class Homing(bp.Planner):
+        ...     planning_cost = 2
+        ...     def options(self, beliefs, intention):
+        ...         return ["home"]
+        ...     def plan(self, beliefs, goal):
+        ...         return [(-1, 0)] * beliefs.agent[0]
+        >>> agent = bp.Agent(bp.Tileworld(), "bold", planner=Homing())
+        >>> agent.step()
+        >>> agent.intention.goal
+        'home'
+    """
 
     planning_cost: float = 0
     """The time that a deliberation takes. It is read after `plan`, which may set it."""
@@ -41,36 +86,33 @@ class Planner(ABC):
     """How many of the plan's first actions are done during the deliberation, which no strategy
     can interrupt. It too is read after `plan`, which puts the old plan's next actions there."""
 
-    def revise(self, beliefs: Any, percept: Any) -> Any:
+    def revise(self, beliefs: Beliefs, percept: Percept) -> Beliefs:
         """The beliefs after a look; before the first they are None. By default, the percept."""
         return percept
 
-    def predict(self, beliefs: Any, action: Any) -> Any:
+    def predict(self, beliefs: Beliefs, action: Action) -> Beliefs:
         """The beliefs after an action (None is a wait) when the agent does not look."""
         return beliefs
 
     @abstractmethod
-    def options(self, beliefs: Any, intention: Intention) -> Sequence[Any]:
+    def options(self, beliefs: Beliefs, intention: Intention) -> Sequence[Goal]:
         """The goals worth a thought. With none, the agent drops its intention at no cost."""
 
-    def choose(self, beliefs: Any, options: Sequence[Any], intention: Intention) -> Any:
+    def choose(self, beliefs: Beliefs, options: Sequence[Goal], intention: Intention) -> Goal:
         """The goal to commit to, the paper's `filter`. By default, the first option."""
         return options[0]
 
-    def sound(self, beliefs: Any, goal: Any, plan: Sequence[Any]) -> bool:
+    def sound(self, beliefs: Beliefs, goal: Goal, plan: Sequence[Action]) -> bool:
         """Whether the present plan still achieves the goal. By default it is made anew."""
         return False
 
     @abstractmethod
-    def plan(self, beliefs: Any, goal: Any) -> Iterable[Any]:
+    def plan(self, beliefs: Beliefs, goal: Goal) -> Iterable[Action]:
         """The actions that achieve the goal."""
 
 
-class World(Protocol):
-    """An environment. The agent knows it only through percepts and actions.
-
-    Its constructor's keyword arguments are its settings. docs/agents.md lists the optional methods.
-    """
+class Trial(Protocol):
+    """How a trial stands."""
 
     @property
     def time(self) -> float:
@@ -84,17 +126,67 @@ class World(Protocol):
     def done(self) -> bool:
         """Whether the trial is over."""
 
-    def reset(self, seed: int) -> None:
-        """Start a trial. The same seed and the same actions must give the same trial."""
 
-    def look(self) -> Any:
+class Body(Trial, Protocol):
+    """One agent's senses and effectors. A world with one agent is that agent's body."""
+
+    def look(self) -> Percept:
         """A percept. Looking may take time."""
 
-    def act(self, action: Any) -> bool | None:
+    def act(self, action: Action) -> bool | None:
         """Carry out one action of a plan. False means that it failed, and ends the intention."""
 
     def wait(self, duration: float) -> None:
         """Let time pass while the agent thinks or has nothing to do."""
 
+
+class World(Body, Protocol):
+    """An environment. The agent knows it only through percepts and actions.
+
+    Its constructor's keyword arguments are its settings. docs/agents.md lists the optional methods.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> class Walk(bp.Planner):
+        ...     def options(self, beliefs, intention): return ["far end"]
+        ...     def plan(self, beliefs, goal): return ["step"] * 5
+        >>> class Corridor:
+        ...     done = property(lambda self: self.time >= 10)
+        ...     def reset(self, seed): self.time = self.reward = 0
+        ...     def look(self): return self.reward
+        ...     def act(self, action): self.time += 1; self.reward += 1
+        ...     def wait(self, duration): self.time += duration
+        ...     def planner(self): return Walk()
+        >>> bp.Agent(Corridor(), "bold").run()["effectiveness"]
+        10
+    """
+
+    def reset(self, seed: int) -> None:
+        """Start a trial. The same seed and the same actions must give the same trial."""
+
     def planner(self) -> Planner:
         """A planner for one trial in this world."""
+
+
+class SharedWorld(Trial, Protocol):
+    """An environment with several agents. Its time moves only when the simulation advances it.
+
+    An action takes effect in the next `advance`, together with all that began at the same time,
+    so the order in which the members are asked favours none.
+    """
+
+    @property
+    def members(self) -> Sequence[Hashable]:
+        """The names of the agents, after `reset`."""
+
+    def reset(self, seed: int) -> None: ...
+
+    def planner(self, member: Hashable) -> Planner: ...
+
+    def look(self, member: Hashable) -> Percept: ...
+
+    def begin(self, member: Hashable, action: Action) -> float:
+        """Take note of an action, and say how long it keeps the member busy."""
+
+    def advance(self, time: float) -> Iterable[Hashable]:
+        """Let the time come, and name the members whose actions failed."""

@@ -1,9 +1,9 @@
 """The strategies that suit any world. Each deliberates when it has no plan."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from bdi_pomdp.agents.protocols import Intention
+from bdi_pomdp.agents.protocols import Beliefs, Intention, StrategyLike
 from bdi_pomdp.common.errors import InputError
 
 
@@ -11,7 +11,7 @@ from bdi_pomdp.common.errors import InputError
 class Bold:
     """Never reconsiders a plan before it is done."""
 
-    def reconsider(self, beliefs: Any, intention: Intention) -> bool:
+    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
         return not intention.plan
 
 
@@ -19,7 +19,7 @@ class Bold:
 class Cautious:
     """Reconsiders before every action."""
 
-    def reconsider(self, beliefs: Any, intention: Intention) -> bool:
+    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
         return True
 
 
@@ -29,7 +29,7 @@ class Every:
 
     moves: int
 
-    def reconsider(self, beliefs: Any, intention: Intention) -> bool:
+    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
         return not intention.plan or intention.moves >= self.moves
 
 
@@ -40,8 +40,10 @@ def whole_interval(value: float) -> int:
     return int(value)
 
 
-# As in a world's own `rules`: a name with a colon stands for a function of the number after it.
-GENERAL_RULES: dict[str, Any] = {
+# Strategies by name. A name with a colon stands for a function of the number after it.
+Rules = Mapping[str, StrategyLike | Callable[[float], StrategyLike]]
+
+GENERAL_RULES: Rules = {
     "bold": Bold(),
     "cautious": Cautious(),
     "every:K": lambda moves: Every(whole_interval(moves)),

@@ -1,7 +1,9 @@
 """Worlds and tables for other libraries: Gymnasium and python-agentspeak."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
+from bdi_pomdp.agents.capabilities import edges_of
 from bdi_pomdp.agents.strategies import Bold
 from bdi_pomdp.formats.policies.suffixes import as_policy
 from bdi_pomdp.interop.agentspeak_guard import add_predicate
@@ -11,18 +13,40 @@ from bdi_pomdp.policies.space import StateSpace
 if TYPE_CHECKING:
     from agentspeak import Actions
 
+    from bdi_pomdp.interop.gymnasium_environment import ReconsiderationEnv
+    from bdi_pomdp.worlds.registry import WorldLike
 
-def as_gymnasium(world: Any = "tileworld", /, **settings: Any) -> Any:
+
+def as_gymnasium(
+    world: "WorldLike" = "tileworld",
+    /,
+    *,
+    settings: Mapping[str, object] | None = None,
+    **keywords: object,
+) -> "ReconsiderationEnv":
     """A world with `features` as a Gymnasium environment: action 0 acts and 1 deliberates.
 
-    Numbers are binned as `learn` bins them. The world is given as to `learn`.
+    Args:
+        world: a world's name, `module:Class`, a class, or a world itself.
+        settings: the world's, by name. They may also be given as keywords.
+
+    Returns:
+        An environment whose observations are the features, with numbers put into bins.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> environment = bp.as_gymnasium("tileworld", grid=6, ticks=1000)
+        >>> observation, info = environment.reset(seed=0)
+        >>> info["features"]["has_plan"]
+        False
     """
-    from bdi_pomdp.api.learning import checked_world
     from bdi_pomdp.interop.gymnasium_environment import ReconsiderationEnv
     from bdi_pomdp.learning.simulator.pilot import feature_space
+    from bdi_pomdp.trials.checking import check_learnable
+    from bdi_pomdp.worlds.registry import build_world
 
-    world = checked_world(world, settings)
-    space = feature_space(world, Bold(), getattr(world, "edges", {}), seed=0)
+    check_learnable(world := build_world(world, keywords, settings).world)
+    space = feature_space(world, Bold(), edges_of(world), seed=0)
     # The last feature is the baseline's answer, and here there is no baseline.
     return ReconsiderationEnv(world, StateSpace(space.features[:-1]))
 

@@ -57,7 +57,7 @@ def reproduce(
                 results[name] = read_scores(run.store, run.runner.cells, listed)
 
     show(len(plans) / (len(plans) + 1), "drawing")
-    table = strategy_for("paper", Tileworld()).table
+    table = strategy_for("paper", Tileworld()).table  # type: ignore[union-attr]
     claims = [*environment_claims(results), *agent_claims(results, table, seed)]
     write_table(folder / "claims.csv", [claim._asdict() for claim in claims])
     write_paper_report(folder, results, claims, seed, quick)

@@ -1,11 +1,11 @@
 """`bdi-pomdp compare`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from bdi_pomdp.cli.flags import JsonFlag, OverwriteFlag
+from bdi_pomdp.cli.flags import JsonFlag, OverwriteFlag, TypedSettings
 from bdi_pomdp.cli.output import print_json, print_table, progress_bar, resumable
 from bdi_pomdp.common.arguments import split_names
 from bdi_pomdp.common.errors import InputError
@@ -41,7 +41,7 @@ def command(
     seed: Annotated[int | None, Option(help="For permutations and simulations.")] = None,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
-    **settings: Any,
+    settings: TypedSettings = None,
 ) -> None:
     """Run solvers on models under time and memory caps, check their answers, and write a report.
 
@@ -71,7 +71,7 @@ def command(
             output=output,
             overwrite=overwrite,
             progress=progress,
-            **settings,
+            **(settings or {}),
         )
     held = contests(runs, runs.attrs["plan"]["time_limit"])
     if as_json:

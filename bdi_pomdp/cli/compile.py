@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from bdi_pomdp.cli.flags import JsonFlag, ThreadsFlag
+from bdi_pomdp.cli.flags import JsonFlag, ThreadsFlag, TypedSettings, WorldFlag
 from bdi_pomdp.cli.output import NOT_CONVERGED, print_json, progress_bar
 
 
@@ -15,7 +15,11 @@ def command(
     output: Annotated[Path, Option("--output", "-o", help="The policy file to write.")] = Path(
         "policy.npz"
     ),
-    model: Annotated[str, Option(help="cost-aware, paper or monitor.")] = "cost-aware",
+    world: WorldFlag = "tileworld",
+    model: Annotated[
+        str | None,
+        Option(help="Default: the world's first. Tileworld: cost-aware, paper, monitor."),
+    ] = None,
     solver: Annotated[
         str,
         Option(
@@ -28,14 +32,15 @@ def command(
     time_limit: Annotated[float | None, Option(help="Stop after so many seconds.")] = None,
     threads: ThreadsFlag = None,
     as_json: JsonFlag = False,
-    **settings: str,
+    settings: TypedSettings = None,
 ) -> int | None:
-    """Solve a meta-level model of Tileworld, and write its act/deliberate policy."""
+    """Solve one of a world's meta-level models, and write its act/deliberate policy."""
     from bdi_pomdp.api.compiling import compile
 
     started = time.perf_counter()
     with progress_bar("Compiling") as show:
         policy = compile(
+            world=world or "",
             model=model,
             solver=solver,
             tolerance=tolerance,
@@ -44,16 +49,15 @@ def command(
             threads=threads,
             progress=show,
             output=output,
-            **settings,
+            settings=settings,
         )
     made, seconds = policy.made_by, time.perf_counter() - started
-    size = {"states": policy.space.size} if policy.kind == "table" else {"nodes": policy.nodes}
+    (count, unit), grid = policy.measure(), made["settings"].get("grid")
     if as_json:
-        print_json({"output": output, "kind": policy.kind, **size, **made, "seconds": seconds})
+        print_json({"output": output, "kind": policy.kind, unit: count, **made, "seconds": seconds})
     else:
-        ((unit, count),) = size.items()
         print(
-            f"Compiled the {made['model']} model for grid {made['settings']['grid']} in "
+            f"Compiled the {made['model']} model{f' for grid {grid}' if grid else ''} in "
             f"{seconds:.1f} s: {made['solver']}, {made['iterations']:,} iterations, "
             f"error at most {made['error_bound']:.1e}."
         )

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from bdi_pomdp.cli.flags import JobsFlag, JsonFlag, OverwriteFlag, SchedulerFlag
+from bdi_pomdp.cli.flags import (
+    JobsFlag,
+    JsonFlag,
+    OverwriteFlag,
+    SchedulerFlag,
+    TypedSettings,
+    WorldFlag,
+)
 from bdi_pomdp.cli.output import print_json, print_table, progress_bar, resumable
 from bdi_pomdp.common.arguments import split_names
 
@@ -29,9 +36,7 @@ def command(
         str | None,
         _text("A,B", "Rules, compiled, paper, policy files, module:Name. Default: bold,cautious."),
     ] = None,
-    world: Annotated[
-        str | None, _text("NAME", "tileworld (the default), classic, city or module:Class.")
-    ] = None,
+    world: WorldFlag = None,
     trials: Annotated[
         int | None, _text("N", "Trials of each agent in each condition. Default: 50.")
     ] = None,
@@ -60,7 +65,7 @@ def command(
     scheduler: SchedulerFlag = None,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
-    **settings: str,
+    settings: TypedSettings = None,
 ) -> None:
     """Compare agents in paired trials. A list such as --dynamism 10,20,40 sweeps a setting.
 
@@ -81,7 +86,7 @@ def command(
         "tune": tune,
         "tuning_trials": tuning_trials,
     }
-    sweeps = {name: _values(text) for name, text in settings.items()}
+    sweeps = {name: _values(text) for name, text in (settings or {}).items()}
     plan = evaluating.plan_experiment(experiment, world, options, sweeps)
     with (
         resumable(output),

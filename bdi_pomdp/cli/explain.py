@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bdi_pomdp.cli.flags import JsonFlag
+from bdi_pomdp.cli.flags import JsonFlag, WorldFlag
 from bdi_pomdp.cli.output import print_json
 from bdi_pomdp.common.errors import InputError
 
@@ -22,13 +22,18 @@ def command(
     intention: Annotated[
         str | None, Option(metavar="X,Y", help="The cell that this agent is heading for.")
     ] = None,
+    world: WorldFlag = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Say in words what a policy does and what made it, and draw where it deliberates."""
     from bdi_pomdp.api.explaining import explain
 
     explanation = explain(
-        policy, agent=_cell("agent", agent), intention=_cell("intention", intention), output=output
+        policy,
+        world=world,
+        agent=_cell("agent", agent),
+        intention=_cell("intention", intention),
+        output=output,
     )
     if as_json:
         print_json({**explanation.facts, "text": explanation.text, "output": output})

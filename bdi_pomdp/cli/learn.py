@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from bdi_pomdp.cli.flags import JobsFlag, JsonFlag
+from bdi_pomdp.cli.flags import JobsFlag, JsonFlag, TypedSettings, WorldFlag
 from bdi_pomdp.cli.output import print_json, print_table, progress_bar
+from bdi_pomdp.cli.settings import read_pairs
 from bdi_pomdp.common.errors import InputError
 
 
@@ -15,9 +16,7 @@ def _option(text: str, metavar: str, *names: str) -> Any:
 
 
 def command(
-    world: Annotated[
-        str | None, _option("tileworld, classic, city, or your own module:Class.", "NAME")
-    ] = None,
+    world: WorldFlag = None,
     logs: Annotated[Path | None, _option("Learn from a CSV or JSON Lines file.", "FILE")] = None,
     output: Annotated[
         Path | None, _option("The policy to write.", "FILE", "--output", "-o")
@@ -44,7 +43,7 @@ def command(
         str | None, _option("The logs' decimal mark, where it is in doubt.", "point|comma")
     ] = None,
     as_json: JsonFlag = False,
-    **settings: Any,
+    settings: TypedSettings = None,
 ) -> None:
     """Learn when to deliberate, from a simulator or from logs, and say whether it pays."""
     from bdi_pomdp.api.learning import learn
@@ -59,13 +58,16 @@ def command(
             jobs=jobs,
             logs=logs,
             features=features,
-            columns=None if columns is None else _pairs("--columns", columns.split(",")),
-            edges={name: text.split(",") for name, text in _pairs("--edges", edges or []).items()},  # type: ignore[misc]
+            columns=None if columns is None else read_pairs("--columns", columns.split(",")),
+            edges={
+                name: text.split(",")  # type: ignore[misc]
+                for name, text in read_pairs("--edges", edges or []).items()
+            },
             ends=ends,
             decimal=decimal,
             output=output,
             progress=progress,
-            **settings,
+            settings=settings,
         )
     if as_json:
         print_json({**learned.describe(), "output": output})
@@ -79,16 +81,6 @@ def command(
     print(learned)
     names = ", ".join(learned.policy.features)
     print(f"Wrote {output}, a table over {names}." if output else "Give -o FILE to keep the table.")
-
-
-def _pairs(flag: str, items: list[str]) -> dict[str, str]:
-    pairs = {}
-    for item in items:
-        name, equals, value = item.partition("=")
-        if not (equals and name.strip() and value.strip()):
-            raise InputError(f"{flag} takes NAME=VALUE, not {item!r}")
-        pairs[name.strip()] = value.strip()
-    return pairs
 
 
 def _row(name: str, effectiveness: float, gain: Any, headline: Any) -> list[str]:

@@ -6,6 +6,7 @@ import logging
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 
 import typer
@@ -16,7 +17,7 @@ from bdi_pomdp.common.version import VERSION
 
 # Each is the function `command` in the module of the same name.
 COMMANDS = {
-    "compile": "Solve a Tileworld model and write its act/deliberate policy.",
+    "compile": "Solve a world's model and write its act/deliberate policy.",
     "learn": "Learn a policy for any world, from its simulator or from logs.",
     "explain": "Say what a policy does and what made it, and draw it.",
     "export": "Write a policy as JSON or as a Python module.",
@@ -52,7 +53,7 @@ def run(arguments: Sequence[str]) -> int:
     with warnings.catch_warnings():
         for category in (Note, ConvergenceWarning):
             warnings.simplefilter("default", category)
-        warnings.showwarning = _show_warning
+        warnings.showwarning = partial(_show_warning, set())
         try:
             status = _application(arguments)(
                 list(arguments) or ["--help"], prog_name="bdi-pomdp", standalone_mode=False
@@ -105,8 +106,10 @@ def _fail(message: str, arguments: Sequence[str]) -> int:
 
 
 def _show_warning(
-    message: Warning | str, category: type[Warning], *_: object, **__: object
+    shown: set[str], message: Warning | str, category: type[Warning], *_: object, **__: object
 ) -> None:
-    if isinstance(message, Advice):
-        message = message.worded(Give.on_command_line)
-    print(f"{'note' if issubclass(category, Note) else 'warning'}: {message}", file=sys.stderr)
+    text = message.worded(Give.on_command_line) if isinstance(message, Advice) else message
+    line = f"{'note' if issubclass(category, Note) else 'warning'}: {text}"
+    if line not in shown:
+        shown.add(line)
+        print(line, file=sys.stderr)

@@ -2,40 +2,56 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import Annotated, Any
 
 import typer
 
+from bdi_pomdp.common.errors import InputError
 
-def add_setting_flags(command: Callable[..., Any], arguments: Sequence[str]) -> Callable[..., Any]:
-    """Give a command that takes `**settings` one flag for each setting of the chosen world.
+Command = Callable[..., int | None]
 
-    The command receives only the settings that were typed, as text.
+_SET_HELP = "Any setting of the world, also one that shares a name with a flag. May be repeated."
+
+
+def add_setting_flags(command: Command, arguments: Sequence[str]) -> Command:
+    """Give a command that takes `settings` the flag --set, and one for each setting of the world.
+
+    The command receives the settings that were typed, as text, or None if there were none.
     """
     own = inspect.signature(command).parameters
     if "settings" not in own:
         return command
 
-    from bdi_pomdp.worlds.registry import describe_settings
+    from bdi_pomdp.common.settings import ambiguity_note
+    from bdi_pomdp.worlds.registry import DEFAULT_WORLD, describe_settings
 
-    described = describe_settings(_chosen_world(arguments) if "world" in own else "tileworld")
+    words = [part for word in arguments for part in word.split("=", word.startswith("--"))]
+    world = next((name for flag, name in pairwise(words) if flag == "--world"), DEFAULT_WORLD)
+    described = describe_settings(world)
+    taken = {*own, "set", "json", "help"} - {"settings"}
+    # Prefixed, so that no setting's name can collide with the command's parameters.
     flags = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[
-                str | None, typer.Option(f"--{name.replace('_', '-')}", help=text, metavar="X")
-            ],
-        )
+        _parameter(f"world_{name}", str | None, _flag(name), text, "X")
         for name, text in described.items()
-        if name not in own
+        if name not in taken
     ]
+    flags.append(_parameter("pairs", list[str] | None, "--set", _SET_HELP, "NAME=VALUE"))
 
     @functools.wraps(command)
-    def with_flags(**given: Any) -> Any:
-        return command(**{k: v for k, v in given.items() if k in own or v is not None})
+    def with_flags(pairs: list[str] | None, **given: Any) -> int | None:
+        typed = {name: given.pop(f"world_{name}", None) for name in described}
+        settings = {name: text for name, text in typed.items() if text is not None}
+        for name, text in read_pairs("--set", pairs or []).items():
+            if (name := name if name in described else name.replace("-", "_")) in settings:
+                raise InputError(f"the setting {name} is given twice; keep one")
+            settings[name] = text
+        for name in sorted(taken & described.keys() - settings.keys()):
+            if _flag(name) in words:
+                warnings.warn(ambiguity_note(name), stacklevel=1)
+        return command(**given, settings=settings or None)
 
     kept = [parameter for name, parameter in own.items() if name != "settings"]
     with_flags.__signature__ = inspect.Signature([*kept, *flags])  # type: ignore[attr-defined]
@@ -43,10 +59,23 @@ def add_setting_flags(command: Callable[..., Any], arguments: Sequence[str]) -> 
     return with_flags
 
 
-def _chosen_world(arguments: Sequence[str]) -> str:
-    for argument, following in zip(arguments, [*arguments[1:], ""], strict=True):
-        if argument == "--world" and following:
-            return following
-        if argument.startswith("--world="):
-            return argument.removeprefix("--world=")
-    return "tileworld"
+def read_pairs(flag: str, items: Iterable[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for item in items:
+        name, equals, value = map(str.strip, item.partition("="))
+        if not (equals and name and value):
+            raise InputError(f"{flag} takes NAME=VALUE, not {item!r}")
+        if pairs.setdefault(name, value) != value:
+            raise InputError(f"{flag} gives {name} twice; keep one")
+    return pairs
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _parameter(name: str, kind: object, flag: str, help: str, metavar: str) -> inspect.Parameter:
+    annotation = Annotated[kind, typer.Option(flag, help=help, metavar=metavar)]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )

@@ -29,8 +29,8 @@ class Give(NamedTuple):
         value = self.value
         if isinstance(value, Mapping):
             value = ",".join(f"{name}={each}" for name, each in value.items())
-        words = self.flag or f"--{self.name.replace('_', '-')}", value is not True and str(value)
-        return " ".join(filter(None, (*words, self.remark)))
+        flag = self.flag or f"--{self.name.replace('_', '-')}"
+        return " ".join(filter(None, (flag, "" if value is True else str(value), self.remark)))
 
 
 def _python_value(value: object) -> str:

@@ -32,6 +32,7 @@ def merged_settings(
     known: Collection[str],
     keywords: Mapping[str, object],
     settings: Mapping[str, object] | None,
+    /,
     **arguments: object,
 ) -> dict[str, object]:
     """A world's settings, from a verb's bare keywords and its `settings={...}`.
@@ -53,10 +54,13 @@ def merged_settings(
         raise InputError(f"the setting {name} is given twice; keep one", setting=name)
     for name, value in arguments.items():
         if value is not None and name in known and name not in settings:
-            remedy = Give("settings", {name: "VALUE"}, "for the world's", flag="--set")
-            cause = f"{name} is taken as the run's own, but the world has a setting of that name"
-            warnings.warn(Note(cause, remedies=[remedy]), stacklevel=3)
+            warnings.warn(ambiguity_note(name), stacklevel=3)
     return {**keywords, **settings}
+
+
+def ambiguity_note(name: str) -> Note:
+    cause = f"{name} is taken as the run's own, but the world has a setting of that name"
+    return Note(cause, remedies=[Give("settings", {name: "VALUE"}, "for the world's", "--set")])
 
 
 def _complaint(problem: Mapping[str, Any]) -> InputError:

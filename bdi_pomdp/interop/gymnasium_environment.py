@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bdi_pomdp.agents.cycle import Agent
+from bdi_pomdp.agents.capabilities import was_truncated
 from bdi_pomdp.agents.learned import Observer
+from bdi_pomdp.agents.simulation import Simulation
 from bdi_pomdp.agents.strategies import Bold
 from bdi_pomdp.common.errors import InputError, import_extra
-from bdi_pomdp.policies.features import Category
+from bdi_pomdp.policies.features import Category, Feature
 from bdi_pomdp.policies.space import StateSpace
 
 gymnasium: Any = import_extra("gymnasium", "gymnasium")
@@ -26,7 +27,7 @@ class ReconsiderationEnv(gymnasium.Env):
     def __init__(self, world: Any, space: StateSpace) -> None:
         self.world, self.space = world, space
         self._observer = Observer(world.features)
-        self._agent: Agent | None = None
+        self._simulation: Simulation | None = None
         self.action_space = gymnasium.spaces.Discrete(2)
         self.observation_space = gymnasium.spaces.MultiDiscrete(
             [feature.size + _is_open(feature) for feature in space.features]
@@ -36,29 +37,29 @@ class ReconsiderationEnv(gymnasium.Env):
         """A seed gives the world's trial of that seed."""
         super().reset(seed=seed)
         trial = int(self.np_random.integers(2**32)) if seed is None else seed
-        self._agent = Agent(self.world, Bold(), seed=trial)
-        self._look(self._agent)
+        self._simulation = Simulation(self.world, Bold(), trial)
+        self._look(self._simulation)
         return self._observation(), {"features": dict(self._features)}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        agent, world = self._agent, self.world
-        if agent is None or world.done:
+        simulation, world = self._simulation, self.world
+        if simulation is None or world.done:
             raise gymnasium.error.ResetNeeded("the trial is not under way; call reset")
         if action not in (0, 1):
             raise InputError(f"an action is 0 (act) or 1 (deliberate), not {action!r}")
         reward, time = world.reward, world.time
-        agent.proceed(bool(action))
+        simulation.agents[0].proceed(bool(action))
         if not world.done:
-            self._look(agent)
+            self._look(simulation)
         info = {"features": dict(self._features), "duration": world.time - time}
         if world.done:
-            info["measures"] = agent.measures()
-        truncated = bool(world.done and getattr(world, "truncated", False))
+            info["measures"] = simulation.measures()
+        truncated = bool(world.done and was_truncated(world))
         terminated = bool(world.done and not truncated)
         return self._observation(), float(world.reward - reward), terminated, truncated, info
 
-    def _look(self, agent: Agent) -> None:
-        agent.perceive()
+    def _look(self, simulation: Simulation) -> None:
+        agent = next(simulation.decisions(), simulation.agents[0])
         observed = self._observer.observe(agent.beliefs, agent.intention)
         self._features = {name: observed[name] for name in self.space.names}
 
@@ -74,5 +75,5 @@ class ReconsiderationEnv(gymnasium.Env):
         return np.array(indices, np.int64)
 
 
-def _is_open(feature: Any) -> bool:
+def _is_open(feature: Feature) -> bool:
     return isinstance(feature, Category) and feature.values != (False, True)

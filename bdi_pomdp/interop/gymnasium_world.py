@@ -21,6 +21,15 @@ class GymnasiumWorld:
         time_cost: the reward lost for each unit of time spent thinking or waiting.
         time_limit: a trial's greatest length. By default, the environment's own limit on steps.
         rules, candidates, edges: as a world's own.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> class Push(bp.Planner):
+        ...     def options(self, beliefs, intention): return ["upright"]
+        ...     def plan(self, beliefs, goal): return [int(beliefs[2] + beliefs[3] > 0)]
+        >>> world = bp.GymnasiumWorld("CartPole-v1", Push(), time_limit=50)
+        >>> bp.Agent(world, "cautious").run()["effectiveness"]
+        50.0
     """
 
     def __init__(

@@ -2,17 +2,59 @@
 
 import json
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from markupsafe import Markup
 
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.reports.pages import write_page
-from bdi_pomdp.trials.replay import Replay
+
+# [role, label, x, y, x, y, ...]
+FlatShape = list[str | float]
 
 
-def write_replay(path: PathLike, replays: Mapping[str, Replay], about: Mapping[str, Any]) -> None:
+class Frame(NamedTuple):
+    """How things stand at a time. Texts and shapes are places in `Replay.parts`."""
+
+    time: float
+    doing: int
+    reward: float
+    goal: int
+    plan: int
+    toggled: list[int]
+    """The shapes that came or went since the frame before."""
+
+
+class Deliberation(NamedTuple):
+    time: float
+    duration: float
+    result: str
+    """`new` if there was no plan; otherwise the goal was `kept` or `switched`."""
+    goal: int
+
+
+@dataclass
+class Replay:
+    """One agent's trial from `begin` to `end`. A frame holds until the next."""
+
+    begin: float
+    end: float = 0
+    cut: bool = False
+    """Whether the recording ended because it was full."""
+    frames: list[Frame] = field(default_factory=list)
+    deliberations: list[Deliberation] = field(default_factory=list)
+    parts: list[str | FlatShape] = field(default_factory=list)
+    """Each distinct text and shape."""
+    backdrop: list[FlatShape] = field(default_factory=list)
+    legend: dict[str, str] = field(default_factory=dict)
+    measures: dict[str, float] = field(default_factory=dict)
+
+
+def write_replay(
+    path: PathLike, replays: Mapping[str, Replay], about: Iterable[tuple[str, object]]
+) -> None:
     """`about` holds the world's name, the seed and the settings."""
     first = next(iter(replays.values()))
     data = {
@@ -31,7 +73,7 @@ def write_replay(path: PathLike, replays: Mapping[str, Replay], about: Mapping[s
         "replay.html.j2",
         title=f"Replay: {', '.join(replays)}",
         names=list(replays),
-        about=" · ".join(f"{name.replace('_', ' ')} {value}" for name, value in about.items()),
+        about=" · ".join(f"{name.replace('_', ' ')} {value}" for name, value in about),
         header=header,
         rows=rows,
         # With no "<" left in it, no text can close the script element.

@@ -4,9 +4,9 @@ x grows to the right and y downwards. A marker is one unit wide, so make the uni
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-from bdi_pomdp.agents.protocols import Intention
+from bdi_pomdp.agents.protocols import Beliefs, Intention
 
 Point = tuple[float, float]
 
@@ -36,7 +36,7 @@ class Scene(Protocol):
     def backdrop(self) -> Iterable[Shape]:
         """What never changes in a trial. The picture is cut to fit it."""
 
-    def frame(self, beliefs: Any, intention: Intention) -> Iterable[Shape]:
+    def frame(self, beliefs: Beliefs, intention: Intention) -> Iterable[Shape]:
         """All else as it is now, with the goal and the plan. Beliefs are None before a look."""
 
 

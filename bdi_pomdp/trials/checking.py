@@ -5,24 +5,29 @@ import math
 import numbers
 import random
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from bdi_pomdp.agents.cycle import Agent
+from bdi_pomdp.agents.capabilities import Features, FeatureValue, is_learnable, is_shared
+from bdi_pomdp.agents.cycle import Reasoner
 from bdi_pomdp.agents.learned import BASELINE
-from bdi_pomdp.agents.protocols import World
+from bdi_pomdp.agents.protocols import Beliefs, Intention
+from bdi_pomdp.agents.simulation import AnyWorld, Simulation
 from bdi_pomdp.agents.strategies import Bold
+from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.trials.blame import blamed
 
 MAX_DECISIONS = 1_000_000
 _CHECKED_DECISIONS = 400
 _METHODS = ("reset", "look", "act", "wait", "planner")
-_PLANNER_METHODS = ("revise", "predict", "options", "choose", "sound", "plan")
+_SHARED_METHODS = ("reset", "look", "begin", "advance", "planner")
+_PLANNER_MEMBERS = ("revise", "predict", "options", "choose", "sound", "plan", "planning_cost")
+
+Mind = tuple[Beliefs, Intention]
+Observed = Mapping[str, FeatureValue]
 
 
-def check_world(world: Any) -> None:
+def check_world(world: AnyWorld) -> None:
     """Run a few trials, and raise an `InputError` about the first thing that is wrong."""
     with blamed("the world"):
         _check_members(world)
@@ -33,7 +38,16 @@ def check_world(world: Any) -> None:
         _check_end(world)
 
 
-def kind_of(name: Any, value: Any) -> str:
+def check_learnable(world: AnyWorld) -> None:
+    """As `check_world`, and the world must have one agent, and features."""
+    check_world(world)
+    if is_shared(world):
+        raise InputError("this world has several agents; give one with a single agent")
+    if not is_learnable(world):
+        raise InputError("the world needs a method features(beliefs, intention) that gives a dict")
+
+
+def kind_of(name: object, value: object) -> str:
     """Whether a feature's value is a "category" or a "number"."""
     if not isinstance(name, str):
         raise InputError(f"a feature's name should be a string, not {name!r}")
@@ -46,62 +60,61 @@ def kind_of(name: Any, value: Any) -> str:
     )
 
 
-def _check_members(world: Any) -> None:
-    for name in _METHODS:
+def _check_members(world: AnyWorld) -> None:
+    methods = _SHARED_METHODS if is_shared(world) else _METHODS
+    for name in methods:
         if not callable(getattr(world, name, None)):
-            raise InputError(f"the world has no method {name}; it needs {', '.join(_METHODS)}")
+            raise InputError(f"the world has no method {name}; it needs {', '.join(methods)}")
     world.reset(0)
     for name in ("time", "reward", "done"):
         if not hasattr(world, name) or callable(getattr(world, name)):
             raise InputError(f"after reset, the world needs {name} as an attribute or a property")
     if world.done:
         raise InputError("the world is done right after reset; set done to False there")
-    planner = world.planner()
-    for name in (*_PLANNER_METHODS, "planning_cost"):
+    planner = Simulation(world, Bold()).agents[0].planner
+    for name in _PLANNER_MEMBERS:
         if not hasattr(planner, name):
             raise InputError(f"the world's planner has no {name}; derive it from bdi_pomdp.Planner")
 
 
-def _trial(world: Any, seed: int) -> list[dict[str, Any]]:
-    """What can be seen of the start of a trial, in which the agent reconsiders at random."""
-    agent, dice = Agent(world, Bold(), seed=seed), random.Random(f"check {seed}")
-    seen: list[dict[str, Any]] = []
+def _trial(world: AnyWorld, seed: int) -> list[Observed]:
+    """What can be seen of the start of a trial, in which the agents reconsider at random."""
+    simulation, dice = Simulation(world, Bold(), seed), random.Random(f"check {seed}")
+    features_of = world.features if is_learnable(world) else lambda beliefs, intention: {}
+    seen: list[Observed] = []
     kinds: dict[str, str] = {}
+    last_decided: dict[Reasoner, float] = {}
     kept = None
-    while not world.done and len(seen) < _CHECKED_DECISIONS:
-        began = _finite(world, "time")
-        agent.perceive()
-        if world.done:
-            break
-        moment = {"time": world.time, "reward": _finite(world, "reward")}
-        if hasattr(world, "features"):
-            features = _features(world, agent, kinds)
-            moment |= {f"the feature {name!r}": value for name, value in features.items()}
-            # At ever longer intervals, since beliefs may be large.
-            if len(seen).bit_count() == 1:
-                kept = _snapshot(world, agent)
-        seen.append(moment)
-        agent.proceed(not agent.intention.plan or dice.random() < 0.2)
-        if not world.done and _finite(world, "time") <= began:
+    for agent in simulation.decisions(_CHECKED_DECISIONS):
+        moment = _totals(world)
+        if agent in last_decided and world.time <= last_decided[agent]:
             raise InputError(
-                f"the world's time went from {began} to {world.time} over a cycle; "
+                f"the world's time went from {last_decided[agent]} to {world.time} over a cycle; "
                 "every act and wait must add to it"
             )
-    seen.append({"time": world.time, "reward": _finite(world, "reward")})
+        last_decided[agent] = world.time
+        features = _checked_features(features_of(agent.beliefs, agent.intention), kinds)
+        seen.append({**moment, **{f"the feature {name!r}": v for name, v in features.items()}})
+        # At ever longer intervals, since beliefs may be large.
+        if features and len(seen).bit_count() == 1:
+            kept = _snapshot(features_of, agent)
+        agent.proceed(not agent.intention.plan or dice.random() < 0.2)
+    seen.append(_totals(world))
     if kept:
-        _check_honesty(world, seed + 1, *kept)
+        world.reset(seed + 1)
+        _check_honesty(features_of, *kept)
     return seen
 
 
-def _finite(world: World, name: str) -> Any:
-    value = getattr(world, name)
-    if not isinstance(value, numbers.Real) or not math.isfinite(value):
-        raise InputError(f"the world's {name} should be a finite number, not {value!r}")
-    return value
+def _totals(world: AnyWorld) -> dict[str, float]:
+    totals = {"time": world.time, "reward": world.reward}
+    for name, value in totals.items():
+        if not isinstance(value, numbers.Real) or not math.isfinite(value):
+            raise InputError(f"the world's {name} should be a finite number, not {value!r}")
+    return totals
 
 
-def _features(world: Any, agent: Agent, kinds: dict[str, str]) -> Mapping[str, Any]:
-    features = world.features(agent.beliefs, agent.intention)
+def _checked_features(features: Observed, kinds: dict[str, str]) -> Observed:
     if not isinstance(features, Mapping):
         raise InputError(f"features should return a dict of names and values, not {features!r}")
     if BASELINE in features:
@@ -120,18 +133,18 @@ def _features(world: Any, agent: Agent, kinds: dict[str, str]) -> Mapping[str, A
     return features
 
 
-def _snapshot(world: Any, agent: Agent) -> tuple[Any, Any] | None:
+def _snapshot(features_of: Features, agent: Reasoner) -> tuple[Mind, Observed] | None:
     """A copy of the agent's mind and its features; None if it does not survive copying."""
     try:
         mind = copy.deepcopy((agent.beliefs, agent.intention))
-        return mind, dict(world.features(*mind))
+        return mind, dict(features_of(*mind))
     except Exception:
         return None
 
 
-def _check_honesty(world: Any, seed: int, mind: Any, features: Mapping[str, Any]) -> None:
-    world.reset(seed)
-    for name, value in world.features(*mind).items():
+def _check_honesty(features_of: Features, mind: Mind, features: Observed) -> None:
+    """The world has been reset since the snapshot, which the features should not notice."""
+    for name, value in features_of(*mind).items():
         if features.get(name) != value:
             raise InputError(
                 f"the feature {name!r} changed from {features.get(name)!r} to {value!r} for the "
@@ -140,7 +153,7 @@ def _check_honesty(world: Any, seed: int, mind: Any, features: Mapping[str, Any]
             )
 
 
-def _compare(first: list[dict[str, Any]], again: list[dict[str, Any]]) -> None:
+def _compare(first: list[Observed], again: list[Observed]) -> None:
     for decision, (one, other) in enumerate(zip(first, again, strict=False)):
         for name, value in one.items():
             if other.get(name) != value:
@@ -151,25 +164,21 @@ def _compare(first: list[dict[str, Any]], again: list[dict[str, Any]]) -> None:
                 )
 
 
-def _check_waiting(world: World) -> None:
-    world.reset(0)
-    began = world.time
-    world.wait(1)
-    if not world.done and world.time <= began:
+def _check_waiting(world: AnyWorld) -> None:
+    body = Simulation(world, Bold()).agents[0].body
+    began = body.time
+    body.wait(1)
+    if not body.done and body.time <= began:
         raise InputError("wait(1) did not add to the world's time; thinking and idling take time")
 
 
-def _check_end(world: World) -> None:
-    agent = Agent(world, Bold(), seed=0)
-    for _ in range(MAX_DECISIONS):
-        if world.done:
-            break
-        agent.step()
-    else:
+def _check_end(world: AnyWorld) -> None:
+    simulation = Simulation(world, Bold())
+    if not simulation.run(MAX_DECISIONS):
         raise InputError(
             f"a trial of a bold agent was not done after {MAX_DECISIONS:,} decisions; "
             "give the world a time limit"
         )
-    effectiveness = agent.measures()["effectiveness"]
+    effectiveness = simulation.measures()["effectiveness"]
     if not isinstance(effectiveness, numbers.Real) or not math.isfinite(effectiveness):
         raise InputError(f"effectiveness should be a finite number, not {effectiveness!r}")

@@ -4,122 +4,94 @@ import json
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, NamedTuple
 
-from bdi_pomdp.agents.cycle import Agent
-from bdi_pomdp.agents.protocols import Intention, World
+from bdi_pomdp.agents.capabilities import is_watchable
+from bdi_pomdp.agents.protocols import Action, Intention, Percept, StrategyLike
+from bdi_pomdp.agents.simulation import AnyWorld, Simulation, Team
 from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.reports.replay import Deliberation, FlatShape, Frame, Replay
 from bdi_pomdp.reports.scene import LINES, MARKERS, Shape
-from bdi_pomdp.trials.running import fresh, trial_error
+from bdi_pomdp.trials.running import trial_error
 
 _LONGEST_TEXT = 80
 _ACTIONS_NAMED = 4
 
 
-class Frame(NamedTuple):
-    """How things stand at a time. Texts and shapes are places in `Replay.parts`."""
-
-    time: float
-    doing: int
-    reward: float
-    goal: int
-    plan: int
-    toggled: list[int]
-    """The shapes that came or went since the frame before."""
-
-
-class Deliberation(NamedTuple):
-    time: float
-    duration: float
-    result: str
-    """`new` if there was no plan; otherwise the goal was `kept` or `switched`."""
-    goal: int
-
-
-@dataclass
-class Replay:
-    """One agent's trial from `begin` to `end`. A frame holds until the next."""
-
-    begin: float
-    end: float = 0
-    cut: bool = False
-    """Whether the recording ended because it was full."""
-    frames: list[Frame] = field(default_factory=list)
-    deliberations: list[Deliberation] = field(default_factory=list)
-    parts: list[Any] = field(default_factory=list)
-    """Each distinct text, and each distinct shape as [role, label, x, y, x, y, ...]."""
-    backdrop: list[list[Any]] = field(default_factory=list)
-    legend: dict[str, str] = field(default_factory=dict)
-    measures: dict[str, float] = field(default_factory=dict)
-
-
 def record(
-    world: World, strategy: Any, seed: int, *, begin: float, end: float, size: int
+    world: AnyWorld,
+    strategy: StrategyLike | Team,
+    seed: int,
+    *,
+    begin: float,
+    end: float,
+    size: int,
 ) -> Replay:
     """Run the trial that `run_trials` would, until `end` or until the JSON fills `size` bytes."""
-    camera = _Camera(world, Replay(begin), size)
     try:
-        return camera.film(strategy, seed, end)
+        return _Camera(Simulation(world, strategy, seed), Replay(begin), size).film(end)
     except Exception as error:
         raise trial_error(seed, error) from error
 
 
 class _Camera:
-    """Stands in for the world, and takes a frame whenever the agent is about to spend time."""
+    """Stands in for the first agent's body, and takes a frame before it spends any time."""
 
-    def __init__(self, world: Any, replay: Replay, size: int) -> None:
-        self._world, self._replay, self._room = world, replay, size
+    def __init__(self, simulation: Simulation, replay: Replay, size: int) -> None:
+        self._simulation, self._replay, self._room = simulation, replay, size
+        self._agent, world = simulation.agents[0], simulation.world
+        self._body, self._agent.body = self._agent.body, self  # type: ignore[assignment]
+        self._scene = world.scene() if is_watchable(world) else None
         self._places: dict[str | Shape, int] = {}
         self._shown: set[int] = set()
         self._counted, self._thinks_until = 0, -math.inf
         self._pursued: str | None = None
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._world, name)
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._body, name)
 
-    def film(self, strategy: Any, seed: int, end: float) -> Replay:
-        world, replay = self._world, self._replay
-        self._agent = agent = Agent(self, fresh(strategy), seed=seed)  # type: ignore[arg-type]
-        self._scene = world.scene() if hasattr(world, "scene") else None
+    def film(self, end: float) -> Replay:
+        world, replay = self._simulation.world, self._replay
         if self._scene is not None:
             replay.backdrop = list(map(_flatten, _hashable(self._scene.backdrop())))
             replay.legend = dict(getattr(self._scene, "legend", {}))
-        while not world.done and world.time < end and self._room > 0:
-            self._pursued = str(agent.intention.goal) if agent.intention.plan else None
-            agent.step()
-        self._take("finished" if world.done else "stopped", agent.intention)
+        for agent in self._simulation.decisions():
+            if agent is self._agent:
+                self._pursued = str(agent.intention.goal) if agent.intention.plan else None
+            agent.decide()
+            if world.time >= end or self._room <= 0:
+                break
+        self._take("finished" if world.done else "stopped", self._agent.intention)
         replay.end = min(float(world.time), end)
         replay.cut = not world.done and world.time < end
-        replay.measures = {name: float(value) for name, value in agent.measures().items()}
+        replay.measures = {k: float(value) for k, value in self._simulation.measures().items()}
         return replay
 
-    def look(self) -> Any:
+    def look(self) -> Percept:
         self._take("looking", self._agent.intention)
-        return self._world.look()
+        return self._body.look()
 
-    def act(self, action: Any) -> Any:
+    def act(self, action: Action) -> bool | None:
         doing = "deliberating on the move" if self._deliberating() else "acting"
         now = self._agent.intention
         self._take(doing, Intention(now.goal, deque([action, *now.plan]), now.moves, now.age))
-        return self._world.act(action)
+        return self._body.act(action)
 
     def wait(self, duration: float) -> None:
         doing = "deliberating" if self._deliberating() else "waiting"
         self._take(doing, self._agent.intention, duration)
         if getattr(self._scene, "divisible_waits", False):
             while duration > 1 and self._room > 0:
-                self._world.wait(1)
-                if self._world.done:
+                self._body.wait(1)
+                if self._body.done:
                     return
                 duration -= 1
                 self._take(doing, self._agent.intention)
-        self._world.wait(duration)
+        self._body.wait(duration)
 
     def _deliberating(self) -> bool:
         """Whether a deliberation is under way. One that has just begun is recorded."""
-        agent, time = self._agent, self._world.time
+        agent, time = self._agent, self._body.time
         if agent.deliberations > self._counted:
             self._counted, duration = agent.deliberations, agent.planner.planning_cost
             self._thinks_until = time + duration
@@ -132,7 +104,7 @@ class _Camera:
         return bool(time < self._thinks_until)
 
     def _take(self, doing: str, intention: Intention, lasting: float = 0) -> None:
-        world, frames = self._world, self._replay.frames
+        world, frames = self._body, self._replay.frames
         if world.time + lasting < self._replay.begin and not world.done:
             return
         shapes = [] if self._scene is None else self._scene.frame(self._agent.beliefs, intention)
@@ -148,7 +120,7 @@ class _Camera:
         self._room -= len(json.dumps(frames[-1]))
         self._shown = shown
 
-    def _describe(self, plan: deque[Any]) -> str:
+    def _describe(self, plan: deque[Action]) -> str:
         if not plan:
             return "none"
         count = f"{len(plan):,} action{'s' * (len(plan) > 1)}"
@@ -168,14 +140,14 @@ class _Camera:
         return place
 
 
-def _hashable(shapes: Iterable[Any]) -> Iterator[Shape]:
+def _hashable(shapes: Iterable[Shape]) -> Iterator[Shape]:
     """The shapes that have points. A world may give them as plain tuples, lists or arrays."""
     for role, points, *label in shapes:
-        if corners := tuple(map(tuple, points)):
+        if corners := tuple((x, y) for x, y in points):
             yield Shape(role, corners, *label)
 
 
-def _flatten(shape: Shape) -> list[Any]:
+def _flatten(shape: Shape) -> FlatShape:
     if shape.role not in MARKERS + LINES:
         raise InputError(f"in the scene: {unknown('role', shape.role, MARKERS + LINES)}")
     numbers = (_short(number) for x, y in shape.points for number in (x, y))

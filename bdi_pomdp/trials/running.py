@@ -1,24 +1,21 @@
 """Run trials. A trial depends on its seed alone, so agents that share seeds are paired."""
 
-import copy
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import SupportsFloat
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bdi_pomdp.agents.cycle import Agent
-from bdi_pomdp.agents.protocols import World
+from bdi_pomdp.agents.capabilities import Measures, is_accelerated
+from bdi_pomdp.agents.protocols import StrategyLike
+from bdi_pomdp.agents.simulation import AnyWorld, Simulation, Team
 from bdi_pomdp.common.arguments import whole_number
+from bdi_pomdp.common.blame import users_frame
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.trials.blame import users_frame
 
 MAX_SEED = 2**31 - 1
 TRIALS_PER_SEED = 2**32
-
-Measures = dict[str, NDArray[Any]]
 
 
 class TrialError(InputError):
@@ -31,18 +28,23 @@ def trial_seeds(seed: int, start: int, stop: int) -> range:
     return range(seed * TRIALS_PER_SEED + start, seed * TRIALS_PER_SEED + stop)
 
 
-def run_trials(world: World, strategy: Any, seeds: Sequence[int]) -> Measures:
+def run_trials(world: AnyWorld, strategy: StrategyLike | Team, seeds: Sequence[int]) -> Measures:
     """Each measure, with one entry a seed; by the world's compiled engine where it has one."""
-    run_compiled = getattr(world, "run_compiled", None)
-    if run_compiled and (measures := run_compiled(strategy, seeds)) is not None:
-        return measures
-    return as_columns([run_trial(world, strategy, seed) for seed in seeds])
+    measures = run_compiled(world, strategy, seeds)
+    return measures or as_columns([run_trial(world, strategy, seed) for seed in seeds])
 
 
-def is_compiled(world: World, strategy: Any) -> bool:
-    """Whether the world's compiled engine, which releases the GIL, runs this strategy."""
-    run_compiled = getattr(world, "run_compiled", None)
-    return run_compiled is not None and run_compiled(strategy, ()) is not None
+def run_compiled(
+    world: AnyWorld, strategy: StrategyLike | Team, seeds: Sequence[int]
+) -> Measures | None:
+    """The measures from the world's compiled engine, or None if it has none for this strategy."""
+    if is_accelerated(world) and not isinstance(strategy, Team):
+        return world.run_compiled(strategy, seeds)
+    return None
+
+
+def is_compiled(world: AnyWorld, strategy: StrategyLike | Team) -> bool:
+    return run_compiled(world, strategy, ()) is not None
 
 
 def as_columns(rows: Sequence[Mapping[str, float]]) -> Measures:
@@ -51,15 +53,12 @@ def as_columns(rows: Sequence[Mapping[str, float]]) -> Measures:
     return {name: np.array([row.get(name, math.nan) for row in rows]) for name in names}
 
 
-def fresh(strategy: Any) -> Any:
-    """The strategy as one trial gets it: a copy, or a new instance if it is a class."""
-    return strategy() if isinstance(strategy, type) else copy.deepcopy(strategy)
-
-
-def run_trial(world: World, strategy: Any, seed: int) -> dict[str, float]:
+def run_trial(world: AnyWorld, strategy: StrategyLike | Team, seed: int) -> dict[str, float]:
     """One trial in plain Python."""
     try:
-        measures = Agent(world, fresh(strategy), seed=seed).run()
+        simulation = Simulation(world, strategy, seed)
+        simulation.run()
+        measures = simulation.measures()
         return {str(name): _number(name, value) for name, value in measures.items()}
     except Exception as error:
         raise trial_error(seed, error) from error
@@ -74,9 +73,9 @@ def trial_error(seed: int, error: Exception) -> TrialError:
     return TrialError(f"trial {trial} of seed {base} failed: {cause}{place}")
 
 
-def _number(name: str, value: Any) -> Any:
+def _number(name: str, value: float | None) -> float:
     if value is None:
         return math.nan
-    if np.ndim(value) or isinstance(value, str) or not hasattr(value, "__float__"):
+    if np.ndim(value) or isinstance(value, str) or not isinstance(value, SupportsFloat):
         raise InputError(f"the measure {name} should be a number, not {value!r:.80}")
     return value

@@ -1,44 +1,60 @@
 """Turn an agent as it was typed (`bold`, `every:4`, `compiled`, a file) into a strategy."""
 
-import copy
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias, cast
 
-from bdi_pomdp.agents.cycle import Agent
+from bdi_pomdp.agents.capabilities import (
+    fingerprint_of,
+    is_learnable,
+    is_shared,
+    rules_of,
+    settings_of,
+)
 from bdi_pomdp.agents.learned import BASELINE, Follower
-from bdi_pomdp.agents.strategies import GENERAL_RULES
+from bdi_pomdp.agents.protocols import StrategyLike
+from bdi_pomdp.agents.simulation import AnyWorld, Simulation, Team
+from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError, Note, unknown
-from bdi_pomdp.policies.base import META_ACTIONS, Policy, unwrapped
+from bdi_pomdp.compiler.cache import cached_policy, check_compilable
+from bdi_pomdp.policies.base import Policy, PolicyLike, unwrapped
 from bdi_pomdp.policies.loading import read_policy
-from bdi_pomdp.trials.blame import blamed
+from bdi_pomdp.policies.table import Table
+from bdi_pomdp.worlds.meta_model import MetaModel, model_behind, models_of
 from bdi_pomdp.worlds.registry import import_object, world_name
-from bdi_pomdp.worlds.tileworld.world import Tileworld
 
-# The agents that follow a policy compiled for the settings at hand, and their models.
-COMPILED_AGENTS = {"compiled": "cost-aware", "paper": "paper", "monitor": "monitor"}
-
-
-def rules_of(world: Any) -> dict[str, Any]:
-    """The general rules and the world's own. A name with a colon takes a number after it."""
-    return {**GENERAL_RULES, **getattr(world, "rules", dict)()}
+# In a shared world, a list gives each member its own.
+AgentLike: TypeAlias = "PolicyLike | StrategyLike | type | Sequence[AgentLike]"
 
 
-def check_agent(agent: Any, world: Any) -> None:
+class OtherSettings(Note):
+    """A policy is used under settings that it was not made for."""
+
+
+def agent_names(world: object) -> list[str]:
+    """The rules, and the agents that follow a policy compiled for the settings at hand."""
+    return [*rules_of(world), *(model.agent for model in models_of(world).values())]
+
+
+def check_agent(agent: AgentLike, world: AnyWorld) -> None:
     """Raise now whatever `strategy_for` would, without compiling anything."""
     if model := _model_of(agent, world):
-        from bdi_pomdp.api.compiling import check_compilable
-
-        check_compilable(world.settings, model)
+        check_compilable(model, world)
     else:
         strategy_for(agent, world)
 
 
-def strategy_for(agent: Any, world: Any) -> Any:
+def strategy_for(agent: AgentLike, world: AnyWorld) -> StrategyLike | Team:
     """The strategy for a name, a policy or its path, `module:Strategy`, or a user's own object."""
-    agent = unwrapped(agent)
+    if isinstance(agent, list | tuple) and is_shared(world):
+        return Team(tuple(_one_strategy(each, world) for each in agent))
+    return _one_strategy(agent, world)
+
+
+def _one_strategy(given: object, world: AnyWorld) -> StrategyLike:
+    agent = unwrapped(given)
     if isinstance(agent, Policy):
         return follow_policy(agent, world, "the policy")
     if isinstance(agent, os.PathLike):
@@ -46,89 +62,86 @@ def strategy_for(agent: Any, world: Any) -> Any:
     if not isinstance(agent, str):
         if not (callable(agent) or hasattr(agent, "reconsider")):
             raise InputError(f"a strategy needs reconsider(beliefs, intention), not {agent!r}")
-        return agent
+        return cast(StrategyLike, agent)
     if model := _model_of(agent, world):
-        from bdi_pomdp.api.compiling import cached_policy
-
-        return world.follow(cached_policy(world.settings, model))
-
+        return model.follow(cached_policy(model, world), world)
     if (rule := _rule(agent, world)) is not None:
         return rule
-    if agent.lower().endswith(".npz") or Path(agent).is_file():
-        return strategy_for(Path(agent), world)
-    if agent.strip().partition(":")[2].isidentifier():
-        return strategy_for(import_object(agent), world)
-    compiled = COMPILED_AGENTS if isinstance(world, Tileworld) else {}
-    raise InputError(unknown("agent", agent, [*rules_of(world), *compiled]))
+    if agent.lower().endswith(".npz") or os.path.isfile(agent):  # noqa: PTH113 - it never raises
+        return _one_strategy(Path(agent), world)
+    if agent.strip().rpartition(":")[0] and agent.strip().rpartition(":")[2].isidentifier():
+        return _one_strategy(import_object(agent), world)
+    raise InputError(unknown("agent", agent, agent_names(world)))
 
 
-def _model_of(agent: Any, world: Any) -> str | None:
-    if isinstance(agent, str) and isinstance(world, Tileworld):
-        return COMPILED_AGENTS.get(agent.strip().casefold())
-    return None
+def _model_of(agent: object, world: AnyWorld) -> MetaModel | None:
+    name = agent.strip().casefold() if isinstance(agent, str) else None
+    return next((each for each in models_of(world).values() if each.agent.casefold() == name), None)
 
 
-def _rule(agent: str, world: Any) -> Any:
+def _rule(agent: str, world: AnyWorld) -> StrategyLike | None:
     name, colon, number = agent.strip().partition(":")
     for key, rule in rules_of(world).items():
-        if key.partition(":")[0].casefold() == name.casefold():
-            return _apply(agent, key, rule, number) if colon or ":" in key else rule
+        if key.partition(":")[0].casefold() != name.casefold():
+            continue
+        if ":" in key:
+            return _with_number(agent, key, cast(Callable[[float], StrategyLike], rule), number)
+        if colon:
+            raise InputError(f"agent {agent!r}: {key} takes no number")
+        return cast(StrategyLike, rule)
     return None
 
 
-def _apply(agent: str, key: str, factory: Any, number: str) -> Any:
-    if ":" not in key:
-        raise InputError(f"agent {agent!r}: {key} takes no number")
+def _with_number(
+    agent: str, key: str, family: Callable[[float], StrategyLike], number: str
+) -> StrategyLike:
     try:
         value = float(number)
     except ValueError:
         raise InputError(f"agent {agent!r} needs a number: write it as {key}") from None
     try:
-        return factory(int(value) if value.is_integer() else value)
+        return family(int(value) if value.is_integer() else value)
     except InputError as error:
-        raise InputError(f"agent {agent!r}: {error}") from None
+        raise error.within(f"agent {agent!r}") from None
 
 
-def follow_policy(policy: Policy, world: Any, label: str) -> Any:
+def follow_policy(policy: Policy, world: AnyWorld, label: str) -> StrategyLike:
+    """The strategy that obeys a policy, with a note if it was made for another setting or map."""
     try:
-        strategy = world.follow(policy) if hasattr(world, "follow") else None
-        if strategy is None:
-            strategy = _follow_features(policy, world)
+        model = model_behind(policy, world)
+        strategy = model.follow(policy, world) if model else _follow_features(policy, world)
     except InputError as error:
-        raise InputError(f"{label}: {error}") from None
+        raise error.within(label) from None
     if strategy is None:
         raise InputError(
             f"{label} is no reconsideration policy for the world {world_name(type(world))}; "
             "make one with `compile` or `learn`"
         )
-    if hasattr(getattr(world, "settings", None), "model_dump"):
-        _note_other_settings(policy.made_by.get("settings", {}), world.settings.model_dump(), label)
+    made, used = policy.made_by.get("settings", {}), settings_of(world)
+    if other := [
+        f"{name} {value}" for name, value in made.items() if used.get(name, value) != value
+    ]:
+        message = f"{label} was made for {', '.join(other)}, and is used here under other settings"
+        warnings.warn(message, OtherSettings, stacklevel=2)
     made_from = policy.made_by.get("fingerprint")
-    if made_from and made_from != getattr(world, "fingerprint", dict)():
+    if made_from and made_from != fingerprint_of(world):
         message = f"{label} was made with another {', '.join(made_from)} than is used here"
         warnings.warn(message, Note, stacklevel=2)
     return strategy
 
 
-def _follow_features(policy: Any, world: Any) -> Follower | None:
+def _follow_features(policy: Policy, world: AnyWorld) -> Follower | None:
     """The strategy for a table over the world's features; None for any other policy."""
-    if policy.kind != "table" or policy.actions != META_ACTIONS or not hasattr(world, "features"):
+    features = world.features if is_learnable(world) else None
+    if not (isinstance(policy, Table) and policy.reconsiders and features):
         return None
     # Only a rule's name is taken from the file, never anything to import.
     name = str(policy.made_by.get("baseline"))
     baseline = _rule(name, world)
     if baseline is None and BASELINE in policy.space.names and "baseline" in policy.made_by:
         raise InputError(f"it improves on the rule {name}, which this world lacks")
-    follower = Follower(policy, world.features, baseline)
+    follower = Follower(policy, features, baseline)
+    # One decision shows whether the table's features are the world's.
     with blamed("the world"):
-        agent = Agent(world, follower)
-        agent.perceive()
-        follower.reconsider(agent.beliefs, agent.intention)
-    return copy.deepcopy(follower)
-
-
-def _note_other_settings(made: Mapping[str, Any], used: Mapping[str, Any], label: str) -> None:
-    other = [f"{name} {value}" for name, value in made.items() if used.get(name, value) != value]
-    if other:
-        message = f"{label} was made for {', '.join(other)}, and is used here under other settings"
-        warnings.warn(message, Note, stacklevel=2)
+        Simulation(world, follower).run(cap=1)
+    return follower

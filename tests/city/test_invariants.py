@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bdi_pomdp as bp
-from bdi_pomdp.agents.cycle import Agent
+from bdi_pomdp import Agent
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.trials.strategies import strategy_for
 from bdi_pomdp.worlds.city.beliefs import Beliefs, Percept, Stop

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from bdi_pomdp.agents.cycle import Agent
+from bdi_pomdp import Agent
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.trials.strategies import strategy_for
 from bdi_pomdp.worlds.city.beliefs import Stop

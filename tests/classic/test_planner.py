@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bdi_pomdp.agents.cycle import Agent
+from bdi_pomdp import Agent
 from bdi_pomdp.agents.protocols import Intention
 from bdi_pomdp.agents.strategies import Bold, Cautious
 from bdi_pomdp.common.errors import InputError

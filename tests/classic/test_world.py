@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bdi_pomdp.agents.cycle import Agent
+from bdi_pomdp import Agent
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.trials.strategies import strategy_for
 from bdi_pomdp.worlds.classic.board import EMPTY, HOLE, MOVES, OBSTACLE, TILE, Hole

@@ -9,15 +9,21 @@ import subprocess
 import pytest
 
 import bdi_pomdp as bp
-from bdi_pomdp.api import watching
 from bdi_pomdp.common.errors import Note
 from bdi_pomdp.reports.scene import trace
+from bdi_pomdp.trials import watching
 from bdi_pomdp.trials.replay import record
 from bdi_pomdp.trials.running import trial_seeds
 from bdi_pomdp.trials.strategies import strategy_for
+from bdi_pomdp.worlds.registry import build_world
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = "</script><script>document.title='ran'</script>"
+
+
+def watch(agents, page, world="tileworld", begin=0, end=float("inf"), **settings):
+    built = build_world(world, settings)
+    return watching.watch(built, agents, page, seed=0, trial=0, begin=begin, end=end)
 
 
 class Errands:
@@ -154,17 +160,17 @@ def test_the_command_replays_the_numbered_trial(cli, tmp_path):
 def test_a_long_trial_fills_the_page_and_says_how_to_go_on(tmp_path, monkeypatch):
     monkeypatch.setattr(watching, "MAX_BYTES", 50_000)
     page = tmp_path / "long.html"
-    with pytest.warns(Note, match=r"full at time \d+; .* --begin"):
-        replays = watching.watch(["cautious", "bold"], page, ticks=10**9)
+    with pytest.warns(Note, match=r"full at time \d+; give begin=\d+ "):
+        replays = watch(["cautious", "bold"], page, ticks=10**9)
     (end,) = {replay.end for replay in replays.values()}
     assert page.stat().st_size < 80_000
-    watching.watch(["cautious", "bold"], page, ticks=10**9, begin=end, end=end + 20)
+    watch(["cautious", "bold"], page, ticks=10**9, begin=end, end=end + 20)
     for agent in data_of(page)["agents"]:
         assert end - 2 <= agent["frames"][0][0] <= end < end + 20 <= agent["frames"][-1][0]
 
 
 def test_a_world_without_a_scene_gets_a_timeline(tmp_path):
-    watching.watch(["bold", "cautious"], page := tmp_path / "own.html", world=Errands)
+    watch(["bold", "cautious"], page := tmp_path / "own.html", world=Errands)
     bold = data_of(page)["agents"][0]
     assert [row[:3] for row in bold["deliberations"][:2]] == [[0, 0.5, "new"], [2.75, 0.5, "new"]]
     assert {HOSTILE, "3 actions: walk, queue, pay"} <= set(bold["parts"])
@@ -172,11 +178,11 @@ def test_a_world_without_a_scene_gets_a_timeline(tmp_path):
 
 
 def test_a_scene_may_be_plain_tuples_and_its_faults_are_named(tmp_path, monkeypatch):
-    watching.watch(["bold"], page := tmp_path / "own.html", world=Drawn)
+    watch(["bold"], page := tmp_path / "own.html", world=Drawn)
     assert data_of(page)["backdrop"] == [["road", "", 0, 0, 30, 0]]
     monkeypatch.setattr(Drawn, "role", "agnet")
     with pytest.raises(bp.InputError, match=r"trial 0 of seed 0 .* did you mean 'agent'"):
-        watching.watch(["bold"], page, world=Drawn)
+        watch(["bold"], page, world=Drawn)
 
 
 @pytest.mark.parametrize(
@@ -219,7 +225,7 @@ document.body.dataset.seen = JSON.stringify([document.title, seen]);
 
 @pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
 def test_the_page_plays_in_a_browser(tmp_path):
-    watching.watch(["bold", "cautious"], page := tmp_path / "own.html", world=Drawn)
+    watch(["bold", "cautious"], page := tmp_path / "own.html", world=Drawn)
     page.write_text(page.read_text("utf-8") + DRIVER, "utf-8")
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
     flags += ["--disable-background-networking", "--disable-component-update", "--dump-dom"]

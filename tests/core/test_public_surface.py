@@ -12,9 +12,9 @@ import pytest
 import typer.main
 
 import bdi_pomdp as bp
+from bdi_pomdp.agents.capabilities import rules_of
 from bdi_pomdp.cli.main import COMMANDS, _application
 from bdi_pomdp.interop import pomdp_py
-from bdi_pomdp.trials.strategies import rules_of
 from bdi_pomdp.worlds.registry import BUILT_IN, make_world, settings_class
 
 ROOT = Path(__file__).parents[2]

@@ -36,7 +36,7 @@ def test_every_world_is_an_environment_that_passes_the_check(gymnasium, world, s
     rewards = durations = 0
     done = False
     while not done:
-        intention = environment._agent.intention
+        intention = environment._simulation.agents[0].intention
         action = int(Every(3).reconsider(None, intention))
         observation, reward, *ends, info = environment.step(action)
         assert observation in environment.observation_space

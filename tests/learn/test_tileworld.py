@@ -3,10 +3,11 @@ import pytest
 
 import bdi_pomdp as bp
 from bdi_pomdp.agents.learned import Follower, explore
+from bdi_pomdp.agents.simulation import fresh
 from bdi_pomdp.learning.simulator.pilot import feature_space
 from bdi_pomdp.policies.base import META_ACTIONS
 from bdi_pomdp.policies.table import Table
-from bdi_pomdp.trials.running import fresh, run_trials
+from bdi_pomdp.trials.running import run_trials
 from bdi_pomdp.trials.strategies import strategy_for
 
 SEEDS = [0, 1, 2**40 + 5, 2**62 + 1]

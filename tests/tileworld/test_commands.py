@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import bdi_pomdp as bp
-from bdi_pomdp.api import compiling
 from bdi_pomdp.common.errors import Note
+from bdi_pomdp.compiler import cache
 from bdi_pomdp.trials.strategies import strategy_for
-from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
+from bdi_pomdp.worlds.meta_model import model_named
 
 
 def test_compile_explain_and_evaluate(cli, tmp_path):
@@ -110,16 +110,20 @@ def test_an_interrupted_compile_leaves_the_old_file(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def cached_policy(model, **settings):
+    return cache.cached_policy(model_named(bp.Tileworld, model), bp.Tileworld(**settings))
+
+
 def test_the_cache_compiles_once_and_mends_itself(tmp_path, monkeypatch):
     monkeypatch.setenv("BDI_POMDP_CACHE", str(tmp_path))
-    calls, real = [], compiling.compile
-    monkeypatch.setattr(compiling, "compile", lambda **given: calls.append(given) or real(**given))
+    calls, real = [], cache.compile_policy
+    monkeypatch.setattr(cache, "compile_policy", lambda *given: calls.append(given) or real(*given))
     for dynamism in (10, 20):
-        compiling.cached_policy(TileworldSettings(grid=4, dynamism=dynamism), "paper")
+        cached_policy("paper", grid=4, dynamism=dynamism)
     assert len(calls) == 1
     (cached,) = tmp_path.glob("*.npz")
     cached.write_bytes(cached.read_bytes()[:50])
-    compiling.cached_policy(TileworldSettings(grid=4), "paper")
+    cached_policy("paper", grid=4)
     assert len(calls) == 2
     assert bp.load_policy(cached).made_by["model"] == "paper"
 
@@ -128,17 +132,17 @@ def test_an_unwritable_cache_is_only_a_note(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("BDI_POMDP_CACHE", str(tmp_path / "file" / "cache"))
     with pytest.warns(Note, match="BDI_POMDP_CACHE"):
-        assert compiling.cached_policy(TileworldSettings(grid=3), "paper").kind == "table"
+        assert cached_policy("paper", grid=3).kind == "table"
 
 
 def test_two_processes_share_the_cache_and_compile_no_kernel_again(tmp_path):
     bp.evaluate(grid=3, agents="compiled", trials=1)
     script = """
 import bdi_pomdp as bp
-from bdi_pomdp.api import compiling
+from bdi_pomdp.compiler import cache
 from numba.core import event
-real = compiling.compile
-compiling.compile = lambda **given: print("solved") or real(**given)
+real = cache.compile_policy
+cache.compile_policy = lambda *given: print("solved") or real(*given)
 with event.install_recorder("numba:compile") as compilations:
     bp.evaluate(grid=9, agents="compiled", trials=2)
 assert not compilations.buffer
@@ -163,7 +167,7 @@ def test_the_ready_made_policies_are_what_their_commands_make(root, cli):
     for words in commands:
         stored = bp.load_policy(root / words[-1])
         made = stored.made_by
-        again = compiling.cached_policy(TileworldSettings(**made["settings"]), made["model"])
+        again = cached_policy(made["model"], **made["settings"])
         for flag, value in zip(words[2:-2:2], words[3:-2:2], strict=True):
             assert str({**made, **made["settings"]}[flag[2:].replace("-", "_")]) == value
         if stored.kind == "table":

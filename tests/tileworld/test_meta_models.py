@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import bdi_pomdp as bp
-from bdi_pomdp.compiler.from_model import compile_table
+from bdi_pomdp.compiler.solving import compile_table
 from bdi_pomdp.solvers.table import OPERATOR_SOLVERS
 from bdi_pomdp.worlds.tileworld.abstraction import state_space
 from bdi_pomdp.worlds.tileworld.cost_aware_model import CostAwareModel

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bdi_pomdp as bp
-from bdi_pomdp.trials.running import fresh, run_trials
+from bdi_pomdp.agents.simulation import fresh
+from bdi_pomdp.trials.running import run_trials
 from bdi_pomdp.trials.strategies import strategy_for
 from bdi_pomdp.worlds import streams
 from bdi_pomdp.worlds.tileworld.geometry import (

@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bdi_pomdp.common.progress import Progress
-from bdi_pomdp.compiler.from_model import TIE_MARGIN
+from bdi_pomdp.compiler.solving import TIE_MARGIN
 from bdi_pomdp.experiments.comparison.isolation import Task
 from bdi_pomdp.experiments.comparison.lineup import Entrant
 from bdi_pomdp.experiments.comparison.peers import PEER_SOLVERS, PEERS

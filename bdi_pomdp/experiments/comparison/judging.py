@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.compiler.from_model import TIE_MARGIN
+from bdi_pomdp.compiler.solving import TIE_MARGIN
 from bdi_pomdp.experiments.comparison.entrants import Answer
 from bdi_pomdp.experiments.comparison.isolation import Attempt
 from bdi_pomdp.experiments.comparison.lineup import FAILED, SOLVED, TIMED_OUT, Conditions
@@ -184,7 +184,7 @@ class MetaJudge(Judge):
     def _simulate(self, table: Table) -> Values:
         world = Tileworld(**dict(self.source.settings))
         seeds = trial_seeds(self.conditions.seed, 0, self.conditions.trials)
-        return run_trials(world, world.follow(table), seeds)["effectiveness"]
+        return run_trials(world, world.meta_models[0].follow(table, world), seeds)["effectiveness"]
 
 
 def _distance(first: Values, second: Values, step: int = 2**22) -> float:

@@ -20,8 +20,9 @@ from bdi_pomdp.formats.toml import TomlTable, read_toml
 from bdi_pomdp.models.families import FAMILIES
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.pomdp import POMDP
-from bdi_pomdp.worlds.tileworld.meta_models import model_discount, require_room
+from bdi_pomdp.worlds.meta_model import model_named
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
+from bdi_pomdp.worlds.tileworld.world import Tileworld
 
 DEFAULT_LINEUP = Path(__file__).with_name("default.toml")
 META_MODELS = ("cost-aware", "paper")
@@ -131,9 +132,9 @@ def _meta_model(word: str, options: Mapping[str, Any], flags: Mapping[str, Any])
     own = {key: value for key, value in options.items() if key in _ModelOptions.model_fields}
     typed = {**{key: value for key, value in options.items() if key not in own}, **flags}
     given, settings = _ModelOptions.read(own), TileworldSettings.read(typed)
-    model_discount(word, given.discount)
+    model_named(Tileworld, word).checked_discount(given.discount)
     # The run's values, their copies on the way to the check, and the check's own.
-    require_room(word, settings, vectors=5)
+    model_named(Tileworld, word).check(Tileworld(**dict(settings)), vectors=5)
     shown = {
         key: value for key, value in {**typed, **own}.items() if key not in ("grid", "tolerance")
     }

@@ -16,8 +16,9 @@ from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.solvers.pomdp.solving import toy_model
-from bdi_pomdp.worlds.tileworld.meta_models import meta_model
+from bdi_pomdp.worlds.meta_model import model_named
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
+from bdi_pomdp.worlds.tileworld.world import Tileworld
 
 # The kinds of model. Solvers are compared within a kind, since none takes them all.
 DISCOUNTED = "discounted MDP"
@@ -167,10 +168,13 @@ class MetaModel:
     kind = META
 
     def build(self, shuffle: Shuffle = None, threads: int = 1) -> Any:
-        return meta_model(self.name, self.settings, self.discount, threads)
+        model = model_named(Tileworld, self.name)
+        return model.build(
+            Tileworld(**dict(self.settings)), model.checked_discount(self.discount), threads
+        )
 
     def small(self) -> Any:
-        return meta_model(self.name, self.settings.model_copy(update={"grid": 3}), 0.5, 1)
+        return model_named(Tileworld, self.name).build(Tileworld(grid=3), 0.5, 1)
 
     def describe(self) -> dict[str, Any]:
         given = {} if self.discount is None else {"discount": self.discount}

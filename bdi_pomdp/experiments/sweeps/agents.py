@@ -12,7 +12,7 @@ from bdi_pomdp.experiments.sweeps.fingerprints import Fingerprint
 from bdi_pomdp.experiments.sweeps.request import Given, is_file
 from bdi_pomdp.policies.base import Policy, unwrapped
 from bdi_pomdp.policies.loading import read_policy
-from bdi_pomdp.trials.strategies import COMPILED_AGENTS, rules_of
+from bdi_pomdp.trials.strategies import agent_names
 from bdi_pomdp.worlds.registry import import_object
 
 
@@ -97,7 +97,7 @@ def _load(agent: Any, given: Given, world: Any) -> Any:
     if not isinstance(agent, str):
         return agent
     name, _, rest = agent.strip().partition(":")
-    rules = {rule.partition(":")[0].casefold() for rule in [*rules_of(world), *COMPILED_AGENTS]}
+    rules = {rule.partition(":")[0].casefold() for rule in agent_names(world)}
     if name.casefold() in rules:
         return agent
     if agent.lower().endswith(".npz") or is_file(given.locate(agent)):

@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from bdi_pomdp.agents.capabilities import candidates_of
 from bdi_pomdp.agents.learned import BASELINE, HAS_PLAN, Follower
+from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.progress import ShowProgress
 from bdi_pomdp.common.version import VERSION
@@ -23,7 +25,6 @@ from bdi_pomdp.policies import tree as trees
 from bdi_pomdp.policies.base import META_ACTIONS
 from bdi_pomdp.policies.space import StateSpace
 from bdi_pomdp.policies.table import Table
-from bdi_pomdp.trials.blame import blamed
 from bdi_pomdp.trials.statistics import paired_difference
 
 # The shares of the budget.
@@ -50,7 +51,7 @@ def learn_from_simulator(
     """`rules` are as a world's `rules` gives them; about `decisions` decisions are simulated."""
     progress(0, "tuning the rules")
     with blamed("the world"):
-        rivals = baselines.candidates(rules, getattr(world, "candidates", {}))
+        rivals = baselines.candidates(rules, candidates_of(world))
     length = pilot.trial_length(world, seed)
     simulator = Simulator(world, seed, jobs, length, int(100 * length) + 10_000)
     rivals = {name: rivals[name] for name in baselines.tune(simulator, rivals, TUNING * decisions)}

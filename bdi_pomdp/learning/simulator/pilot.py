@@ -2,19 +2,20 @@
 
 import random
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from bdi_pomdp.agents.cycle import Agent
 from bdi_pomdp.agents.learned import BASELINE, MOVES, Observer
+from bdi_pomdp.agents.simulation import Simulation
 from bdi_pomdp.agents.strategies import Bold, Every
+from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.learning.estimation import spaces
 from bdi_pomdp.learning.simulator.sampler import FIRST_TRIAL
 from bdi_pomdp.policies.features import Binned
 from bdi_pomdp.policies.space import StateSpace
-from bdi_pomdp.trials.checking import MAX_DECISIONS, blamed, kind_of
+from bdi_pomdp.trials.checking import MAX_DECISIONS, kind_of
 from bdi_pomdp.trials.running import trial_seeds
 
 DECISIONS = 20_000
@@ -31,9 +32,8 @@ def trial_length(world: Any, seed: int) -> float:
     decisions = trials = 0
     with blamed("the world"):
         for trial_seed in _seeds(seed, 50):
-            agent = Agent(world, Bold(), seed=trial_seed)
-            while not world.done and decisions < MAX_DECISIONS:
-                agent.step()
+            for agent in Simulation(world, Bold(), trial_seed).decisions(MAX_DECISIONS):
+                agent.decide()
                 decisions += 1
             trials += 1
             if decisions > 2_000:
@@ -61,14 +61,10 @@ def _observe(world: Any, rule: Any, seed: int, decisions: int) -> tuple[dict[str
     """Each feature's values, and the names of the world's own features."""
     columns: dict[str, list[Any]] = {}
     own, dice, seen = None, random.Random(seed), 0
+    observer = Observer(world.features, rule)
     for trial_seed in _seeds(seed, decisions):
-        observer = Observer(world.features, rule)
-        agent = Agent(world, observer.baseline, seed=trial_seed)
-        while seen < decisions and not world.done:
-            agent.perceive()
-            if world.done:
-                break
-            state = observer.observe(agent.beliefs, agent.intention)
+        for agent in Simulation(world, observer, trial_seed).decisions(decisions - seen):
+            state = cast(Observer, agent.strategy).observe(agent.beliefs, agent.intention)
             own = own or world.features(agent.beliefs, agent.intention)
             for name, value in state.items():
                 columns.setdefault(name, []).append(value)

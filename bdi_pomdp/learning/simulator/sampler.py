@@ -10,22 +10,22 @@ import cloudpickle
 import joblib
 import numpy as np
 
-from bdi_pomdp.agents.cycle import Agent
+from bdi_pomdp.agents.capabilities import is_accelerated
 from bdi_pomdp.agents.learned import Follower, Trace, explore
+from bdi_pomdp.agents.simulation import Simulation
 from bdi_pomdp.agents.strategies import Bold
+from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import Note
 from bdi_pomdp.common.threads import map_threads
 from bdi_pomdp.learning.estimation.experience import Floats, Steps
-from bdi_pomdp.trials.blame import blamed
-from bdi_pomdp.trials.running import TRIALS_PER_SEED, fresh, is_compiled, trial_seeds
+from bdi_pomdp.trials.running import TRIALS_PER_SEED, is_compiled, run_compiled, trial_seeds
 
 # `evaluate` counts trials from 0, so learning starts halfway.
 FIRST_TRIAL = TRIALS_PER_SEED // 2
 
 
 def has_engine(world: Any) -> bool:
-    """Whether the world has an engine that can both explore and run trials."""
-    return hasattr(world, "explore_compiled") and is_compiled(world, Bold())
+    return is_compiled(world, Bold())
 
 
 class Simulator:
@@ -80,27 +80,21 @@ def _can_be_sent(world: Any) -> bool:
 
 def _scores(world: Any, seeds: range, strategies: Sequence[Any], most: int) -> Floats:
     scores = np.full((len(strategies), len(seeds)), np.nan)
-    run_compiled = getattr(world, "run_compiled", lambda *_: None)
     with blamed("a trial"):
         for row, strategy in zip(scores, strategies, strict=True):
-            if (measures := run_compiled(strategy, seeds)) is not None:
+            if (measures := run_compiled(world, strategy, seeds)) is not None:
                 row[:] = measures["effectiveness"]
                 continue
             for trial, seed in enumerate(seeds):
-                agent = Agent(world, fresh(strategy), seed=seed)
-                for _ in range(most):
-                    if world.done:
-                        break
-                    agent.step()
-                if not world.done:
+                simulation = Simulation(world, strategy, seed)
+                if not simulation.run(most):
                     row[:] = np.nan
                     break
-                row[trial] = agent.measures()["effectiveness"]
+                row[trial] = simulation.measures()["effectiveness"]
     return scores
 
 
 def _explore(world: Any, seeds: range, follower: Follower, chances: Floats, most: int) -> Trace:
-    explore_compiled = getattr(world, "explore_compiled", lambda *_: None)
     with blamed("a trial"):
-        trace = explore_compiled(follower, chances, seeds)
+        trace = world.explore_compiled(follower, chances, seeds) if is_accelerated(world) else None
         return explore(world, follower, chances, seeds, most) if trace is None else trace

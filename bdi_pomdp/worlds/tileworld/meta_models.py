@@ -1,77 +1,122 @@
-"""Tileworld's meta-level models by name, and what each needs."""
+"""Tileworld's meta-level models. The code that builds or draws one is imported on use."""
 
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
-from bdi_pomdp.common.arguments import one_of
+from bdi_pomdp.agents.protocols import StrategyLike
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.memory import require_memory
-from bdi_pomdp.worlds.tileworld.abstraction import state_space
-from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
+from bdi_pomdp.policies.base import Description, Policy
+from bdi_pomdp.policies.controller import Controller
+from bdi_pomdp.policies.table import Table
+from bdi_pomdp.worlds.meta_model import MetaModel, Situation, TableOperator
+from bdi_pomdp.worlds.tileworld import abstraction, monitor
+from bdi_pomdp.worlds.tileworld.monitor_report import describe_monitor
+from bdi_pomdp.worlds.tileworld.strategies import FollowTable
 
-# Per agent step. The paper's table is the same at any discount, and a low one is solved soonest.
-DISCOUNTS = {"cost-aware": 0.97, "paper": 0.5, "monitor": 0.97}
+if TYPE_CHECKING:
+    from bdi_pomdp.models.pomdp import POMDP
+    from bdi_pomdp.worlds.tileworld.world import Tileworld
+
 MAX_GRID = 100
 
 _HOLES = ("grid", "gestation", "life", "dynamism")
 _AGENT = ("planning_cost", "accessibility", "determinism", "sensing_cost")
-_SETTINGS_READ = {
-    "cost-aware": (*_HOLES, *_AGENT),
-    "paper": ("grid",),
-    "monitor": (*_HOLES, *_AGENT, "noise"),
-}
 
 
-def model_name(name: str) -> str:
-    return one_of("model", name, DISCOUNTS)
+class _GridModel(MetaModel):
+    """A model whose policy fits one size of grid. It is known by its shape, whatever its record."""
+
+    cached = True
+
+    def grid_of(self, policy: Policy) -> int | None:
+        return abstraction.grid_of(policy.space) if isinstance(policy, Table) else None
+
+    def recognises(self, policy: Policy) -> bool:
+        return self.grid_of(policy) is not None
+
+    def check(self, world: "Tileworld", vectors: int = 1) -> None:
+        if (grid := world.settings.grid) > MAX_GRID:
+            raise InputError(f"grid {grid} is over the limit of {MAX_GRID} for models; use `learn`")
+
+    def _require_grid(self, policy: Policy, world: "Tileworld") -> None:
+        if (grid := self.grid_of(policy)) != world.settings.grid:
+            raise InputError(
+                f"the policy was made for grid {grid}, not {world.settings.grid}; "
+                f"use grid {grid}, or compile it again"
+            )
 
 
-def settings_read(name: str, settings: TileworldSettings) -> dict[str, Any]:
-    """The settings on which a model depends, as JSON values."""
-    return settings.model_dump(include=set(_SETTINGS_READ[name]))
+class _CellTable(_GridModel):
+    """A model over ⟨closest hole, agent, intention⟩."""
 
+    implicit = True
 
-def require_room(name: str, settings: TileworldSettings, vectors: int = 1) -> None:
-    """Refuse a grid whose model does not fit, with so many vectors of values."""
-    grid = settings.grid
-    if name != "monitor":
-        parts, cells, closest = state_space(grid).shape
-        # A row holds the values, a byte and a bit for each choice, and its ring tables.
+    def check(self, world: "Tileworld", vectors: int = 1) -> None:
+        grid = world.settings.grid
+        parts, cells, closest = abstraction.state_space(grid).shape
+        # A row holds the values, a byte and a bit for each choice, and sums by distance.
         row = closest * (8 * vectors + 1.125) + 8 * (grid + 4)
         require_memory(
             parts * cells * row + 32 * cells**2,
-            f"the {name} model for grid {grid}",
+            f"the {self.name} model for grid {grid}",
             "choose a smaller grid, or use `learn`, whose cost does not grow with the grid",
         )
-    if grid > MAX_GRID:
-        raise InputError(f"grid {grid} is over the limit of {MAX_GRID} for models; use `learn`")
+        super().check(world)
+
+    def note(self, world: "Tileworld") -> str:
+        if not world.settings.noise:
+            return ""
+        return f"the {self.name} model takes every look as true; the monitor model allows for noise"
+
+    def follow(self, policy: Policy, world: "Tileworld") -> StrategyLike:
+        self._require_grid(policy, world)
+        return FollowTable(cast(Table, policy))
+
+    def account(
+        self, policy: Policy, situation: Situation | None, output: PathLike | None
+    ) -> Description:
+        from bdi_pomdp.worlds.tileworld.table_report import account
+
+        return account(cast(Table, policy), cast(int, self.grid_of(policy)), situation, output)
 
 
-def model_discount(name: str, discount: float | None) -> float:
-    if discount is None:
-        return DISCOUNTS[name]
-    if not (isinstance(discount, float) and 0 < discount < 1):
-        raise InputError(f"discount should be above 0 and below 1, not {discount!r}")
-    return discount
+class CostAware(_CellTable):
+    name, agent_name, reads = "cost-aware", "compiled", (*_HOLES, *_AGENT)
+
+    def build(self, world: "Tileworld", discount: float, threads: int | None) -> TableOperator:
+        from bdi_pomdp.worlds.tileworld.cost_aware_model import CostAwareModel
+
+        return CostAwareModel(world.settings, discount, threads=threads)
 
 
-def meta_model(
-    name: str,
-    settings: TileworldSettings,
-    discount: float | None = None,
-    threads: int | None = None,
-) -> Any:
-    """The Bellman operator of `cost-aware` or `paper`, or the POMDP of `monitor`."""
-    name = model_name(name)
-    discount = model_discount(name, discount)
-    require_room(name, settings)
-    if name == "paper":
+class Paper(_CellTable):
+    # Its table is the same at any discount, and a low one is solved soonest.
+    name, reads, discount = "paper", ("grid",), 0.5
+
+    def build(self, world: "Tileworld", discount: float, threads: int | None) -> TableOperator:
         from bdi_pomdp.worlds.tileworld.paper_model import PaperModel
 
-        return PaperModel(settings.grid, discount, threads=threads)
-    if name == "monitor":
+        return PaperModel(world.settings.grid, discount, threads=threads)
+
+
+class NoisyLooks(_GridModel):
+    name, reads, tolerance = "monitor", (*_HOLES, *_AGENT, "noise"), 2e-2
+
+    def grid_of(self, policy: Policy) -> int | None:
+        return monitor.grid_of(policy) if isinstance(policy, Controller) else None
+
+    def build(self, world: "Tileworld", discount: float, threads: int | None) -> "POMDP":
         from bdi_pomdp.worlds.tileworld.monitor_model import monitor_model
 
-        return monitor_model(settings, discount)
-    from bdi_pomdp.worlds.tileworld.cost_aware_model import CostAwareModel
+        return monitor_model(world.settings, discount)
 
-    return CostAwareModel(settings, discount, threads=threads)
+    def follow(self, policy: Policy, world: "Tileworld") -> StrategyLike:
+        self._require_grid(policy, world)
+        return monitor.Monitor(cast(Controller, policy))
+
+    def explain(self, policy: Policy) -> str:
+        return "\n".join(describe_monitor(cast(Controller, policy)))
+
+
+META_MODELS = (CostAware(), Paper(), NoisyLooks())

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bdi_pomdp.agents.protocols import Intention
-from bdi_pomdp.agents.strategies import whole_interval
+from bdi_pomdp.agents.strategies import Rules, whole_interval
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.worlds.tileworld.abstraction import abstract
 from bdi_pomdp.worlds.tileworld.geometry import distance, mean_distances
@@ -74,7 +74,7 @@ class FollowTable:
         return not intention.plan or self.table.reconsider(**abstract(beliefs, intention))
 
 
-def rules(settings: TileworldSettings) -> dict[str, object]:
+def rules(settings: TileworldSettings) -> Rules:
     return {
         "target-gone": TargetGone(),
         "nearer-hole": NearerHole(),

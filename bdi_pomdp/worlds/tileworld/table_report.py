@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bdi_pomdp.common.files import PathLike
+from bdi_pomdp.policies.base import Description
 from bdi_pomdp.policies.table import Table
-from bdi_pomdp.worlds.tileworld.geometry import Cell, route
+from bdi_pomdp.policies.wording import listed
+from bdi_pomdp.worlds.meta_model import Situation
+from bdi_pomdp.worlds.tileworld.geometry import route
 from bdi_pomdp.worlds.tileworld.grid_tables import GridTables, grid_tables
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-Situation = tuple[Cell, Cell]
 
 CASES = (
     "the intended hole is the closest",
@@ -32,6 +34,28 @@ class Habits(NamedTuple):
     by_case: dict[str, float]
     by_saving: dict[int, float]
     """For a closer hole off the route, by the moves that it is closer."""
+
+
+def account(
+    table: Table, grid: int, situation: Situation | None, output: PathLike | None
+) -> Description:
+    situations = [situation] if situation else typical_situations(grid)
+    picture = text_map(table, grid, situations[0])
+    if output is not None:
+        from bdi_pomdp.reports.style import save_figure
+
+        made = table.made_by.get("settings", {})
+        shown = {name: made[name] for name in ("dynamism", "planning_cost") if name in made}
+        title = ", ".join([f"{table.made_by.get('model', 'compiled')} table", *listed(shown)])
+        save_figure(draw_table(table, grid, situations, title), output)
+    found = habits(table, grid)
+    opening = (
+        f"An act/deliberate table for the {grid}×{grid} Tileworld, over the closest hole, the "
+        "agent and its intention."
+    )
+    shares = {"deliberates": found.by_case, "deliberates_by_saving": found.by_saving}
+    facts = {"grid": grid, "states": table.space.size, **shares}
+    return Description([opening, *describe_habits(found), "", *picture], facts)
 
 
 def habits(table: Table, grid: int) -> Habits:

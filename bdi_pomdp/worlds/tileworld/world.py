@@ -3,13 +3,21 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from bdi_pomdp.agents.capabilities import Measures
+from bdi_pomdp.agents.learned import Follower, Trace
+from bdi_pomdp.agents.protocols import StrategyLike
+from bdi_pomdp.agents.strategies import Rules
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.worlds import streams
+from bdi_pomdp.worlds.meta_model import MetaModel
 from bdi_pomdp.worlds.streams import pick, pick_cell, scramble, uniform
 from bdi_pomdp.worlds.tileworld import features as tile_features
-from bdi_pomdp.worlds.tileworld import monitor, strategies
-from bdi_pomdp.worlds.tileworld.abstraction import grid_of
+from bdi_pomdp.worlds.tileworld import strategies
 from bdi_pomdp.worlds.tileworld.geometry import MOVES, Cell, distance, moved, slipped
+from bdi_pomdp.worlds.tileworld.meta_models import META_MODELS
 from bdi_pomdp.worlds.tileworld.planner import Beliefs, ClosestHolePlanner, SeenHole
 from bdi_pomdp.worlds.tileworld.scene import TileworldScene
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
@@ -24,16 +32,26 @@ class LiveHole(NamedTuple):
 class Tileworld:
     """Holes come and go on a grid, and the agent fills one by standing on it.
 
-    The keyword arguments are the settings of docs/tileworld.md. An action is a move (dx, dy).
+    An action is a move (dx, dy), and a percept holds the agent's cell and the holes in sight.
+
+    Args:
+        settings: those of docs/tileworld.md, such as `grid`, `dynamism` and `planning_cost`.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> world = bp.Tileworld(dynamism=1, planning_cost=0)
+        >>> bp.Agent(world, "cautious").run()["effectiveness"] > 0.95
+        True
     """
 
     Settings = TileworldSettings
+    meta_models: ClassVar[Sequence[MetaModel]] = META_MODELS
     truncated = True
     # With K = 1 it is `nearer-hole`.
     candidates: ClassVar = {"sense:K": (2, 3, 4, 6, 8)}
     features = staticmethod(tile_features.features)
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, **settings: object) -> None:
         self.settings = TileworldSettings.read(settings)
         self._sight = self.settings.sight
         self.reset(0)
@@ -109,7 +127,7 @@ class Tileworld:
     def measures(self) -> dict[str, float]:
         return {"effectiveness": self.filled / max(self.appeared, 1)}
 
-    def rules(self) -> dict[str, Any]:
+    def rules(self) -> Rules:
         return strategies.rules(self.settings)
 
     @property
@@ -119,26 +137,16 @@ class Tileworld:
     def scene(self) -> TileworldScene:
         return TileworldScene(self)
 
-    def follow(self, policy: Any) -> Any:
-        """The strategy that obeys a compiled policy, or None if the policy is of another sort."""
-        grid = grid_of(policy.space) if policy.kind == "table" else monitor.grid_of(policy)
-        if grid is None:
-            return None
-        if grid != self.settings.grid:
-            raise InputError(
-                f"the policy was made for grid {grid}, not {self.settings.grid}; "
-                f"use grid {grid}, or compile it again"
-            )
-        return strategies.FollowTable(policy) if policy.kind == "table" else monitor.Monitor(policy)
-
-    def run_compiled(self, strategy: Any, seeds: Sequence[int]) -> dict[str, Any] | None:
+    def run_compiled(self, strategy: StrategyLike, seeds: Sequence[int]) -> Measures | None:
         """Each measure of each trial from the compiled engine, or None if it lacks the strategy."""
         from bdi_pomdp.worlds.tileworld import engine
 
         program = self._program(strategy)
         return None if program is None else engine.run(self.settings, program, seeds)
 
-    def explore_compiled(self, follower: Any, chances: Any, seeds: Sequence[int]) -> Any:
+    def explore_compiled(
+        self, follower: Follower, chances: NDArray[np.float64], seeds: Sequence[int]
+    ) -> Trace | None:
         """What `agents.learned.explore` gives, from the compiled engine; or None, as above."""
         from bdi_pomdp.worlds.tileworld.learned_program import explore
 

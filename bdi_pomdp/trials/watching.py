@@ -1,18 +1,19 @@
 """Record agents on the same trial, and write the page that plays them side by side."""
 
 import json
-import math
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from bdi_pomdp.common.errors import InputError, Note
+from bdi_pomdp.agents.protocols import StrategyLike
+from bdi_pomdp.agents.simulation import AnyWorld, Team
+from bdi_pomdp.common.errors import Give, InputError, Note
 from bdi_pomdp.common.files import PathLike, require_writable
-from bdi_pomdp.reports.replay import write_replay
-from bdi_pomdp.trials.replay import Replay, record
+from bdi_pomdp.reports.replay import Replay, write_replay
+from bdi_pomdp.trials.replay import record
 from bdi_pomdp.trials.running import TRIALS_PER_SEED, trial_seeds
 from bdi_pomdp.trials.strategies import check_agent, strategy_for
-from bdi_pomdp.worlds.registry import WorldLike, make_world, settings_class, world_name
+from bdi_pomdp.worlds.meta_model import models_of
+from bdi_pomdp.worlds.registry import BuiltWorld
 
 MAX_AGENTS = 16
 # For all the agents' frames together, and again for the backdrop.
@@ -20,31 +21,31 @@ MAX_BYTES = 8 * 2**20
 
 
 def watch(
-    agents: Sequence[str],
+    built: BuiltWorld,
+    agents: Sequence[str] | None,
     output: PathLike,
     *,
-    world: WorldLike = "tileworld",
-    seed: int = 0,
-    trial: int = 0,
-    begin: float = 0,
-    end: float = math.inf,
-    **settings: Any,
+    seed: int,
+    trial: int,
+    begin: float,
+    end: float,
 ) -> dict[str, Replay]:
     """Write a replay of the trial that `evaluate` runs under the same seed and trial number."""
+    world = built.world
+    if agents is None:
+        agents = ["bold", next((model.agent for model in models_of(world).values()), "cautious")]
     _check(agents, trial, begin, end)
     (trial_seed,) = trial_seeds(seed, trial, trial + 1)
     require_writable(output)
     if not str(output).lower().endswith((".html", ".htm")):
         raise InputError(f"a replay is a web page: end {output} in .html")
-    made = make_world(world, settings)
     for agent in agents:
-        check_agent(agent, made)
+        check_agent(agent, world)
 
-    strategies = {agent: strategy_for(agent, made) for agent in agents}
-    replays = _record_all(made, strategies, trial_seed, begin, end)
-    used = settings_class(world).read(settings).model_dump(warnings=False)
-    about = {"world": world_name(world), "seed": seed, "trial": trial, **used}
-    write_replay(output, replays, about)
+    strategies = {agent: strategy_for(agent, world) for agent in agents}
+    replays = _record_all(world, strategies, trial_seed, begin, end)
+    about = {"world": built.name, "seed": seed, "trial": trial}
+    write_replay(output, replays, [*about.items(), *built.settings.items()])
     return replays
 
 
@@ -63,7 +64,11 @@ def _check(agents: Sequence[str], trial: int, begin: float, end: float) -> None:
 
 
 def _record_all(
-    world: Any, strategies: dict[str, Any], seed: int, begin: float, end: float
+    world: AnyWorld,
+    strategies: Mapping[str, StrategyLike | Team],
+    seed: int,
+    begin: float,
+    end: float,
 ) -> dict[str, Replay]:
     """Every agent over the same stretch of time: the longest for which all have room."""
     replays: dict[str, Replay] = {}
@@ -83,6 +88,6 @@ def _record_all(
             strategy = strategies[agent]
             replays[agent] = record(world, strategy, seed, begin=begin, end=end, size=MAX_BYTES)
     if end < asked:
-        message = f"the page is full at time {end:.10g}; see what follows with --begin {end:.10g}"
-        warnings.warn(message, Note, stacklevel=3)
+        remedy = Give("begin", int(end) if end % 1 == 0 else end, "to see what follows")
+        warnings.warn(Note(f"the page is full at time {end:.10g}", remedies=[remedy]), stacklevel=3)
     return replays
