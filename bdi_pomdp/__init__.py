@@ -25,14 +25,14 @@ if TYPE_CHECKING:
     from bdi_pomdp.api.learning import check_world as check_world
     from bdi_pomdp.api.learning import learn as learn
     from bdi_pomdp.api.loop import Agent as Agent
-    from bdi_pomdp.api.model_files import read_model as read_model
-    from bdi_pomdp.api.model_files import write_model as write_model
     from bdi_pomdp.api.policy_files import load_policy as load_policy
     from bdi_pomdp.api.solving import evaluate_policy as evaluate_policy
     from bdi_pomdp.api.solving import solve as solve
     from bdi_pomdp.common.errors import ConvergenceWarning as ConvergenceWarning
     from bdi_pomdp.common.errors import InputError as InputError
     from bdi_pomdp.common.errors import Note as Note
+    from bdi_pomdp.formats.model_files import read_model as read_model
+    from bdi_pomdp.formats.model_files import write_model as write_model
     from bdi_pomdp.interop.gymnasium_world import GymnasiumWorld as GymnasiumWorld
     from bdi_pomdp.models.mdp import MDP as MDP
     from bdi_pomdp.models.pomdp import POMDP as POMDP
@@ -69,9 +69,9 @@ _HOMES = {
     "export": "api.exporting",
     "learn": "api.learning",
     "load_policy": "api.policy_files",
-    "read_model": "api.model_files",
+    "read_model": "formats.model_files",
     "solve": "api.solving",
-    "write_model": "api.model_files",
+    "write_model": "formats.model_files",
 }
 
 __all__ = ["__version__", *_HOMES]

@@ -4,7 +4,7 @@ import math
 import sys
 import threading
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,6 +13,14 @@ from bdi_pomdp.cli.output import NOT_CONVERGED, print_json, print_table, progres
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.interrupts import noting_interrupt
 from bdi_pomdp.common.progress import ErrorMeter, Progress
+from bdi_pomdp.solvers.table import MDP_TOLERANCE
+
+if TYPE_CHECKING:
+    from bdi_pomdp.compiler.from_solution import PolicyOutputs
+    from bdi_pomdp.models.mdp import MDP
+    from bdi_pomdp.models.pomdp import POMDP
+    from bdi_pomdp.solvers.pomdp.solution import POMDPSolution
+    from bdi_pomdp.solvers.solution import Solution
 
 Result = dict[str, Any]
 
@@ -60,8 +68,8 @@ def command(
 
     The exit status is 3 if it stopped before converging; the best policy so far is still written.
     """
-    from bdi_pomdp.api.file_solving import controller_obstacle, output_kinds
-    from bdi_pomdp.api.model_files import read_model
+    from bdi_pomdp.compiler.from_solution import PolicyOutputs
+    from bdi_pomdp.formats.model_files import read_model
     from bdi_pomdp.formats.policies.suffixes import policy_format
     from bdi_pomdp.models.pomdp import POMDP
 
@@ -71,8 +79,7 @@ def command(
             raise InputError(f"cannot write {path}: it is the model; give another name")
     model = read_model(file, discount=discount)
     hidden = isinstance(model, POMDP)
-    obstacle = controller_obstacle(solver, horizon) if hidden else None
-    kinds = output_kinds(model, outputs or (), obstacle, vectors)
+    files = PolicyOutputs(outputs or (), hidden, solver, horizon, vectors)
     if hidden and model.discount == 1 and horizon is None:
         raise InputError(
             f"{file}: with discount 1 the value may be infinite; give --horizon N, "
@@ -80,15 +87,13 @@ def command(
         )
     if not as_json:
         print(f"{file}: {repr(model).strip('<>')}", flush=True)
-    request = {
-        "solver": solver,
-        "tolerance": tolerance,
-        "horizon": horizon,
-        "objective": objective,
-        "time_limit": time_limit,
-        "threads": threads,
-        "seed": seed,
-    }
+    request: Result = {"solver": solver, "tolerance": tolerance, "time_limit": time_limit}
+    request |= {"horizon": horizon, "objective": objective, "threads": threads, "seed": seed}
+    solution: Solution | POMDPSolution
+    if isinstance(model, POMDP):
+        solution, own = _solve_pomdp(model, request, files, as_json)
+    else:
+        solution, own = _solve_mdp(model, request, files, as_json)
     result: Result = {
         "file": file,
         "kind": "pomdp" if hidden else "mdp",
@@ -98,42 +103,39 @@ def command(
         "horizon": horizon,
         "objective": objective or ("discounted" if model.discount < 1 else "total"),
         "costs": model.costs,
+        **{key: getattr(solution, key) for key in ("solver", "converged", "iterations", "seconds")},
+        **own,
+        "outputs": files.written,
     }
-    if hidden:
-        result |= _solve_pomdp(model, request, kinds, not (vectors or obstacle), as_json)
-    else:
-        result |= _solve_mdp(model, request, kinds, as_json)
     if as_json:
         print_json(result)
     else:
         _print_result(result, at_start=model.start is not None)
-    finished = result["converged"] and len(result["outputs"]) == len(kinds)
-    return None if finished else NOT_CONVERGED
+    return None if solution.converged and files.written == list(files.holds) else NOT_CONVERGED
 
 
 def _solve_pomdp(
-    model: Any, request: Result, kinds: dict[Path, str], with_controller: bool, quiet: bool
-) -> Result:
-    from bdi_pomdp.api.file_solving import write_pomdp_policies
+    model: "POMDP", request: Result, files: "PolicyOutputs", quiet: bool
+) -> tuple["POMDPSolution", Result]:
     from bdi_pomdp.api.solving import solve
 
     solution = solve(model, **request, progress=None if quiet else _BoundsTable())
     with progress_bar("Compiling the controller"):
-        controller, written = write_pomdp_policies(model, solution, kinds, with_controller)
-    return {
+        controller = files.write_pomdp(model, solution)
+    return solution, {
         "observations": model.n_observations,
-        **_outcome(solution, solution.lower, solution.upper),
+        "lower": solution.lower,
+        "upper": solution.upper,
         "vectors": len(solution.policy),
         "controller_nodes": controller and controller.nodes,
         "controller_value": controller and controller.value,
-        "outputs": written,
     }
 
 
-def _solve_mdp(model: Any, request: Result, kinds: dict[Path, str], quiet: bool) -> Result:
-    from bdi_pomdp.api.file_solving import solution_table, start_bounds
+def _solve_mdp(
+    model: "MDP", request: Result, files: "PolicyOutputs", quiet: bool
+) -> tuple["Solution", Result]:
     from bdi_pomdp.api.solving import solve
-    from bdi_pomdp.solvers.table import MDP_TOLERANCE
 
     interrupted = threading.Event()
     with progress_bar("Solving") as show, noting_interrupt(interrupted):
@@ -145,8 +147,7 @@ def _solve_mdp(model: Any, request: Result, kinds: dict[Path, str], quiet: bool)
             meter(report)
 
         solution = solve(model, **request, progress=progress)
-    for path in kinds:
-        solution_table(model, solution).save(path)
+    files.write_table(model, solution)
     if not quiet and model.n_states <= _MAX_STATES_SHOWN:
         rows = [
             (str(state), str(solution.action(state)), f"{solution.value(state):.6f}")
@@ -154,18 +155,9 @@ def _solve_mdp(model: Any, request: Result, kinds: dict[Path, str], quiet: bool)
         ]
         action = "action" if request["horizon"] is None else "first action"
         print_table(("state", action, "cost" if model.costs else "value"), rows, left=2)
-    return {**_outcome(solution, *start_bounds(model, solution)), "outputs": list(kinds)}
-
-
-def _outcome(solution: Any, lower: float, upper: float) -> Result:
-    return {
-        "solver": solution.solver,
-        "lower": lower,
-        "upper": upper,
-        "converged": solution.converged,
-        "iterations": solution.iterations,
-        "seconds": solution.seconds,
-    }
+    value, error = model.at_start(solution.values), solution.error_bound
+    lower, upper = (value - error, value + error) if error < math.inf else (-error, error)
+    return solution, {"lower": lower, "upper": upper}
 
 
 def _print_result(result: Result, at_start: bool) -> None:

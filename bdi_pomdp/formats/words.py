@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike
@@ -22,6 +22,7 @@ from bdi_pomdp.formats.text import read_pieces
 MAX_WORDS = 250_000_000
 MAX_WORD_LENGTH = 10_000
 
+Position = int | np.integer[Any]
 Positions = NDArray[np.integer[Any]]
 
 _COMMENT = re.compile(r"#.*")
@@ -62,7 +63,7 @@ class Words:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, position: Any) -> str:
+    def __getitem__(self, position: Position) -> str:
         return self.vocabulary[self.codes[position]]
 
     def between(self, first: int, stop: int) -> list[str]:
@@ -104,17 +105,17 @@ class Words:
         self._line_ends -= np.searchsorted(signs + 1, self._line_ends).astype(np.int32)
         return bool(joined)
 
-    def line(self, positions: Any) -> Any:
+    def line(self, positions: ArrayLike) -> Any:
         """The line, counted from 1, of the word at each position."""
         return np.searchsorted(self._line_ends, np.asarray(positions, np.int32), "right") + 1
 
-    def place(self, position: Any) -> str:
+    def place(self, position: Position) -> str:
         return f"{self.path}, line {self.line(position)}"
 
-    def error(self, position: Any, complaint: str) -> InputError:
+    def error(self, position: Position, complaint: str) -> InputError:
         return InputError(f"{self.place(position)}: {complaint}")
 
-    def not_a_number(self, position: Any, where: str = "") -> InputError:
+    def not_a_number(self, position: Position, where: str = "") -> InputError:
         word = self[position]
         remedy = ""
         if re.fullmatch(r"[-+\d.]+([,;][-+\d.]*)+", word):

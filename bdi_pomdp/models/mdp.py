@@ -1,24 +1,32 @@
 """A finite Markov decision process, checked once and stored sparsely."""
 
-import copy
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, Self
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.models import mdp_checks
-from bdi_pomdp.models.mdp_arrays import Listing, list_pairs, list_tables
-from bdi_pomdp.models.mdp_outcomes import list_reachable, list_table
+from bdi_pomdp.models.base import Model
+from bdi_pomdp.models.mdp_arrays import Matrices, Matrix, PairList, list_pairs, list_tables
+from bdi_pomdp.models.mdp_checks import (
+    Distribution,
+    States,
+    checked_pairs,
+    distribution,
+    terminal_mask,
+)
+from bdi_pomdp.models.mdp_outcomes import Successors, list_reachable, list_table
+from bdi_pomdp.models.names import NameList
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import offsets, pack
 
-NameList = Iterable[Hashable] | None
 
+class MDP(Model):
+    """A finite Markov decision process. The model keeps its own copy of what it is given.
 
-class MDP:
-    """States, actions, transitions and rewards. The model keeps its own copy of each.
+    Its optimal values solve v(s) = max_a r(s, a) + discount · Σ_t P(t | s, a) v(t).
 
     Args:
         transitions: [action][state][next state]: an array, or a list of dense or sparse matrices.
@@ -33,76 +41,106 @@ class MDP:
         state_names, action_names: anything that can be a dict key.
         costs: whether the rewards are costs, to be minimised. Then +inf means unavailable.
 
-    Solvers read `pairs`, which always maximises, with `pair_actions` and `pair_durations` beside
-    it. Where a transition can end the process, `pairs` has one more state, the end.
+    Attributes:
+        state_names, action_names: sequences of the names, or of the numbers if none were given.
+        discount, costs: as given.
+        start: a probability for each state, or None.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> run, fix = [[0.7, 0.3], [0.1, 0.9]], [[1, 0], [1, 0]]
+        >>> machine = bp.MDP(
+        ...     [run, fix],
+        ...     rewards=[[5, -3], [1, -1]],
+        ...     discount=0.9,
+        ...     state_names=["new", "worn"],
+        ...     action_names=["run", "fix"],
+        ... )
+        >>> solution = bp.solve(machine)
+        >>> solution.action("worn"), round(solution.value("worn"), 2)
+        ('fix', 32.52)
     """
+
+    # Solvers read `pairs`, which always maximises, with `pair_actions` and `pair_durations` beside
+    # it. Where a transition can end the process, `pairs` has one more state, the end.
 
     def __init__(
         self,
-        transitions: Any,
-        rewards: Any = None,
+        transitions: Matrices,
+        rewards: Matrix | None = None,
         discount: float = 1.0,
         *,
-        transition_rewards: Any = None,
-        durations: Any = None,
-        available: Any = None,
-        terminal: Any = None,
-        start: Any = None,
+        transition_rewards: Matrices | None = None,
+        durations: Matrix | None = None,
+        available: Matrix | None = None,
+        terminal: States = None,
+        start: Distribution = None,
         state_names: NameList = None,
         action_names: NameList = None,
         costs: bool = False,
     ) -> None:
-        listing = list_tables(
-            transitions,
-            rewards,
-            transition_rewards,
-            durations,
-            available,
-            state_names,
-            action_names,
-        )
+        names = state_names, action_names
+        listing = list_tables(transitions, rewards, transition_rewards, names, durations, available)
         self._store(listing, discount, terminal, start, costs)
 
     @classmethod
     def from_pairs(
         cls,
-        states: Any,
-        actions: Any,
-        transitions: Any,
-        rewards: Any = None,
+        states: ArrayLike,
+        actions: ArrayLike,
+        transitions: Matrix,
+        rewards: ArrayLike | None = None,
         discount: float = 1.0,
         *,
-        transition_rewards: Any = None,
-        durations: Any = None,
-        terminal: Any = None,
-        start: Any = None,
+        transition_rewards: Matrix | None = None,
+        durations: ArrayLike | None = None,
+        terminal: States = None,
+        start: Distribution = None,
         state_names: NameList = None,
         action_names: NameList = None,
         costs: bool = False,
     ) -> Self:
-        """From the available state-action pairs, in any order.
+        """Build a model from its available state-action pairs, in any order.
 
-        `states` and `actions` hold each pair's numbers. `transitions` and `transition_rewards` are
-        [pair][next state]; `rewards` and `durations` are [pair].
+        The other arguments are those of `MDP`.
+
+        Args:
+            states, actions: the numbers of each pair's state and action.
+            transitions, transition_rewards: [pair][next state], dense or sparse.
+            rewards, durations: [pair].
+
+        Returns:
+            The model. An action that is not listed for a state is unavailable there.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> rows = [[0.5, 0.5], [0, 1], [0, 1]]
+            >>> bp.MDP.from_pairs([0, 0, 1], [0, 1, 0], rows, [5, 10, -1], 0.95).reward_table()
+            array([[  5.,  10.],
+                   [ -1., -inf]])
         """
-        listing = list_pairs(
-            states,
-            actions,
-            transitions,
-            rewards,
-            transition_rewards,
-            durations,
-            state_names,
-            action_names,
-        )
+        pairs, names = (states, actions), (state_names, action_names)
+        listing = list_pairs(pairs, transitions, rewards, transition_rewards, names, durations)
         return cls.__new__(cls)._store(listing, discount, terminal, start, costs)
 
     @classmethod
-    def from_gymnasium(cls, environment: Any, discount: float = 1.0) -> Self:
-        """From an environment with a table `P`, or from that table.
+    def from_gymnasium(cls, environment: object, discount: float = 1.0) -> Self:
+        """Build a model from a Gymnasium environment that has a table `P`, or from that table.
 
-        `P[state][action]` lists (probability, next state, reward, terminated). Repeated successors
-        add up, and nothing is earned after a transition that terminates.
+        Args:
+            environment: `P[state][action]` lists (probability, next state, reward, terminated).
+                Repeated successors add up, and nothing is earned after a transition that
+                terminates.
+            discount: from 0 to 1.
+
+        Returns:
+            The model, with the environment's `initial_state_distrib` as its start.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> table = {0: {0: [(0.5, 0, 0, False), (0.5, 0, 2, True)]}}
+            >>> round(bp.solve(bp.MDP.from_gymnasium(table)).value(0), 4)
+            2.0
         """
         environment = getattr(environment, "unwrapped", environment)
         listing, terminal = list_table(getattr(environment, "P", environment))
@@ -112,17 +150,34 @@ class MDP:
     @classmethod
     def from_function(
         cls,
-        successors: Callable[[Any], Any],
+        successors: Successors,
         starts: Iterable[Hashable],
         discount: float = 1.0,
         *,
         costs: bool = False,
         max_states: int = 5_000_000,
     ) -> Self:
-        """From all the states that can be reached from `starts`, which are equally likely.
+        """Build a model of all the states that can be reached from some starts.
 
-        `successors(state)` returns a dict from each available action to its outcomes, a list of
-        (probability, next state, reward). It returns an empty dict for a terminal state.
+        Args:
+            successors: takes a state, and returns a dict from each available action to its
+                outcomes, a list of (probability, next state, reward). For a terminal state it
+                returns an empty dict.
+            starts: a list of equally likely states, or a dict of their probabilities.
+            discount: from 0 to 1.
+            costs: whether the rewards are costs, to be minimised.
+            max_states: the search is refused once it finds more states than this.
+
+        Returns:
+            The model, whose states and actions are named by the function's own values.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> def countdown(n):
+            ...     return {"try": [(0.5, n - 1, 1), (0.5, n, 1)]} if n else {}
+            >>> model = bp.MDP.from_function(countdown, [3], costs=True)
+            >>> round(bp.solve(model).value(3), 4)
+            6.0
         """
         if not callable(successors):
             raise InputError(f"successors must be a function of a state, not {successors!r}")
@@ -141,43 +196,39 @@ class MDP:
         return cls.__new__(cls)._store(listing, discount, terminal, start, costs)
 
     def _store(
-        self, listing: Listing, discount: float, terminal: Any, start: Any, costs: bool
+        self, listing: PairList, discount: float, terminal: States, start: Distribution, costs: bool
     ) -> Self:
-        if not isinstance(costs, bool | np.bool_):
-            raise InputError("costs must be True or False; give the costs in place of the rewards")
-        self.discount = mdp_checks.checked_discount(discount)
-        self.costs = bool(costs)
+        super().__init__(discount, costs)
         self.state_names, self.action_names = listing.states, listing.actions
-        self.start = mdp_checks.start_distribution(start, listing.states)
-        self.terminal = mdp_checks.terminal_mask(terminal, listing.states)
+        self.start = None if start is None else distribution("start", start, listing.states)
+        self.terminal = terminal_mask(terminal, listing.states)
         ended = np.ones(listing.matrix.shape[1], bool)
         ended[: self.n_states] = self.terminal
-        listing = mdp_checks.checked_pairs(listing, ended, self.costs)
+        listing = checked_pairs(listing, ended, self.costs)
         self.pair_actions, self.pair_durations = listing.action, listing.duration
         self.pairs = pack(
             listing.state, listing.matrix, listing.source, listing.reward, self._discounts()
         )
         return self
 
-    @property
-    def n_states(self) -> int:
-        return len(self.state_names)
-
-    @property
-    def n_actions(self) -> int:
-        return len(self.action_names)
-
-    def with_discount(self, discount: float) -> Self:
-        """The same model under another discount, on the same memory."""
-        model = copy.copy(self)
-        model.discount = mdp_checks.checked_discount(discount)
-        model.pairs = self.pairs._replace(discount=model._discounts())
-        return model
+    def _set_discount(self, discount: float) -> None:
+        self.discount = discount
+        self.pairs = self.pairs._replace(discount=self._discounts())
 
     def transition_matrix(self, action: Hashable) -> sparse.csr_array:
-        """[state][next state]. A row is empty where the action is unavailable.
+        """One action's transition probabilities.
 
-        A row sums to less than 1 by the chance of a transition that terminates.
+        Args:
+            action: its name or number.
+
+        Returns:
+            A sparse matrix, [state][next state]. A row is empty where the action is unavailable,
+            and sums to less than 1 by the chance of a transition that terminates.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> bp.MDP([[[0, 1], [1, 0]]], [1, 2], 0.5).transition_matrix(0).toarray().tolist()
+            [[0.0, 1.0], [1.0, 0.0]]
         """
         chosen = self.pair_actions == self.action_names.number(action)
         rows = self.pairs.rows()[self.pairs.row[chosen]]
@@ -188,13 +239,31 @@ class MDP:
         return square[: self.n_states, : self.n_states]
 
     def reward_table(self) -> Values:
-        """Mean rewards as [state][action], -inf where unavailable. Costs stay costs."""
+        """The mean reward of each action in each state.
+
+        Returns:
+            A new array, [state][action], with -inf where an action is unavailable. Costs stay
+            costs, with inf there.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> bp.MDP([[[0.5, 0.5], [0, 1]]], transition_rewards=[[2, 4], [0, 0]]).reward_table()
+            array([[3.],
+                   [0.]])
+        """
         table = self._table(self.pairs.reward, -np.inf)
         return 0.0 - table if self.costs else table
 
     def duration_table(self) -> Values | None:
         """Durations as [state][action], if the model has any."""
         return None if self.pair_durations is None else self._table(self.pair_durations, 1.0)
+
+    def at_start(self, values: Values) -> float:
+        """The mean of the states' values at the start or, without one, over all the states."""
+        if self.start is None:
+            return float(values.mean())
+        possible = np.flatnonzero(self.start)
+        return float(self.start[possible] @ values[possible])
 
     def describe(self, pair: int) -> str:
         """A pair's state and action, in the words of an error message."""
@@ -212,9 +281,3 @@ class MDP:
             return np.array([self.discount])
         discounts = self.discount**self.pair_durations
         return discounts if np.ptp(discounts) else discounts[:1].copy()
-
-    def __repr__(self) -> str:
-        return (
-            f"<MDP with {self.n_states:,} states, {self.n_actions:,} actions, "
-            f"discount {self.discount:g}{', costs' * self.costs}>"
-        )

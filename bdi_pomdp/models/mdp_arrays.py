@@ -1,23 +1,27 @@
 """Read an MDP's arrays, dense or sparse, into one listing of state-action pairs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.memory import require_memory
-from bdi_pomdp.models.names import Names
+from bdi_pomdp.models.names import NameList, Names
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.models.pairs import MAX_ENTRIES, Mask
+
+Matrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
+Matrices: TypeAlias = Matrix | Iterable[Matrix]
 
 _LAYOUT = "[action][state][next state]"
 
 
 @dataclass
-class Listing:
+class PairList:
     """Pairs as the user gave them, sorted by state and action, with only their shapes checked.
 
     Pair p moves by row `source[p]` of `matrix`. A column past the last state means the end.
@@ -33,22 +37,25 @@ class Listing:
     duration: Values | None = None
     available: Mask | None = None
 
-    def describe(self, pair: Any) -> str:
+    def describe(self, pair: SupportsIndex) -> str:
         state, action = self.states[self.state[pair]], self.actions[self.action[pair]]
         return f"state {state!r}, action {action!r}"
 
+    def select(self, pairs: Choices) -> "PairList":
+        fields = vars(self).values()
+        return PairList(*(each[pairs] if isinstance(each, np.ndarray) else each for each in fields))
+
 
 def list_tables(
-    transitions: Any,
-    rewards: Any,
-    transition_rewards: Any,
-    durations: Any,
-    available: Any,
-    state_names: Any,
-    action_names: Any,
-) -> Listing:
+    transitions: Matrices,
+    rewards: Matrix | None,
+    transition_rewards: Matrices | None,
+    names: tuple[NameList, NameList],
+    durations: Matrix | None = None,
+    available: Matrix | None = None,
+) -> PairList:
     """From one matrix for each action, and tables of [state][action]."""
-    matrices = _per_action("transitions", transitions)
+    matrices = per_action("transitions", transitions)
     size, count = matrices[0].shape[0], len(matrices)
     for number, matrix in enumerate(matrices):
         if matrix.shape != (size, size) or not size:
@@ -63,7 +70,7 @@ def list_tables(
     _require_rewards(rewards, transition_rewards)
     reward = _table("rewards", 0.0 if rewards is None else rewards, size, count)
     if transition_rewards is not None:
-        earned = _per_action("transition_rewards", transition_rewards, shared_by=count)
+        earned = per_action("transition_rewards", transition_rewards, shared_by=count)
         if len(earned) != count:
             raise InputError(
                 f"transition_rewards must be {_LAYOUT} with {count} actions, not {len(earned)}"
@@ -71,30 +78,23 @@ def list_tables(
         reward += np.stack(list(map(_expected_reward, matrices, earned)), axis=1).ravel()
     state = np.repeat(np.arange(size, dtype=np.int32), count)
     action = np.tile(np.arange(count, dtype=np.int32), size)
-    return Listing(
-        Names("state", size, state_names),
-        Names("action", count, action_names),
-        state,
-        action,
-        action * size + state,
-        sparse.vstack(matrices, format="csr"),
-        reward,
-        None if durations is None else _table("durations", durations, size, count),
-        None if available is None else _table("available", available, size, count) != 0,
-    )
+    axes = Names("state", size, names[0]), Names("action", count, names[1])
+    stacked = sparse.vstack(matrices, format="csr")
+    duration = None if durations is None else _table("durations", durations, size, count)
+    offered = None if available is None else _table("available", available, size, count) != 0
+    return PairList(*axes, state, action, action * size + state, stacked, reward, duration, offered)
 
 
 def list_pairs(
-    states: Any,
-    actions: Any,
-    transitions: Any,
-    rewards: Any,
-    transition_rewards: Any,
-    durations: Any,
-    state_names: Any,
-    action_names: Any,
-) -> Listing:
+    pairs: tuple[ArrayLike, ArrayLike],
+    transitions: Matrix,
+    rewards: ArrayLike | None,
+    transition_rewards: Matrix | None,
+    names: tuple[NameList, NameList],
+    durations: ArrayLike | None,
+) -> PairList:
     """From one row, and one entry of each vector, for each pair."""
+    (states, actions), (state_names, action_names) = pairs, names
     matrix = canonical(as_matrix("transitions", transitions))
     count, size = matrix.shape
     if not count or not size:
@@ -117,16 +117,10 @@ def list_pairs(
         action_count = max(action_count, len(action_names))
     key = state.astype(np.int64) * action_count + action
     order = np.argsort(key, kind="stable")
-    listing = Listing(
-        Names("state", size, state_names),
-        Names("action", action_count, action_names),
-        state[order],
-        action[order],
-        order,
-        matrix,
-        reward[order],
-        None if durations is None else _vector("durations", durations, count)[order],
-    )
+    axes = Names("state", size, state_names), Names("action", action_count, action_names)
+    duration = None if durations is None else _vector("durations", durations, count)
+    listing = PairList(*axes, state, action, np.arange(count), matrix, reward, duration)
+    listing = listing.select(order)
     if len(repeats := np.flatnonzero(np.diff(key[order]) == 0)):
         pair = repeats[0]
         raise InputError(
@@ -162,10 +156,10 @@ def _require_rewards(rewards: Any, transition_rewards: Any) -> None:
         raise InputError("the model has no rewards; give rewards or transition_rewards")
 
 
-def _per_action(name: str, given: Any, shared_by: int = 0) -> list[Any]:
+def per_action(name: str, given: Any, layout: str = _LAYOUT, shared_by: int = 0) -> list[Any]:
     """A sparse matrix for each action. With `shared_by`, one matrix may serve that many."""
     if isinstance(given, Mapping):
-        raise InputError(f"{name} must be {_LAYOUT}; for env.P, use MDP.from_gymnasium")
+        raise InputError(f"{name} must be {layout}; for env.P, use MDP.from_gymnasium")
     if sparse.issparse(given) and given.ndim == 3:
         stacked, height = given.reshape(-1, given.shape[2]).tocsr(), given.shape[1]
         given = [stacked[first : first + height] for first in range(0, stacked.shape[0], height)]
@@ -174,12 +168,12 @@ def _per_action(name: str, given: Any, shared_by: int = 0) -> list[Any]:
             given = list(given)
             is_stack = sparse.issparse(given[0]) or np.ndim(given[0][0]) > 0
         except (TypeError, IndexError, KeyError, ValueError):
-            raise InputError(f"{name} must be {_LAYOUT}, a list of matrices") from None
+            raise InputError(f"{name} must be {layout}, a list of matrices") from None
         if is_stack:
             return [as_matrix(f"{name}[{action}]", each) for action, each in enumerate(given)]
     if not shared_by:
         raise InputError(
-            f"{name} must be {_LAYOUT}, but is one matrix; put it in a list if there is one "
+            f"{name} must be {layout}, but is one matrix; put it in a list if there is one "
             "action, or use MDP.from_pairs if its rows are state-action pairs"
         )
     return [as_matrix(name, given)] * shared_by
@@ -230,7 +224,7 @@ def _expected_reward(matrix: sparse.csr_array, earned: sparse.csr_array) -> Valu
     return np.bincount(rows, shares, matrix.shape[0]).astype(np.float64)
 
 
-def _table(name: str, given: Any, size: int, count: int) -> Values:
+def _table(name: str, given: Matrix, size: int, count: int) -> Values:
     """A new flat [state][action] table, from that or from [state] or one number."""
     table = numbers(name, given)
     if table.shape not in ((), (size,), (size, count)):
@@ -244,7 +238,7 @@ def _table(name: str, given: Any, size: int, count: int) -> Values:
     return np.broadcast_to(table[:, None] if table.ndim == 1 else table, (size, count)).flatten()
 
 
-def _vector(name: str, given: Any, count: int) -> Values:
+def _vector(name: str, given: Matrix, count: int) -> Values:
     vector = numbers(name, given)
     if vector.shape not in ((), (count,)):
         raise InputError(
@@ -254,7 +248,7 @@ def _vector(name: str, given: Any, count: int) -> Values:
     return np.broadcast_to(vector, count)
 
 
-def _positions(name: str, given: Any, count: int) -> Choices:
+def _positions(name: str, given: Matrix, count: int) -> Choices:
     vector = _vector(name, given, count)
     valid = (vector >= 0) & (vector < MAX_ENTRIES) & (vector == np.floor(vector))
     if not valid.all():

@@ -8,14 +8,17 @@ import numpy as np
 from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.models.mdp_arrays import Listing
+from bdi_pomdp.models.mdp_arrays import PairList
 from bdi_pomdp.models.names import Names
 from bdi_pomdp.models.pairs import Mask
+
+# From a state, which is the user's own value, to each action's outcomes.
+Successors = Callable[[Any], Mapping[Any, Iterable[Sequence[Any]]] | Sequence[Any] | None]
 
 _END = -1
 
 
-def list_table(table: Any) -> tuple[Listing, Mask]:
+def list_table(table: object) -> tuple[PairList, Mask]:
     """From `table[state][action]`, a list of outcomes. Also marks the states with no action."""
     if isinstance(table, Sequence):
         table = dict(enumerate(table))
@@ -29,8 +32,8 @@ def list_table(table: Any) -> tuple[Listing, Mask]:
 
 
 def list_reachable(
-    successors: Callable[[Any], Any], starts: Iterable[Hashable], max_states: int | None
-) -> tuple[Listing, Mask]:
+    successors: Successors, starts: Iterable[Hashable], max_states: int | None
+) -> tuple[PairList, Mask]:
     """From all that `successors` can reach. Also marks the states with no action.
 
     Without `max_states`, no state beyond `starts` may be met.
@@ -74,24 +77,23 @@ def list_reachable(
     # Actions that are numbers keep them, in whatever order they were met.
     numbered = _are_numbers(actions)
     action_numbers = np.array(list(actions) if numbered else range(len(actions)))[pair_action]
-    order = np.lexsort((action_numbers, np.array(pair_state)))
-    listing = Listing(
+    listing = PairList(
         Names("state", len(states), None if states == list(range(len(states))) else states),
         Names("action", len(actions), None if numbered else actions),
         np.array(pair_state),
-        action_numbers[order].astype(np.int32),
-        order,
+        action_numbers.astype(np.int32),
+        np.arange(len(pair_state)),
         matrix,
-        mean_reward[order],
+        mean_reward,
     )
-    return listing, np.array(terminal)
+    return listing.select(np.lexsort((listing.action, listing.state))), np.array(terminal)
 
 
 def _are_numbers(names: Mapping[Any, Any]) -> bool:
     return all(type(name) is not bool for name in names) and set(names) == set(range(len(names)))
 
 
-def _choices(state: Hashable, given: Any) -> Mapping[Hashable, Any]:
+def _choices(state: Hashable, given: object) -> Mapping[Hashable, Any]:
     if isinstance(given, list | tuple):
         return dict(enumerate(given))
     if given is not None and not isinstance(given, Mapping):
@@ -102,7 +104,7 @@ def _choices(state: Hashable, given: Any) -> Mapping[Hashable, Any]:
 
 
 def _outcomes(
-    state: Hashable, action: Hashable, given: Any
+    state: Hashable, action: Hashable, given: Iterable[Sequence[Any]]
 ) -> list[tuple[float, Hashable, float, bool]]:
     """The possible outcomes, as (probability, next state, reward, terminated)."""
     outcomes = []

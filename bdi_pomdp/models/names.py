@@ -3,17 +3,19 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
 from bdi_pomdp.common.errors import InputError, unknown
 
+NameList = Iterable[Hashable] | None
+
 
 class Names(Sequence[Hashable]):
     """A sequence of distinct names. Where none are given, the numbers stand in for them."""
 
-    def __init__(self, kind: str, count: int, names: Iterable[Hashable] | None = None) -> None:
+    def __init__(self, kind: str, count: int, names: NameList = None) -> None:
         self.kind = kind
         self.given = names is not None
         self._names: Sequence[Hashable] = range(count)
@@ -36,7 +38,7 @@ class Names(Sequence[Hashable]):
             repeated = Counter(self._names).most_common(1)[0][0]
             raise InputError(f"two {kind}s are named {repeated!r}; give each its own name")
 
-    def number(self, name: Any) -> int:
+    def number(self, name: object) -> int:
         """The position of a name. A number stands for itself unless some name is a number."""
         if isinstance(name, Hashable) and name in self._numbers:
             return self._numbers[name]
@@ -50,8 +52,8 @@ class Names(Sequence[Hashable]):
     def __len__(self) -> int:
         return len(self._names)
 
-    def __getitem__(self, number: Any) -> Any:
-        return self._names[number]
+    def __getitem__(self, number: SupportsIndex | slice) -> Any:
+        return self._names[number]  # type: ignore[index]
 
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self._names)

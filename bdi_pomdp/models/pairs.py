@@ -84,23 +84,18 @@ def pack(
 
     The matrix is canonical and checked. Its rows are scaled to sum to 1.
     """
-    first_entry = matrix.indptr.astype(np.int32, copy=False).view(np.uint32)
-    successor = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-    row, distinct = _share_rows(
-        first_entry, successor, matrix.data.view(np.uint64), sources.astype(np.uint32)
-    )
+    bits = matrix.data.view(np.uint64)
+    row, distinct = _share_rows(*_unsigned_indices(matrix), bits, sources.astype(np.uint32))
     kept = matrix[distinct]
-    kept_first = kept.indptr.astype(np.int32, copy=False).view(np.uint32)
-    _normalise(kept_first, kept.data)
-    return Pairs(
-        offsets(np.bincount(owners, minlength=matrix.shape[1])),
-        reward,
-        discount,
-        row,
-        kept_first,
-        kept.indices.astype(np.int32, copy=False).view(np.uint32),
-        kept.data,
-    )
+    first_entry, successor = _unsigned_indices(kept)
+    _normalise(first_entry, kept.data)
+    first_pair = offsets(np.bincount(owners, minlength=matrix.shape[1]))
+    return Pairs(first_pair, reward, discount, row, first_entry, successor, kept.data)
+
+
+def _unsigned_indices(matrix: sparse.csr_array) -> tuple[Indices, Indices]:
+    starts, columns = (np.asarray(each, np.int32) for each in (matrix.indptr, matrix.indices))
+    return starts.view(np.uint32), columns.view(np.uint32)
 
 
 @kernel()

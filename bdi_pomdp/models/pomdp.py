@@ -5,20 +5,19 @@ The agent sees observations, not states, and so holds a belief b. After action a
     b'(t) = O(o | t, a) Σ_s T(t | s, a) b(s) / P(o | b, a)
 """
 
-import copy
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable
 from numbers import Integral
-from typing import Any, Self
+from typing import SupportsIndex
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.models import mdp_checks, simulation
-from bdi_pomdp.models.mdp import NameList
-from bdi_pomdp.models.mdp_arrays import as_matrix, canonical, list_tables
-from bdi_pomdp.models.names import Names
+from bdi_pomdp.models import simulation
+from bdi_pomdp.models.base import Model
+from bdi_pomdp.models.mdp_arrays import Matrices, Matrix, canonical, list_tables, per_action
+from bdi_pomdp.models.mdp_checks import Distribution, check_rewards, check_rows, distribution
+from bdi_pomdp.models.names import NameList, Names
 from bdi_pomdp.models.operator import Values
 
 _LAYOUT = "[action][next state][observation]"
@@ -26,8 +25,8 @@ _LAYOUT = "[action][next state][observation]"
 FLOATING_POINT = 1e-14
 
 
-class POMDP:
-    """States, actions, observations and rewards. The model keeps its own copy of each.
+class POMDP(Model):
+    """A finite partially observable MDP. The model keeps its own copy of what it is given.
 
     Args:
         transitions: [action][state][next state]: an array, or a list of dense or sparse matrices.
@@ -41,80 +40,135 @@ class POMDP:
             kept as its text, since policy files store the names.
         costs: whether the rewards are costs, to be minimised.
 
-    `transitions` and `observations` then hold a `csr_array` for each action, and `rewards` is
-    always to be maximised: costs are stored negated.
+    Attributes:
+        state_names, action_names, observation_names: sequences of the names, or of the numbers.
+        discount, costs: as given.
+        start: the first belief, a probability for each state.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> pump = bp.POMDP(
+        ...     transitions=[[[0.9, 0.1], [0, 1]], [[1, 0], [1, 0]]],
+        ...     observations=[[[0.8, 0.2], [0.3, 0.7]]] * 2,
+        ...     rewards=[[1, -2], [-1, -2]],
+        ...     discount=0.9,
+        ...     state_names=["good", "worn"],
+        ...     action_names=["run", "replace"],
+        ...     observation_names=["quiet", "noisy"],
+        ... )
+        >>> bp.solve(pump).policy.action([0, 1])
+        'replace'
     """
+
+    # Solvers read `transitions` and `observations`, which hold a `csr_array` for each action, and
+    # `rewards`, which is always to be maximised: costs are stored negated.
 
     def __init__(
         self,
-        transitions: Any,
-        observations: Any,
-        rewards: Any = None,
+        transitions: Matrices,
+        observations: Matrices,
+        rewards: Matrix | None = None,
         discount: float = 1.0,
         *,
-        transition_rewards: Any = None,
-        start: Any = None,
+        transition_rewards: Matrices | None = None,
+        start: Distribution = None,
         state_names: NameList = None,
         action_names: NameList = None,
         observation_names: NameList = None,
         costs: bool = False,
     ) -> None:
-        if not isinstance(costs, bool | np.bool_):
-            raise InputError("costs must be True or False; give the costs in place of the rewards")
-        self.costs = bool(costs)
-        self.discount = mdp_checks.checked_discount(discount)
-        listing = list_tables(
-            transitions, rewards, transition_rewards, None, None, state_names, action_names
-        )
+        super().__init__(discount, costs)
+        listing = list_tables(transitions, rewards, transition_rewards, (state_names, action_names))
         self.state_names, self.action_names = _storable(listing.states), _storable(listing.actions)
         seen = self._stacked_observations(observations)
         self.observation_names = _storable(Names("observation", seen.shape[1], observation_names))
-        self.transitions = self._distributions("transition", listing.matrix, self.state_names)
-        self.observations = self._distributions("observation", seen, self.observation_names)
-        if not (valid := np.abs(listing.reward) <= mdp_checks.LARGEST_REWARD).all():
-            raise InputError(
-                f"{listing.describe(valid.argmin())} has the {'cost' if costs else 'reward'} "
-                f"{listing.reward[valid.argmin()]:g}; give a number within "
-                f"±{mdp_checks.LARGEST_REWARD:g}"
-            )
-        table = listing.reward.reshape(self.n_states, self.n_actions)
-        self.rewards = 0.0 - table if costs else table
-        weights = mdp_checks.start_distribution(start, listing.states)
-        self.start = np.full(self.n_states, 1 / self.n_states) if weights is None else weights
-
-    @property
-    def n_states(self) -> int:
-        return len(self.state_names)
-
-    @property
-    def n_actions(self) -> int:
-        return len(self.action_names)
+        self.transitions = self._distributions(listing.matrix, self.state_names)
+        self.observations = self._distributions(seen, self.observation_names)
+        listing.reward = 0.0 - listing.reward if costs else listing.reward
+        check_rewards(listing, costs)
+        self.rewards = listing.reward.reshape(self.n_states, self.n_actions)
+        uniform = np.full(self.n_states, 1 / self.n_states)
+        self.start = uniform if start is None else distribution("start", start, listing.states)
 
     @property
     def n_observations(self) -> int:
+        """The number of observations.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> model = bp.POMDP([[[1, 0], [0, 1]]], [[[0.8, 0.2], [0.2, 0.8]]], [1, 0], 0.5)
+            >>> model.n_observations
+            2
+        """
         return len(self.observation_names)
 
-    def with_discount(self, discount: float) -> Self:
-        """The same model under another discount, on the same memory."""
-        model = copy.copy(self)
-        model.discount = mdp_checks.checked_discount(discount)
-        return model
-
     def transition_matrix(self, action: Hashable) -> sparse.csr_array:
-        """[state][next state], for an action given by name."""
+        """One action's transition probabilities.
+
+        Args:
+            action: its name or number.
+
+        Returns:
+            A sparse matrix, [state][next state].
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> model = bp.POMDP([[[1, 0], [0, 1]]], [[[0.8, 0.2], [0.2, 0.8]]], [1, 0], 0.5)
+            >>> model.transition_matrix(0).toarray().tolist()
+            [[1.0, 0.0], [0.0, 1.0]]
+        """
         return self.transitions[self.action_names.number(action)]
 
     def reward_table(self) -> Values:
-        """Mean rewards as [state][action]. Costs stay costs."""
+        """The mean reward of each action in each state.
+
+        Returns:
+            A new array, [state][action]. Costs stay costs.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> model = bp.POMDP([[[1, 0], [0, 1]]], [[[0.8, 0.2], [0.2, 0.8]]], [1, 0], 0.5)
+            >>> model.reward_table().tolist()
+            [[1.0], [0.0]]
+        """
         return 0.0 - self.rewards if self.costs else self.rewards.copy()
 
-    def observation_probabilities(self, belief: Any, action: Hashable) -> Values:
-        """P(o | b, a) for each observation."""
+    def observation_probabilities(self, belief: Distribution, action: Hashable) -> Values:
+        """What may be observed after an action.
+
+        Args:
+            belief: a probability for each state, a dict of states' probabilities, or a state.
+            action: its name or number.
+
+        Returns:
+            P(o | belief, action) for each observation o.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> model = bp.POMDP([[[1, 0], [0, 1]]], [[[0.8, 0.2], [0.2, 0.8]]], [1, 0], 0.5)
+            >>> model.observation_probabilities([1, 0], 0)
+            array([0.8, 0.2])
+        """
         number = self.action_names.number(action)
         return self._belief(belief) @ self.transitions[number] @ self.observations[number]
 
-    def update(self, belief: Any, action: Hashable, observation: Hashable) -> Values:
-        """The belief after an action and the observation that followed it, by name or number."""
+    def update(self, belief: Distribution, action: Hashable, observation: Hashable) -> Values:
+        """Apply Bayes' rule to a belief.
+
+        Args:
+            belief: a probability for each state, a dict of states' probabilities, or a state.
+            action: the name or number of the action taken.
+            observation: that of the observation which followed. An impossible one is an error.
+
+        Returns:
+            The next belief.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> model = bp.POMDP([[[1, 0], [0, 1]]], [[[0.8, 0.2], [0.2, 0.8]]], [1, 0], 0.5)
+            >>> model.update(model.start, action=0, observation=1)
+            array([0.2, 0.8])
+        """
         number, seen = self.action_names.number(action), self.observation_names.number(observation)
         indicator = np.arange(self.n_observations) == seen
         joint = (self._belief(belief) @ self.transitions[number]) * (
@@ -130,45 +184,64 @@ class POMDP:
     def sample(
         self, state: Hashable, action: Hashable, generator: np.random.Generator
     ) -> tuple[Hashable, Hashable, float]:
-        """Take one step: the next state, the observation, and the mean reward (or cost)."""
+        """Take one random step.
+
+        Args:
+            state, action: their names or numbers.
+            generator: the source of randomness, such as `numpy.random.default_rng(0)`.
+
+        Returns:
+            The next state, the observation, and the action's mean reward or cost.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> model = bp.POMDP([[[1, 0], [0, 1]]], [[[0.8, 0.2], [0.2, 0.8]]], [1, 0], 0.5)
+            >>> import numpy as np
+            >>> model.sample(0, 0, np.random.default_rng(0))
+            (0, 0, 1.0)
+        """
         if not isinstance(generator, np.random.Generator):
             raise InputError(f"generator must be numpy.random.default_rng(seed), not {generator!r}")
         row, number = self.state_names.number(state), self.action_names.number(action)
         following = _draw(self.transitions[number], row, generator)
         seen = _draw(self.observations[number], following, generator)
-        reward = float(self.rewards[row, number])
-        return (
-            self.state_names[following],
-            self.observation_names[seen],
-            0.0 - reward if self.costs else reward,
-        )
+        reward = float(0.0 - self.rewards[row, number] if self.costs else self.rewards[row, number])
+        return self.state_names[following], self.observation_names[seen], reward
 
     def simulate(
-        self, policy: Any, *, trials: int = 1000, steps: int | None = None, seed: int = 0
-    ) -> NDArray[np.float64]:
-        """The discounted return (or cost) of each trial of a solution, vectors or a controller.
+        self, policy: object, *, trials: int = 1000, steps: int | None = None, seed: int = 0
+    ) -> Values:
+        """Run a policy from the start, many times.
 
-        A trial lasts for the policy's horizon, or else until the discount leaves a millionth.
+        Args:
+            policy: a solution, alpha vectors or a controller.
+            trials: how many times.
+            steps: the length of a trial. By default it is the policy's horizon, or else lasts
+                until the discount leaves a millionth.
+            seed: one seed gives one result.
+
+        Returns:
+            Each trial's discounted return, or cost.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> model = bp.POMDP([[[1, 0], [0, 1]]], [[[0.8, 0.2], [0.2, 0.8]]], [1, 0], 0.5)
+            >>> sorted(set(model.simulate(bp.solve(model), trials=20, steps=2).tolist()))
+            [0.0, 1.5]
         """
         returns = simulation.simulate(self, policy, trials, steps, seed)
         return 0.0 - returns if self.costs else returns
 
-    def _belief(self, belief: Any) -> Values:
-        try:
-            weights = mdp_checks.start_distribution(belief, self.state_names)
-        except InputError as error:
-            raise InputError(str(error).replace("start must", "belief must", 1)) from None
-        if weights is None:
-            raise InputError("belief must not be None; the first belief is model.start")
-        return weights
+    def _axes(self) -> tuple[Names, ...]:
+        return self.state_names, self.action_names, self.observation_names
 
-    def _stacked_observations(self, given: Any) -> sparse.csr_array:
-        if sparse.issparse(given) or isinstance(given, Mapping) or not isinstance(given, Iterable):
-            raise InputError(f"observations must be {_LAYOUT}, a list of matrices")
-        matrices = [
-            canonical(as_matrix(f"observations[{action}], as [next state][observation],", each))
-            for action, each in enumerate(given)
-        ]
+    def _belief(self, belief: Distribution) -> Values:
+        if belief is None:
+            raise InputError("belief must not be None; the first belief is model.start")
+        return distribution("belief", belief, self.state_names)
+
+    def _stacked_observations(self, given: Matrices) -> sparse.csr_array:
+        matrices = [canonical(each) for each in per_action("observations", given, _LAYOUT)]
         if len(matrices) != self.n_actions:
             raise InputError(
                 f"observations must be {_LAYOUT} with {self.n_actions} actions, not {len(matrices)}"
@@ -182,45 +255,21 @@ class POMDP:
         return sparse.vstack(matrices, format="csr")
 
     def _distributions(
-        self, kind: str, stacked: sparse.csr_array, outcomes: Names
+        self, stacked: sparse.csr_array, outcomes: Names
     ) -> tuple[sparse.csr_array, ...]:
         """Check the rows `action * states + state`, scale them to 1, and split them by action."""
+        rows = np.arange(stacked.shape[0])
+        actions, states = np.divmod(rows, self.n_states)
 
-        def subject(row: Any) -> str:
-            action, state = divmod(int(row), self.n_states)
-            return (
-                f"the {kind} probabilities of action {self.action_names[action]!r} "
-                f"{'from' if kind == 'transition' else 'into'} state {self.state_names[state]!r}"
-            )
+        def describe(row: SupportsIndex) -> str:
+            state, action = self.state_names[states[row]], self.action_names[actions[row]]
+            return f"{'next ' * (outcomes.kind != 'state')}state {state!r}, action {action!r}"
 
-        if not (valid := stacked.data >= 0).all():
-            entry = valid.argmin()
-            raise InputError(
-                f"{subject(np.searchsorted(stacked.indptr, entry, 'right') - 1)} give "
-                f"{outcomes.kind} {outcomes[stacked.indices[entry]]!r} {stacked.data[entry]:g}; "
-                "probabilities lie between 0 and 1"
-            )
-        sums = stacked @ np.ones(stacked.shape[1])
-        misses = np.abs(sums - 1)
-        if not (valid := misses <= mdp_checks.SUM_TOLERANCE).all():
-            row = valid.argmin()
-            raise InputError(
-                f"{subject(row)} sum to {sums[row]:.9g}, not 1; divide the row by its sum, or add "
-                "the missing outcomes"
-            )
-        # Rows that are as near as floating point comes stay as they are, so that a model read back
-        # from its own file is the same to the last bit.
-        scales = np.where(misses > FLOATING_POINT, sums, 1)
+        sums = check_rows(stacked, rows, actions, outcomes, describe, "add its outcomes")
+        scales = np.where(np.abs(sums - 1) > FLOATING_POINT, sums, 1)
         data = stacked.data / np.repeat(scales, np.diff(stacked.indptr))
         arrays = data, stacked.indices.astype(np.int32), stacked.indptr.astype(np.int32)
         return split_by_action(sparse.csr_array(arrays, shape=stacked.shape), self.n_states)
-
-    def __repr__(self) -> str:
-        return (
-            f"<POMDP with {self.n_states:,} states, {self.n_actions:,} actions, "
-            f"{self.n_observations:,} observations, discount {self.discount:g}"
-            f"{', costs' * self.costs}>"
-        )
 
 
 def split_by_action(stacked: sparse.csr_array, n_states: int) -> tuple[sparse.csr_array, ...]:
@@ -232,7 +281,7 @@ def split_by_action(stacked: sparse.csr_array, n_states: int) -> tuple[sparse.cs
 def _storable(names: Names) -> Names:
     if not names.given or all(type(name) is str for name in names):
         return names
-    convert: Any = int if all(isinstance(name, Integral) for name in names) else str
+    convert: type = int if all(isinstance(name, Integral) for name in names) else str
     return Names(names.kind, len(names), map(convert, names))
 
 

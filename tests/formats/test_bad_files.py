@@ -49,7 +49,7 @@ FAULTS = [
     ("left right", "left left", "line 3: two states are named 'left'"),
     ("left right", "0", "line 3: the count of states must be 1 or more"),
     ("left right", "2\nwhat is this", "line 4: unexpected 'what' after 'states: 2'"),
-    ("discount: 0.9", "", "has no 'discount:' line; add one, or give --discount"),
+    ("discount: 0.9", "", "has no 'discount:' line; add one, or give discount=X"),
     ("0.9\n", "95\n", "line 1: the discount must be from 0 to 1, not 95"),
     ("reward", "utility", "line 2: 'values:' must be reward or cost, not 'utility'"),
     ("discount", "Two doors\ndiscount", "line 1: .* not 'Two'; begin a comment with #"),

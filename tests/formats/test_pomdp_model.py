@@ -36,10 +36,10 @@ def test_rewards_per_transition_are_averaged():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"transitions": [[[0.9, 0.2], [0, 1]]]}, "transition .* action 0 from state 0 sum to 1.1"),
-        ({"transitions": [[[1, 0], [0, 0]]]}, "from state 1 sum to 0"),
-        ({"observations": [[[1, 0], [1.5, -0.5]]]}, "into state 1 give observation 1 -0.5"),
-        ({"observations": [[[1, 0], [np.nan, 1]]]}, "give observation 0 nan"),
+        ({"transitions": [[[0.9, 0.2], [0, 1]]]}, "of state 0, action 0 sum to 1.1"),
+        ({"transitions": [[[1, 0], [0, 0]]]}, "of state 1, action 0 sum to 0"),
+        ({"observations": [[[1, 0], [1.5, -0.5]]]}, "next state 1.* observation 1 .* -0.5"),
+        ({"observations": [[[1, 0], [np.nan, 1]]]}, "observation 0 with probability nan"),
         ({"observations": [[[1], [1], [1]]]}, "with 2 rows"),
         ({"observations": SIGHTS * 2}, "with 1 actions, not 2"),
         ({"observations": None}, "a list of matrices"),

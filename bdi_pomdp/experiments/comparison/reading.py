@@ -15,7 +15,7 @@ from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.settings import Settings
 from bdi_pomdp.experiments.comparison.lineup import Conditions, Problem, Variant, read_variant
 from bdi_pomdp.experiments.comparison.sources import Family, MDPArrays, MetaModel, POMDPArrays
-from bdi_pomdp.formats.cassandra.reader import read_model_file
+from bdi_pomdp.formats.model_files import read_model
 from bdi_pomdp.formats.toml import TomlTable, read_toml
 from bdi_pomdp.models.families import FAMILIES
 from bdi_pomdp.models.mdp import MDP
@@ -109,7 +109,7 @@ def read_problem(
     name = given.name
     if isinstance(model, str | os.PathLike):
         name = name or Path(model).name
-        model = read_model_file(folder / model, given.discount)
+        model = read_model(folder / model, discount=given.discount)
     if not isinstance(model, MDP | POMDP):
         raise InputError(f"a model is a name, a file, an MDP or a POMDP, not {model!r:.80}")
     try:

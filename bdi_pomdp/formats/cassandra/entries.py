@@ -1,6 +1,6 @@
 """The entries of a T, O or R table, where `*` stands for every index and the last entry wins.
 
-Entries are never painted into an array. Those with wildcards in the same places form a pattern,
+Entries never fill a dense array. Those with wildcards in the same places form a pattern,
 sorted by their other indices; a cell's value comes from the latest entry that any pattern has for
 it. So `T: * : * : * 0` and `R: a : * : * : * 1` cost one element each, whatever the model's size.
 """
@@ -8,10 +8,10 @@ it. So `T: * : * : * 0` and `R: a : * : * : * 1` cost one element each, whatever
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bdi_pomdp.formats.words import Positions
 
@@ -20,6 +20,7 @@ UNSET = -1
 
 Axes = tuple[int, ...]
 Cells = Sequence[Positions]
+Indices = Sequence[Positions | int]
 
 
 class Pattern(NamedTuple):
@@ -38,7 +39,7 @@ class Entries:
         self._added: dict[Axes, list[Pattern]] = defaultdict(list)
         self._patterns: dict[Axes, Pattern] = {}
 
-    def add(self, indices: Sequence[Any], values: Any, positions: Any) -> None:
+    def add(self, indices: Indices, values: ArrayLike, positions: ArrayLike) -> None:
         """Add entries: an index (or ANY) on each axis, a value and a position, all broadcast."""
         values, positions, *indices = np.broadcast_arrays(values, positions, *indices)
         forms = np.zeros(len(values), np.uint8)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bdi_pomdp.common.errors import InputError, Note, unknown
+from bdi_pomdp.common.errors import Give, InputError, Note, unknown
 from bdi_pomdp.formats.cassandra.entries import ANY
 from bdi_pomdp.formats.cassandra.rounding import renormalise
 from bdi_pomdp.formats.cassandra.statements import KEYWORDS, SETTINGS, TABLES, Statements
@@ -156,17 +156,13 @@ def _only_word(words: Words, setting: _Setting) -> int:
 
 def _discount(words: Words, setting: _Setting | None) -> float:
     if setting is None:
-        raise InputError(
-            f"{words.path} has no 'discount:' line; add one, "
-            "or give --discount (discount= in Python)"
-        )
+        remedies = "add one", Give("discount", "X")
+        raise InputError(f"{words.path} has no 'discount:' line", remedies=remedies)
     position = _only_word(words, setting)
     discount = float(words.numbers(slice(position, position + 1))[0])
     if not 0 <= discount <= 1:
-        raise words.error(
-            position,
-            f"the discount must be from 0 to 1, not {discount}; mend it or give --discount",
-        )
+        cause = f"{words.place(position)}: the discount must be from 0 to 1, not {discount}"
+        raise InputError(cause, remedies=("mend it", Give("discount", "X")))
     return discount
 
 

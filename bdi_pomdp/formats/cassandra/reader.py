@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -13,33 +14,32 @@ from bdi_pomdp.formats.cassandra.entries import UNSET
 from bdi_pomdp.formats.cassandra.preamble import read_preamble
 from bdi_pomdp.formats.cassandra.rewards import expected_rewards
 from bdi_pomdp.formats.cassandra.rounding import renormalise
-from bdi_pomdp.formats.cassandra.statements import TABLES, Statements, find_statements
+from bdi_pomdp.formats.cassandra.statements import TABLES, find_statements
 from bdi_pomdp.formats.cassandra.tables import TableReader
 from bdi_pomdp.formats.words import Words
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.pomdp import POMDP, split_by_action
 
 
-def read_model_file(path: PathLike, discount: float | None = None) -> MDP | POMDP:
+def read_cassandra(path: PathLike, discount: float | None = None) -> MDP | POMDP:
     """The model in a file: a POMDP if it declares observations, whatever its suffix."""
     words = Words(path)
     statements = find_statements(words)
-    discount, costs, states, actions, observations, start = read_preamble(
-        words, statements, discount
-    )
-    moves = [actions, states, states]
-    readers = {"T": TableReader(words, "T", moves, start)}
-    if observations is None:
-        _refuse_observation_entries(words, statements)
-        readers["R"] = TableReader(words, "R", moves, None)
-    else:
-        if math.prod(axis.count for axis in [*moves, observations]) >= 2**63:
-            raise InputError(
-                f"{path}: actions × states × states × observations is past the limit of 2**63; "
-                "use a smaller model"
-            )
-        readers["O"] = TableReader(words, "O", [actions, states, observations], None)
-        readers["R"] = TableReader(words, "R", [*moves, observations], None)
+    preamble = read_preamble(words, statements, discount)
+    discount, costs, states, actions, observations, start = preamble
+    axes = {"T": [actions, states, states], "R": [actions, states, states]}
+    if observations is not None:
+        axes |= {"O": [actions, states, observations], "R": [*axes["T"], observations]}
+    elif len(heads := statements.heads[statements.keywords == TABLES.index("O")]):
+        raise words.error(
+            heads[0], "'O:' needs an 'observations:' line; add one with a count or a list of names"
+        )
+    if math.prod(axis.count for axis in axes["R"]) >= 2**63:
+        raise InputError(
+            f"{path}: actions × states × states × observations is past the limit of 2**63; "
+            "use a smaller model"
+        )
+    readers = {key: TableReader(words, key, axes[key], start) for key in TABLES if key in axes}
     for reader in readers.values():
         reader.read(statements)
     del statements
@@ -51,26 +51,13 @@ def read_model_file(path: PathLike, discount: float | None = None) -> MDP | POMD
         warnings.warn(f"{path} has no 'R:' entry, so every reward is 0", Note, 2)
     rewards = expected_rewards(readers["R"].entries, transitions, seen, readers["R"].require_room)
 
-    shared: dict[str, Any] = {
-        "rewards": rewards,
-        "discount": discount,
-        "start": start,
-        "state_names": states.names,
-        "action_names": actions.names,
-        "costs": costs,
-    }
     transitions = split_by_action(transitions, states.count)
-    if observations is None:
-        return MDP(transitions, **shared)
-    seen = split_by_action(seen, states.count)
-    return POMDP(transitions, seen, observation_names=observations.names, **shared)
-
-
-def _refuse_observation_entries(words: Words, statements: Statements) -> None:
-    if len(heads := statements.heads[statements.keywords == TABLES.index("O")]):
-        raise words.error(
-            heads[0], "'O:' needs an 'observations:' line; add one with a count or a list of names"
-        )
+    build: Callable[..., MDP | POMDP] = partial(MDP, transitions)
+    if observations is not None:
+        seen = split_by_action(seen, states.count)
+        build = partial(POMDP, transitions, seen, observation_names=observations.names)
+    names = {"state_names": states.names, "action_names": actions.names}
+    return build(rewards, discount, start=start, costs=costs, **names)
 
 
 def _stochastic_matrix(reader: TableReader) -> sparse.csr_array:

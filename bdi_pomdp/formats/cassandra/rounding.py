@@ -10,8 +10,8 @@ from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.formats.words import Positions
 from bdi_pomdp.models.pomdp import FLOATING_POINT
 
-# A sum this near 1 is mended in silence. Up to MAX_ROUNDING it is mended with a note, provided
-# that the digits written can explain it.
+# A sum this near 1 is rescaled without a note. Up to MAX_ROUNDING it is rescaled with one, provided
+# that rounding to the digits written can explain it.
 SLIGHT_ROUNDING = 1e-4
 MAX_ROUNDING = 0.025
 
@@ -41,8 +41,6 @@ def renormalise(
             Note,
             2,
         )
-    # Rows that are as near as floating point comes stay as they are, so that a model read back
-    # from its own file is the same to the last bit.
     return probabilities / np.repeat(np.where(misses > FLOATING_POINT, sums, 1), lengths)
 
 

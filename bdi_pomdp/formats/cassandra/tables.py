@@ -7,7 +7,6 @@ zero, which erases what stood there, and then its numbers that are not zero.
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,7 +14,7 @@ from numpy.typing import NDArray
 
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.common.memory import require_memory
-from bdi_pomdp.formats.cassandra.entries import ANY, Cells, Entries
+from bdi_pomdp.formats.cassandra.entries import ANY, Cells, Entries, Indices
 from bdi_pomdp.formats.cassandra.preamble import UNKNOWN, Axis
 from bdi_pomdp.formats.cassandra.rounding import SLIGHT_ROUNDING
 from bdi_pomdp.formats.cassandra.statements import TABLES, Statements
@@ -26,8 +25,8 @@ MAX_ENTRIES = 100_000_000
 
 _BYTES_PER_ENTRY = 70
 _SHORTHANDS = ("uniform", "identity", "reset")
-# Programs that write the last probability of a row as 1 minus the rest leave such dust.
-_NEGATIVE_DUST = -1e-9
+# Programs that write a row's last probability as 1 minus the rest can leave a tiny negative.
+_LEAST_PROBABILITY = -1e-9
 
 
 class TableReader:
@@ -100,7 +99,7 @@ class TableReader:
             return self.start
         return np.ones(self.entries.shape[-1])
 
-    def _size(self, fields: Any) -> Any:
+    def _size(self, fields: int | Positions) -> Positions:
         return self._sizes[np.minimum(fields, len(self._sizes) - 1)]
 
     def _colon_before_value(self, own: Statements) -> NDArray[np.bool_]:
@@ -126,7 +125,7 @@ class TableReader:
             axis.numbers(self.words, group.heads + 1 + field)
             for field, axis in enumerate(self.axes[:fields])
         ]
-        everywhere = [*named, *[ANY] * (len(self.axes) - fields)]
+        everywhere: Indices = [*named, *[ANY] * (len(self.axes) - fields)]
         first = group.first_values
         if shorthand >= 0:
             self._add_shorthand(group, everywhere, fields, _SHORTHANDS[shorthand])
@@ -145,7 +144,7 @@ class TableReader:
         indices = [*(index[block] for index in named), *within]
         self.entries.add(indices, self._values(positions), positions)
 
-    def _add_shorthand(self, group: Statements, indices: list[Any], fields: int, word: str) -> None:
+    def _add_shorthand(self, group: Statements, indices: Indices, fields: int, word: str) -> None:
         rows, columns = self.entries.shape[-2:]
         first = group.first_values
         allowed = {
@@ -172,7 +171,7 @@ class TableReader:
                     f"a reward must be within ±{LARGEST_REWARD:g}, not {values[wrong.argmax()]:g}",
                 )
             return values
-        if (wrong := (values < _NEGATIVE_DUST) | (values > 1 + SLIGHT_ROUNDING)).any():
+        if (wrong := (values < _LEAST_PROBABILITY) | (values > 1 + SLIGHT_ROUNDING)).any():
             position = positions[wrong.argmax()]
             raise self.words.error(
                 position,

@@ -22,7 +22,7 @@ _LONGEST_NAME = 1000
 _UNREADABLE = re.compile(r"[\s:#*\0\u200b\u2212\ufeff\ud800-\udfff]+|,$|^$")
 
 
-def write_model_file(path: PathLike, model: MDP | POMDP) -> None:
+def write_cassandra(path: PathLike, model: MDP | POMDP) -> None:
     if isinstance(model, MDP):
         _require_plain(model)
     write_pieces(path, _pieces(model))

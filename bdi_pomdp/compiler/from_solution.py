@@ -1,0 +1,113 @@
+"""Turn a solved model into the policy files that were asked for."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bdi_pomdp.common.arguments import plain_name
+from bdi_pomdp.common.errors import InputError, Note
+from bdi_pomdp.common.version import VERSION
+from bdi_pomdp.formats.policies.pomdp_solve import start_first
+from bdi_pomdp.formats.policies.suffixes import FORMATS, policy_format, write_policy
+from bdi_pomdp.formats.text import format_suffix
+from bdi_pomdp.models.mdp import MDP
+from bdi_pomdp.models.pomdp import POMDP
+from bdi_pomdp.policies.alpha_vectors import AlphaVectors
+from bdi_pomdp.policies.base import Policy
+from bdi_pomdp.policies.controller import Controller
+from bdi_pomdp.policies.features import Category, Count
+from bdi_pomdp.policies.space import StateSpace
+from bdi_pomdp.policies.table import Table
+from bdi_pomdp.solvers.solution import Solution
+from bdi_pomdp.solvers.table import RELAXATIONS
+
+if TYPE_CHECKING:
+    from bdi_pomdp.solvers.pomdp.solution import POMDPSolution
+
+
+class PolicyOutputs:
+    """The files that a solve will write. One that it cannot give is refused here, before it starts.
+
+    With `vectors`, a file that can hold either gets alpha vectors, and not a controller.
+    """
+
+    def __init__(
+        self, paths: Sequence[Path], hidden: bool, solver: str, horizon: int | None, vectors: bool
+    ) -> None:
+        possible: list[type[Policy]] = [Table]
+        reason = "an MDP's policy is a table; use .npz"
+        if hidden and (horizon is not None or plain_name(solver) in RELAXATIONS):
+            obstacle = f"the solver {solver}" if horizon is None else "a finite horizon"
+            possible = [AlphaVectors]
+            reason = f"{obstacle} gives no controller; use .npz, .alpha or .policy"
+        elif hidden:
+            possible = [AlphaVectors, Controller] if vectors else [Controller, AlphaVectors]
+        self.holds: dict[Path, type[Policy]] = {}
+        for path in paths:
+            holds = FORMATS[policy_format(path)].holds
+            fitting = [each for each in possible if issubclass(each, holds)]
+            if not fitting:
+                raise InputError(f"cannot write {path}: {reason}")
+            self.holds[path] = fitting[0]
+        self._compiles = Controller in (possible[0], *self.holds.values())
+        self.written: list[Path] = []
+
+    def write_table(self, model: MDP, solution: Solution) -> None:
+        if self.holds:
+            self._write(solution_table(model, solution), self._paths(Table))
+
+    def write_pomdp(self, model: POMDP, solution: "POMDPSolution") -> Controller | None:
+        """Write the outputs, and return the controller if one was compiled.
+
+        The vectors go to disk before the controller is compiled, and stand in for it in a `.npz`
+        file if that is interrupted, so that a long solve is never lost.
+        """
+        self._write(solution.policy, self._paths(AlphaVectors))
+        if not self._compiles:
+            return None
+        try:
+            controller = start_first(solution.controller())
+        except (KeyboardInterrupt, MemoryError, InputError) as error:
+            cause = "it was interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
+            warnings.warn(f"no controller was compiled: {cause or 'out of memory'}", Note, 2)
+            for path in self._paths(Controller, ".npz"):
+                self._write(solution.policy, [path])
+                warnings.warn(f"{path} holds the alpha vectors instead", Note, 2)
+            return None
+        self._write(controller, self._paths(Controller))
+        # In pomdp-solve's pair of files, vector i is the value of node i.
+        if self._paths(Controller, ".pg") and (paths := self._paths(AlphaVectors, ".alpha")):
+            from bdi_pomdp.solvers.pomdp.controllers import node_vectors
+
+            self._write(node_vectors(model, controller), paths)
+        return controller
+
+    def _paths(self, policy: type[Policy], suffix: str | None = None) -> list[Path]:
+        paths = (path for path, held in self.holds.items() if held is policy)
+        return [path for path in paths if suffix in (None, format_suffix(path))]
+
+    def _write(self, policy: Policy, paths: Sequence[Path]) -> None:
+        for path in paths:
+            write_policy(policy, path)
+        self.written = [path for path in self.holds if path in (*self.written, *paths)]
+
+
+def solution_table(model: MDP, solution: Solution) -> Table:
+    """The action for each `state`, and over a finite horizon for each `step` from 0."""
+    states = model.state_names
+    features = [Category("state", states) if states.given else Count("state", len(states))]
+    choices = solution.policy
+    if solution.schedule is not None:
+        choices = solution.schedule
+        features.insert(0, Count("step", len(choices)))
+    made_by = {
+        "discount": model.discount,
+        "solver": solution.solver,
+        "converged": solution.converged,
+        "error_bound": solution.error_bound if np.isfinite(solution.error_bound) else None,
+        "release": VERSION,
+    }
+    return Table.from_choices(StateSpace(features), model.action_names, choices, made_by)
