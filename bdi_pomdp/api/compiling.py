@@ -12,6 +12,13 @@ from bdi_pomdp.worlds.meta_model import model_named
 from bdi_pomdp.worlds.registry import DEFAULT_WORLD, WorldLike, build_world
 
 
+class _Unnamed(str):
+    """Reads as Tileworld's first model, but shows that the caller named none."""
+
+
+_UNNAMED = _Unnamed("cost-aware")
+
+
 @overload
 def compile(*, model: Literal["monitor"], **keywords: object) -> Controller: ...
 @overload
@@ -21,7 +28,7 @@ def compile(*, model: str | None, **keywords: object) -> Table | Controller: ...
 def compile(  # type: ignore[misc]
     *,
     world: WorldLike = DEFAULT_WORLD,
-    model: str | None = None,
+    model: str | None = _UNNAMED,
     solver: str = "auto",
     tolerance: float | None = None,
     discount: float | None = None,
@@ -55,6 +62,7 @@ def compile(  # type: ignore[misc]
         >>> policy.reconsider(closest=(4, 4), agent=(2, 2), intention=(4, 4))
         False
     """
+    model = None if model is _UNNAMED else model
     own = {"model": model, "tolerance": tolerance, "discount": discount, "time_limit": time_limit}
     built = build_world(world, keywords, settings, **own, threads=threads, output=output)
     chosen = model_named(built.world, model)

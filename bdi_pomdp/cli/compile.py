@@ -5,21 +5,25 @@ import time
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from bdi_pomdp.cli.flags import JsonFlag, ThreadsFlag, TypedSettings, WorldFlag
 from bdi_pomdp.cli.output import NOT_CONVERGED, print_json, progress_bar
 
 
 def command(
+    context: Context,
     output: Annotated[Path, Option("--output", "-o", help="The policy file to write.")] = Path(
         "policy.npz"
     ),
     world: WorldFlag = "tileworld",
     model: Annotated[
-        str | None,
-        Option(help="Default: the world's first. Tileworld: cost-aware, paper, monitor."),
-    ] = None,
+        str,
+        Option(
+            help="Default: the world's first. Tileworld has cost-aware, paper and monitor.",
+            show_default=False,
+        ),
+    ] = "cost-aware",
     solver: Annotated[
         str,
         Option(
@@ -37,11 +41,11 @@ def command(
     """Solve one of a world's meta-level models, and write its act/deliberate policy."""
     from bdi_pomdp.api.compiling import compile
 
-    started = time.perf_counter()
+    started, source = time.perf_counter(), context.get_parameter_source("model")
     with progress_bar("Compiling") as show:
         policy = compile(
             world=world or "",
-            model=model,
+            model=model if source and source.name == "COMMANDLINE" else None,
             solver=solver,
             tolerance=tolerance,
             discount=discount,

@@ -31,7 +31,7 @@ def add_setting_flags(command: Command, arguments: Sequence[str]) -> Command:
     words = [part for word in arguments for part in word.split("=", word.startswith("--"))]
     world = next((name for flag, name in pairwise(words) if flag == "--world"), DEFAULT_WORLD)
     described = describe_settings(world)
-    taken = {*own, "set", "json", "help"} - {"settings"}
+    taken = {*own, "set", "json", "help"} - {"settings", "context"}
     # Prefixed, so that no setting's name can collide with the command's parameters.
     flags = [
         _parameter(f"world_{name}", str | None, _flag(name), text, "X")

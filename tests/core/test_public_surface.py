@@ -26,6 +26,7 @@ NOT_CALLED = {
     "Strategy",
     "World",
     "Planner",
+    "MetaModel",
     "InputError",
     "Note",
     "ConvergenceWarning",
@@ -76,6 +77,7 @@ def samples(folder):
         "A gain": learned.gain,
         "An explanation": bp.explain(learned),
         "An agent": bp.Agent(bp.Tileworld(), lambda beliefs, intention: True),
+        "A meta-level model": bp.Tileworld.meta_models[0],
         "A recorder": bp.Recorder(folder / "log.csv"),
     }
 
@@ -88,7 +90,7 @@ def python_surface(folder):
             else:
                 yield f"python {name}"
     for protocol in (bp.World, bp.Planner, bp.Strategy):
-        names = [name for name in vars(protocol) if not name.startswith("_")]
+        names = [name for name in dir(protocol) if not name.startswith("_")]
         yield from members(protocol.__name__, protocol, names)
     for name, thing in samples(folder).items():
         listed = re.search(rf"^\| {name} \| (.*) \|$", API_PAGE, re.MULTILINE)[1]
@@ -96,7 +98,7 @@ def python_surface(folder):
 
 
 def command_surface():
-    settings = settings_class("tileworld").model_fields
+    settings = {f"world_{name}" for name in settings_class("tileworld").model_fields}
     for name in COMMANDS:
         for option in typer.main.get_command(_application([name])).commands[name].params:
             if option.name not in settings:
@@ -147,6 +149,16 @@ def test_the_keys_of_a_command_s_json(name, cli):
 
 def test_the_api_page_lists_the_public_names():
     assert sorted(re.findall(r"^\| `bp\.(\w+)", API_PAGE, re.MULTILINE)) == sorted(bp.__all__)
+
+
+@pytest.mark.parametrize("name", sorted(bp._HOMES))
+def test_a_public_name_has_an_example_and_no_loose_types(name):
+    thing = getattr(bp, name)
+    assert ">>> " in thing.__doc__
+    if inspect.isfunction(thing):
+        described = set(re.findall(r"\w+", thing.__doc__))
+        assert set(inspect.signature(thing).parameters) - {"keywords"} <= described
+        assert "Any" not in map(inspect.formatannotation, thing.__annotations__.values())
 
 
 def test_type_checkers_see_every_public_name():

@@ -16,7 +16,7 @@ settings.load_profile("seeded")
 # A background job inherits a Ctrl-C that is ignored, and the tests that press it would never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parent
 
 
 class Finished(NamedTuple):
@@ -32,6 +32,12 @@ class Finished(NamedTuple):
 @pytest.fixture(scope="session", autouse=True)
 def private_policy_cache(tmp_path_factory):
     os.environ["BDI_POMDP_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def docstring_examples_write_in_an_empty_folder(request):
+    if isinstance(request.node, pytest.DoctestItem):
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
 
 
 @pytest.fixture(scope="session")
