@@ -71,8 +71,9 @@ def command(
 
     The same command carries on after an interruption, and runs only the trials that are new.
     """
-    from bdi_pomdp.api import evaluating
     from bdi_pomdp.experiments.sweeps.analysis import anova_rows, summary_rows
+    from bdi_pomdp.experiments.sweeps.evaluating import evaluate_experiment
+    from bdi_pomdp.experiments.sweeps.planning import plan_experiment
     from bdi_pomdp.experiments.sweeps.wording import finding
 
     options = {
@@ -87,18 +88,14 @@ def command(
         "tuning_trials": tuning_trials,
     }
     sweeps = {name: _values(text) for name, text in (settings or {}).items()}
-    plan = evaluating.plan_experiment(experiment, world, options, sweeps)
-    with (
-        resumable(output),
-        evaluating.connect(output, overwrite, jobs, scheduler) as workers,
-        progress_bar("Evaluating") as show,
-        evaluating.run_experiment(plan, workers, output, overwrite, show) as run,
-    ):
-        show(1, "analysing")
-        analyses = evaluating.conclude(run)
+    plan = plan_experiment(experiment, world, options, sweeps)
+    with resumable(output), progress_bar("Evaluating") as show:
+        analyses, ran, reused, _ = evaluate_experiment(
+            plan, output, overwrite, jobs, scheduler, show
+        )
 
     if as_json:
-        counts = {"ran": run.runner.ran, "reused": run.runner.reused, "output": output}
+        counts = {"ran": ran, "reused": reused, "output": output}
         tables = {"summary": summary_rows(plan, analyses), "anova": anova_rows(analyses)}
         print_json({"finding": finding(plan, analyses), **counts, **tables})
         return
@@ -107,11 +104,7 @@ def command(
     print(
         textwrap.fill(finding(plan, analyses), 100, break_long_words=False, break_on_hyphens=False)
     )
-    print(
-        f"\nRan {run.runner.ran:,} trials"
-        + f", reused {run.runner.reused:,}" * bool(run.runner.reused),
-        end=". ",
-    )
+    print(f"\nRan {ran:,} trials" + f", reused {reused:,}" * bool(reused), end=". ")
     if output is None:
         print("Add -o DIR to keep them, with a report.")
     else:

@@ -29,8 +29,8 @@ def command(
 
     The same command carries on after an interruption.
     """
-    from bdi_pomdp.api.reproducing import reproduce
     from bdi_pomdp.experiments.paper.report import tally
+    from bdi_pomdp.experiments.paper.reproducing import reproduce
 
     with resumable(output), progress_bar("Reproducing") as show:
         claims = reproduce(

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
-from numpy.typing import NDArray
 
 from bdi_pomdp.common.files import atomic_write
-from bdi_pomdp.experiments.sweeps.design import show
-from bdi_pomdp.experiments.sweeps.record import FIGURES
+from bdi_pomdp.models.operator import Values
 from bdi_pomdp.reports import style
+from bdi_pomdp.reports.labels import show
 
 KINDS = ("svg", "pdf", "png")
 
@@ -28,7 +28,7 @@ class Picture(NamedTuple):
 
     @property
     def files(self) -> list[str]:
-        return [f"{FIGURES}/{self.name}.{kind}" for kind in KINDS]
+        return [f"figures/{self.name}.{kind}" for kind in KINDS]
 
 
 def publish(figure: Figure, folder: Path, name: str, caption: str) -> Picture:
@@ -73,12 +73,18 @@ def columns_for(count: int) -> int:
     return 2 if count == 4 else min(count, 3)
 
 
-def is_numeric(levels: Sequence[Any]) -> bool:
+def is_numeric(levels: Sequence[object]) -> bool:
     return all(type(level) in (int, float) for level in levels)
 
 
 def curve(
-    axes: Axes, levels: Sequence[Any], mean: Any, margin: Any, series: int, label: str, **look: Any
+    axes: Axes,
+    levels: Sequence[Any],
+    mean: Values,
+    margin: Values,
+    series: int,
+    label: str,
+    **look: Any,
 ) -> None:
     """A line with its band. Levels that are not numbers stand side by side, with error bars."""
     look = {**style.series_style(series), "label": label, **look}
@@ -90,9 +96,8 @@ def curve(
     order = np.argsort(levels)
     across, mean = np.asarray(levels)[order], np.asarray(mean)[order]
     axes.plot(across, mean, markevery=math.ceil(len(levels) / 12), **look)
-    if margin is not None:
-        low, high = mean - margin[order], mean + margin[order]
-        axes.fill_between(across, low, high, color=look["color"], alpha=0.18, linewidth=0)
+    low, high = mean - margin[order], mean + margin[order]
+    axes.fill_between(across, low, high, color=look["color"], alpha=0.18, linewidth=0)
     if all(type(level) is int for level in levels):
         axes.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
 
@@ -124,7 +129,11 @@ def legend(figure: Figure, grid: Sequence[Axes]) -> None:
 
 
 def heat_map(
-    axes: Axes, across: Sequence[Any], up: Sequence[Any], values: NDArray[Any], limits: Any
+    axes: Axes,
+    across: Sequence[Any],
+    up: Sequence[Any],
+    values: Values,
+    limits: tuple[float, float],
 ) -> AxesImage:
     """values[across, up] as equal cells, with the numbers written in where they fit."""
     orders = [
@@ -146,8 +155,9 @@ def heat_map(
     return image
 
 
-def _name_ticks(axis: Any, levels: Sequence[Any]) -> None:
+def _name_ticks(axis: Axis, levels: Sequence[Any]) -> None:
     places = range(0, len(levels), math.ceil(len(levels) / 7))
     names = [short(show(levels[place]), 20) for place in places]
-    crowded = axis.axis_name == "x" and max(map(len, names)) * len(names) > 26
-    axis.set_ticks(places, names, **({"rotation": 35, "ha": "right"} if crowded else {}))
+    crowded = isinstance(axis, XAxis) and max(map(len, names)) * len(names) > 26
+    look: style.Look = {"rotation": 35, "ha": "right"} if crowded else {}
+    axis.set_ticks(places, names, **look)

@@ -2,17 +2,23 @@
 
 import base64
 import functools
-from typing import Any
+from pathlib import Path
 
 import jinja2
 
 from bdi_pomdp.common.files import PathLike, write_text
 from bdi_pomdp.common.version import VERSION
 
+_SHARED = Path(__file__).with_name("templates")
 
-def write_page(path: PathLike, template: str, /, **values: Any) -> None:
-    """Fill a template of `templates/`, which extends `base.html.j2`, and write it atomically."""
-    write_text(path, _environment().get_template(template).render(**values))
+
+def write_page(path: PathLike, template: PathLike, /, **values: object) -> None:
+    """Fill a template, which extends `base.html.j2`, and write it atomically.
+
+    `template` is a name in `templates/`, or the full path of a feature's own.
+    """
+    found = _SHARED / template
+    write_text(path, _environment(found.parent).get_template(found.name).render(**values))
 
 
 def svg_address(svg: bytes) -> str:
@@ -21,9 +27,9 @@ def svg_address(svg: bytes) -> str:
 
 
 @functools.cache
-def _environment() -> jinja2.Environment:
+def _environment(folder: Path) -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+        loader=jinja2.FileSystemLoader([folder, _SHARED]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -22,13 +22,16 @@ BLUE, RED, GREEN, PINK, ORANGE, SKY, BLACK, GREY = COLOURS
 MARKERS = "osD^vPX"
 DASHES = ("-", "--", ":", "-.")
 
+# Keywords for matplotlib.
+Look = dict[str, Any]
+
 # The metadata that would otherwise hold the date or a version.
-_FORMATS: dict[str, dict[str, Any]] = {
+_FORMATS: dict[str, dict[str, None]] = {
     "png": {"Software": None},
     "svg": {"Date": None, "Creator": None},
     "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
 }
-_LOOK: dict[str, Any] = {
+_LOOK: Look = {
     "axes.axisbelow": True,
     "axes.edgecolor": "#444444",
     "axes.grid": True,
@@ -61,7 +64,7 @@ def drawing(width: float = 6.5, height: float = 3.8) -> Iterator[Figure]:
         yield Figure(figsize=(width, height), layout="constrained")
 
 
-def series_style(number: int) -> dict[str, Any]:
+def series_style(number: int) -> Look:
     """Keywords for `plot` that tell a series from the others, also in black and white."""
     return {
         "color": COLOURS[number % len(COLOURS)],

@@ -9,9 +9,8 @@ import psutil
 import pytest
 
 import bdi_pomdp as bp
-from bdi_pomdp.api.comparing import plan_lineup
 from bdi_pomdp.common.errors import Note
-from bdi_pomdp.experiments.comparison.reading import DEFAULT_LINEUP
+from bdi_pomdp.experiments.comparison.request import DEFAULT_FILE, plan_comparison
 
 LINEUP = """
 title = "<script>title</script>"
@@ -156,17 +155,17 @@ def test_a_script_needs_no_main_guard_and_leaves_no_process_behind(tmp_path, how
 
 
 def test_every_shipped_lineup_loads(root):
-    assert (root / "solvers/default.toml").read_text() == DEFAULT_LINEUP.read_text()
+    assert (root / "solvers/default.toml").read_text() == DEFAULT_FILE.read_text()
     for path in (root / "solvers").glob("*.toml"):
-        plan = plan_lineup(path, None, None, {}, {})
+        plan = plan_comparison(path, None, None, {}, {})
         assert len(plan.variants) > 1
-        assert len(plan.problems) > 1
+        assert len(plan.instances) > 1
 
 
 def test_flags_replace_the_lineup_and_pick_what_fits(root):
     def plan(path=None, models=None, solvers=None, **settings):
-        made = plan_lineup(path, models, solvers, {}, settings)
-        return [each.name for each in made.variants], [each.name for each in made.problems]
+        made = plan_comparison(path, models, solvers, {}, settings)
+        return [each.name for each in made.variants], [each.name for each in made.instances]
 
     solvers, models = plan(grid=6, dynamism=40)
     assert (len(solvers), models) == (4, ["cost-aware:6 dynamism=40"])
@@ -181,7 +180,7 @@ def test_flags_replace_the_lineup_and_pick_what_fits(root):
         ("time_limt = 3", "line 1: unknown key 'time_limt'; did you mean 'time_limit'?"),
         ('\nrepeats = "many"', "line 2: repeats should be a whole number"),
         ("solvers = []", "line 1: solvers is empty"),
-        ("solvers = [1]", "names in quotes"),
+        ("solvers = [1]", "line 1: solvers should be text in quotes"),
         ('solvers = ["gauss-seidl"]', "did you mean 'gauss-seidel'?"),
         ('models = ["garnett:5"]', "did you mean 'garnet'?"),
         ('models = ["grid:many"]', "size should be a whole number"),
@@ -212,4 +211,27 @@ def test_a_lineup_may_be_saved_as_windows_saves_it(tmp_path):
     odd.write_text(
         'Time-Limit = 3\r\nSolvers = "Auto, Gauss_Seidel"\r\nmodels = "Grid: 5"', "utf-16"
     )
-    assert plan_lineup(plain, None, None, {}, {}) == plan_lineup(odd, None, None, {}, {})
+    assert plan_comparison(plain, None, None, {}, {}) == plan_comparison(odd, None, None, {}, {})
+
+
+def test_a_world_is_asked_for_its_models():
+    class Lazy(bp.MetaModel):
+        name, features = "lazy", ("has_plan",)
+
+        def build(self, world, discount, threads):
+            transitions = [[[1, 0], [0.2, 0.8]], [[0, 1], [0, 1]]]
+            return bp.MDP(transitions, [[0, -world.trials], [1, 0]], discount)
+
+    class Modelled:
+        meta_models = (Lazy(),)
+
+        def __init__(self, trials=0):
+            self.trials = trials
+
+    (model,) = plan_comparison(None, None, None, {}, {"trials": 2}, Modelled).instances
+    assert (model.name, model.source.kind) == ("lazy trials=2", "discounted MDP")
+    assert sorted(model.source.rewards) == [-2, 0, 0, 1]
+    with pytest.raises(bp.InputError, match="no meta-level model"):
+        bp.compare(world="city")
+    with pytest.raises(bp.InputError, match="unknown model 'paper'"):
+        bp.compare(models="paper", world=Modelled)

@@ -9,8 +9,8 @@ import pytest
 from scipy import stats
 
 import bdi_pomdp as bp
-from bdi_pomdp.api.evaluating import plan_experiment
 from bdi_pomdp.common.errors import Note
+from bdi_pomdp.experiments.sweeps.planning import plan_experiment
 
 SMALL = {"ticks": 1500, "trials": 8, "jobs": 1}
 OWN_WORLD = """
@@ -244,3 +244,22 @@ def test_the_example_studies_run(root, kind):
     summary = bp.evaluate(root / f"models/experiments/{kind}.toml", summary=True, **small)
     assert summary.agent.nunique() > 1
     assert summary.effectiveness.notna().all()
+
+
+CROWD = (
+    OWN_WORLD
+    + """
+class Crowd(Road):
+    def __init__(self, agents=1, seed=0): self.length = agents + seed
+"""
+)
+
+
+def test_a_setting_may_share_a_name_with_an_argument(module):
+    module(CROWD)
+    asked = {"world": "own_code:Crowd", "trials": 1, "agents": "bold"}
+    frame = bp.evaluate(**asked, settings={"agents": [7, 9]})
+    assert frame[["agent", "agents", "actions"]].values.tolist() == [["bold", 7, 7], ["bold", 9, 9]]
+    with pytest.warns(Note, match="seed is taken as the run's own.*settings={'seed': VALUE}"):
+        assert list(bp.evaluate(**asked, seed=5, settings={"agents": 2}).actions) == [2]
+    assert list(bp.evaluate(**asked, seed=5, settings={"agents": 2, "seed": 5}).actions) == [7]

@@ -88,7 +88,7 @@ def test_a_run_carries_on_after_a_full_disk(cli, module):
 
 
 def test_what_cannot_be_pickled_runs_on_one_core(monkeypatch):
-    monkeypatch.setattr("bdi_pomdp.experiments.workers._START_SECONDS", 0)
+    monkeypatch.setattr("bdi_pomdp.trials.workers._START_SECONDS", 0)
     lock = threading.Lock()
     with pytest.warns(Note, match="runs on one core"):
         frame = bp.evaluate(agents=[lambda b, i: not lock.locked()], ticks=300, trials=4, jobs=2)
@@ -142,7 +142,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_rows(module, tmp_path):
 
 def test_an_unreachable_scheduler_gets_one_line(cli, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("bdi_pomdp.experiments.workers.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("bdi_pomdp.trials.workers.CONNECT_SECONDS", 0.5)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         done = cli("evaluate", "--scheduler", f"127.0.0.1:{deaf.getsockname()[1]}", "-o", "out")

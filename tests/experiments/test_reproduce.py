@@ -53,7 +53,7 @@ def test_reproduce_draws_every_figure_and_finds_both_verdicts(cli, monkeypatch):
         chosen["compiled"].settings["dynamism"] = [20]
         return chosen
 
-    monkeypatch.setattr("bdi_pomdp.api.reproducing.studies", with_one_table)
+    monkeypatch.setattr("bdi_pomdp.experiments.paper.reproducing.studies", with_one_table)
     done = cli("reproduce", "--quick", "--trials", 6, "-o", "out", "--json")
     verdicts = {claim["says"]: claim["verdict"] for claim in done.json["claims"]}
     assert verdicts["Dynamism matters more than determinism."] == HOLDS

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import bdi_pomdp as bp
-from bdi_pomdp.experiments.sweeps.fingerprints import Fingerprint
 from bdi_pomdp.experiments.sweeps.store import open_store
 from bdi_pomdp.policies.table import Table
+from bdi_pomdp.trials.fingerprints import Fingerprint
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -70,7 +70,7 @@ def test_another_experiment_is_refused(cli, flags, difference):
 def test_someone_elses_files_are_left_alone(cli):
     Path("out").mkdir()
     Path("out/report.html").write_text("mine")
-    assert "already holds another report.html" in cli(*RUN).err
+    assert "already holds a report.html" in cli(*RUN).err
     assert [path.name for path in Path("out").iterdir()] == ["report.html"]
 
 

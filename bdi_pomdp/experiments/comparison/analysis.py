@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-from bdi_pomdp.experiments.comparison.lineup import FAILED, OUTCOMES, SOLVED, TIMED_OUT
+from bdi_pomdp.experiments.comparison.design import FAILED, OUTCOMES, SOLVED, TIMED_OUT
 from bdi_pomdp.trials.statistics import Estimate, paired_difference
 
 SUBSETS = 1000

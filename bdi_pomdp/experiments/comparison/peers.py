@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from bdi_pomdp.models.mdp import MDP
@@ -15,7 +16,7 @@ _NO_CAP = 10**9
 _POLICY_CAP = 1000
 
 # Values, a policy and the iterations.
-Solve = Callable[[], tuple[Any, Any, int]]
+Solve = Callable[[], tuple[ArrayLike, ArrayLike, int]]
 
 
 def _quantecon(model: MDP, method: str, tolerance: float) -> Solve:
@@ -27,7 +28,7 @@ def _quantecon(model: MDP, method: str, tolerance: float) -> Solve:
 
     cap = _POLICY_CAP if method == "policy-iteration" else _NO_CAP
 
-    def solve() -> tuple[Any, Any, int]:
+    def solve() -> tuple[ArrayLike, ArrayLike, int]:
         # Its values are promised to within half of epsilon.
         result = problem.solve(method.replace("-", "_"), epsilon=2 * tolerance, max_iter=cap)
         return result.v, result.sigma, result.num_iter
@@ -52,7 +53,7 @@ def _pymdptoolbox(model: MDP, method: str, tolerance: float) -> Solve:
     else:
         solver = toolbox.PolicyIteration(transitions, rewards, model.discount, max_iter=_POLICY_CAP)
 
-    def solve() -> tuple[Any, Any, int]:
+    def solve() -> tuple[ArrayLike, ArrayLike, int]:
         solver.run()
         return solver.V, solver.policy, solver.iter
 

@@ -1,58 +1,51 @@
 """The report of a solver comparison, and its figures."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import ticker
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from bdi_pomdp.experiments.comparison import wording as text
 from bdi_pomdp.experiments.comparison.analysis import SUBSETS, Contest, contests
 from bdi_pomdp.experiments.comparison.sources import META, PARTIAL
-from bdi_pomdp.reports import style
-from bdi_pomdp.reports.charts import publish
+from bdi_pomdp.experiments.folder import REPORT, Record
+from bdi_pomdp.reports import charts, style
 from bdi_pomdp.reports.pages import write_page
 
 # The convergence figure shows the first so many models; convergence.csv holds them all.
 MAX_PANELS = 24
 
-Looks = Mapping[str, dict[str, Any]]
+Looks = Mapping[str, style.Look]
 
 
-def write_report(
-    folder: Path, runs: pd.DataFrame, traces: pd.DataFrame, record: Mapping[str, Any]
-) -> None:
+def write_report(folder: Path, runs: pd.DataFrame, traces: pd.DataFrame, record: Record) -> None:
     """Write report.html, and each of its figures as files."""
     plan = record["plan"]
-    looks = {each["name"]: style.series_style(place) for place, each in enumerate(plan["solvers"])}
+    names = [each["name"] for each in plan["solvers"]]
+    looks = {name: style.series_style(place) | {"label": name} for place, name in enumerate(names)}
     sections = []
     for contest in contests(runs, plan["time_limit"]):
         figures = {"convergence": convergence(contest, traces, looks)}
         if len(contest.models) > 1:
             figures["solved"] = solved_over_time(contest, looks)
         pictures = {
-            name: publish(figure, folder, f"{contest.kind.lower()} {name}", "").svg
+            name: charts.publish(figure, folder, f"{contest.kind.lower()} {name}", "").svg
             for name, figure in figures.items()
         }
         sections.append(_section(contest, plan["seed"]) | {"pictures": pictures})
-    write_page(
-        folder / "report.html",
-        "comparison.html.j2",
-        title=record["title"],
-        record=record,
-        sections=sections,
-        subsets=SUBSETS,
-        models=_models(plan, runs),
-    )
+    values = {"record": record, "sections": sections, "models": _models(plan, runs)}
+    template = Path(__file__).with_suffix(".html.j2")
+    write_page(folder / REPORT, template, title=record["title"], subsets=SUBSETS, **values)
 
 
-def _section(contest: Contest, seed: int) -> dict[str, Any]:
+def _section(contest: Contest, seed: int) -> dict[str, object]:
     half = (len(contest.models) + 1) // 2
-    section: dict[str, Any] = {
+    section: dict[str, object] = {
         "kind": contest.kind,
         "is_meta": contest.kind == META,
         "is_pomdp": contest.kind == PARTIAL,
@@ -77,7 +70,7 @@ def _section(contest: Contest, seed: int) -> dict[str, Any]:
     return section
 
 
-def _models(plan: Mapping[str, Any], runs: pd.DataFrame) -> text.Table:
+def _models(plan: Record, runs: pd.DataFrame) -> text.TextRows:
     rows = []
     for model in plan["models"]:
         own = runs[runs["model"] == model["name"]]
@@ -106,7 +99,7 @@ def solved_over_time(contest: Contest, looks: Looks) -> Figure:
         axes.set(ylabel="models solved")
         axes.yaxis.set_major_locator(ticker.MaxNLocator(integer=True))
         style.plain_log_labels(axes.xaxis)
-        _add_legend(figure, contest.solvers, looks)
+        charts.legend(figure, figure.axes)
     return figure
 
 
@@ -135,16 +128,16 @@ def convergence(contest: Contest, traces: pd.DataFrame, looks: Looks) -> Figure:
             if not np.isfinite(axes.dataLim.y0):
                 axes.set_ylim(tolerance / 10, tolerance * 10)
             axes.axhline(tolerance, color=style.GREY, linewidth=0.8, linestyle="--")
-            axes.set_title(model if len(model) < 36 or columns == 1 else model[:34] + "…")
+            axes.set_title(charts.short(model, 90 if columns == 1 else 35))
             _label_log_axes(axes, contest.cutoff)
         figure.supylabel("gap between the bounds" if contest.kind == PARTIAL else "estimated error")
         for axes in figure.axes[-columns:]:
             axes.set_xlabel("seconds")
-        _add_legend(figure, contest.solvers, looks)
+        charts.legend(figure, figure.axes)
     return figure
 
 
-def _label_log_axes(axes: Any, cutoff: float) -> None:
+def _label_log_axes(axes: Axes, cutoff: float) -> None:
     """End the time axis on powers of ten, so that even a short one has two labels."""
     low, high = axes.dataLim.intervalx
     low, high = (low, high) if 0 < low <= high < np.inf else (cutoff / 10, cutoff)
@@ -155,14 +148,4 @@ def _label_log_axes(axes: Any, cutoff: float) -> None:
 
 
 def _legend_height(solvers: list[str]) -> float:
-    return 0.2 * -(-len(solvers) // _legend_columns(solvers))
-
-
-def _legend_columns(solvers: list[str]) -> int:
-    return max(1, min(4, 96 // (min(max(map(len, solvers)), 60) + 6)))
-
-
-def _add_legend(figure: Figure, solvers: list[str], looks: Looks) -> None:
-    handles = [Line2D([], [], **looks[name]) for name in solvers]
-    labels = [name if len(name) <= 60 else name[:59] + "…" for name in solvers]
-    figure.legend(handles, labels, loc="outside upper center", ncols=_legend_columns(solvers))
+    return 0.2 * math.ceil(sum(len(charts.short(name)) + 7 for name in solvers) / 70)

@@ -2,8 +2,8 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,15 +16,17 @@ from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.solvers.pomdp.solving import toy_model
-from bdi_pomdp.worlds.meta_model import model_named
-from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
-from bdi_pomdp.worlds.tileworld.world import Tileworld
+from bdi_pomdp.worlds.meta_model import MetaModel, TableOperator
+from bdi_pomdp.worlds.registry import DEFAULT_WORLD, WorldMaker, make_world, world_name
 
 # The kinds of model. Solvers are compared within a kind, since none takes them all.
 DISCOUNTED = "discounted MDP"
 GENERAL = "undiscounted or semi-Markov MDP"
 PARTIAL = "POMDP"
 META = "meta-level model"
+
+# The setting that the number in `cost-aware:12` gives.
+SIZE_SETTING = "grid"
 
 MAX_TRANSITIONS = 200_000_000
 # A transition is held by the generator, by the model and by the checker at once.
@@ -37,10 +39,10 @@ Shuffle = np.random.Generator | None
 class MDPArrays:
     """An MDP's state-action pairs, maximising and without names."""
 
-    states: NDArray[Any]
-    actions: NDArray[Any]
+    states: NDArray[np.integer]
+    actions: NDArray[np.integer]
     rows: sparse.csr_array
-    row: NDArray[Any]
+    row: NDArray[np.integer]
     rewards: Values
     durations: Values | None
     discount: float
@@ -70,7 +72,7 @@ class MDPArrays:
     def small(self) -> MDP:
         return Family("grid", 6, 0, self.discount).build()
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, object]:
         arrays = self.states, self.actions, self.rows, self.row, self.rewards, self.durations
         return {"discount": self.discount, "digest": _digest(*arrays)}
 
@@ -96,7 +98,7 @@ class Family:
     def small(self) -> MDP:
         return Family(self.name, min(self.size, 12), self.seed, self.discount).build()
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, object]:
         given = {} if self.discount is None else {"discount": self.discount}
         return {"family": self.name, "size": self.size, "seed": self.seed, **given}
 
@@ -133,8 +135,6 @@ class POMDPArrays:
 
     @classmethod
     def of(cls, model: POMDP) -> "POMDPArrays":
-        if model.discount == 1:
-            raise InputError("a POMDP needs a discount below 1 to be compared; give it one")
         arrays = model.transitions, model.observations, model.rewards, model.start
         return cls(*arrays, model.discount, model.costs)
 
@@ -152,46 +152,51 @@ class POMDPArrays:
     def small(self) -> POMDP:
         return toy_model()
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, object]:
         arrays = *self.transitions, *self.observations, self.rewards, self.start
         return {"discount": self.discount, "digest": _digest(*arrays)}
 
 
 @dataclass(frozen=True)
-class MetaModel:
-    """A Tileworld model. It has no matrix whose states could be renumbered."""
+class WorldModel:
+    """A world's implicit meta-level model. It has no matrix whose states could be renumbered."""
 
-    name: str
-    settings: TileworldSettings
+    model: MetaModel
+    world: WorldMaker
+    settings: dict[str, object]
+    """All of the world's, as JSON values."""
     discount: float | None = None
 
     kind = META
 
-    def build(self, shuffle: Shuffle = None, threads: int = 1) -> Any:
-        model = model_named(Tileworld, self.name)
-        return model.build(
-            Tileworld(**dict(self.settings)), model.checked_discount(self.discount), threads
+    def build(self, shuffle: Shuffle = None, threads: int = 1) -> TableOperator:
+        world, discount = (
+            make_world(self.world, self.settings),
+            self.discount or self.model.discount,
         )
+        return cast(TableOperator, self.model.build(world, discount, threads))
 
-    def small(self) -> Any:
-        return model_named(Tileworld, self.name).build(Tileworld(grid=3), 0.5, 1)
+    def small(self) -> TableOperator:
+        return replace(self, settings=self.settings | {SIZE_SETTING: 3}, discount=0.5).build()
 
-    def describe(self) -> dict[str, Any]:
-        given = {} if self.discount is None else {"discount": self.discount}
-        return {"model": self.name, **self.settings.model_dump(), **given}
+    def describe(self) -> dict[str, object]:
+        name = world_name(self.world)
+        given = {"world": name != DEFAULT_WORLD and name, "discount": self.discount}
+        return {"model": self.model.name, **self.settings} | {k: v for k, v in given.items() if v}
 
 
-Source = MDPArrays | Family | POMDPArrays | MetaModel
+Source = MDPArrays | Family | POMDPArrays | WorldModel
+Model = MDP | POMDP | TableOperator
 
 
 def _numbering(count: int, shuffle: Shuffle) -> NDArray[np.int64]:
     return np.arange(count) if shuffle is None else shuffle.permutation(count)
 
 
-def _digest(*parts: Any) -> str:
+def _digest(*parts: sparse.csr_array | None) -> str:
+    """The parts may also be dense arrays."""
     digest = hashlib.sha256()
-    for part in parts:
+    for part in (part for part in parts if part is not None):
         for array in (part.indptr, part.indices, part.data) if sparse.issparse(part) else (part,):
-            if array is not None:
-                digest.update(np.ascontiguousarray(array).data)
+            digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:16]

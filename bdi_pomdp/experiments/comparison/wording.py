@@ -7,10 +7,10 @@ import numpy as np
 
 from bdi_pomdp.experiments.comparison import analysis
 from bdi_pomdp.experiments.comparison.analysis import Contest
-from bdi_pomdp.experiments.comparison.lineup import OUTCOMES, SOLVED
+from bdi_pomdp.experiments.comparison.design import OUTCOMES, SOLVED
 from bdi_pomdp.experiments.comparison.sources import META, PARTIAL
 
-Table = tuple[list[str], list[list[str]]]
+TextRows = tuple[list[str], list[list[str]]]
 
 NONE = "–"
 
@@ -70,7 +70,7 @@ def agreement(contest: Contest) -> str:
     )
 
 
-def results(contest: Contest) -> Table:
+def results(contest: Contest) -> TextRows:
     """Time, memory and quality of the median run of each solver on each model."""
     columns: dict[str, Any] = {
         "seconds": lambda run: _rounded(run["seconds"]),
@@ -96,7 +96,7 @@ def results(contest: Contest) -> Table:
     return ["model", "solver", "outcome", *columns], rows
 
 
-def standings(contest: Contest) -> Table:
+def standings(contest: Contest) -> TextRows:
     counts = analysis.count_outcomes(contest.outcomes)
     typical = analysis.typical_seconds(contest.times, contest.cutoff)
     solved = contest.medians[contest.medians["outcome"] == SOLVED].groupby("solver")
@@ -131,7 +131,7 @@ def outcome_test(contest: Contest, seed: int) -> str:
     )
 
 
-def dominance(contest: Contest, size: int, seed: int, by_time: bool) -> Table:
+def dominance(contest: Contest, size: int, seed: int, by_time: bool) -> TextRows:
     shares = analysis.rank_dominance(contest.times, contest.cutoff, size, seed, by_time)
     numbered = list(enumerate(contest.order, 1))
     rows = [
@@ -144,7 +144,7 @@ def dominance(contest: Contest, size: int, seed: int, by_time: bool) -> Table:
     return ["ranks above", *(str(number) for number, _ in numbered)], rows
 
 
-def cutoffs(contest: Contest) -> Table:
+def cutoffs(contest: Contest) -> TextRows:
     """Each solver's rank, and the models it had solved, at shorter cut-offs."""
     fastest = contest.times.min()
     shorter = (contest.cutoff * share for share in (1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3))
@@ -160,7 +160,7 @@ def cutoffs(contest: Contest) -> Table:
     return ["solver", *(f"{limit:g} s" for limit in limits)], rows
 
 
-def repeats(contest: Contest) -> Table:
+def repeats(contest: Contest) -> TextRows:
     """On how many models a solver solved all, some or none of the repeats, and how they varied."""
     runs = contest.runs.assign(solved=contest.runs["outcome"] == SOLVED)
     rows = []
@@ -175,7 +175,7 @@ def repeats(contest: Contest) -> Table:
     return ["solver", "all", "some", "none", "spread of time", "spread of iterations"], rows
 
 
-def tables(contest: Contest) -> Table:
+def tables(contest: Contest) -> TextRows:
     """Each meta-level table, with its paired difference from that of the most accurate run."""
     rows = [
         [
@@ -192,7 +192,7 @@ def tables(contest: Contest) -> Table:
     return ["model", "solver", "table", "states that differ", "effectiveness", "difference"], rows
 
 
-def troubles(contest: Contest) -> Table:
+def troubles(contest: Contest) -> TextRows:
     """Every run that was not solved, with the reason."""
     unsolved = contest.runs[contest.runs["outcome"] != SOLVED]
     groups = unsolved.groupby(["model", "solver", "outcome"], sort=False)["note"]

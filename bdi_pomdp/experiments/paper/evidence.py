@@ -7,8 +7,8 @@ for the number of points (Bonferroni). Otherwise the trials are too few to tell.
 
 import functools
 import operator
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,11 +45,15 @@ class Claim(NamedTuple):
     numbers: str
 
 
-def claim(section: str, says: str, test: str, evidence: Evidence) -> Claim:
-    return Claim(section, says, test, *evidence)
+# For each claim: what it says, how it is tested, and what the test found.
+Tests = Iterator[tuple[str, str, Evidence]]
 
 
-def fact(true: Any, numbers: str) -> Evidence:
+def in_section(section: str, *groups: Tests) -> list[Claim]:
+    return [Claim(section, says, test, *found) for tests in groups for says, test, found in tests]
+
+
+def fact(true: bool, numbers: str) -> Evidence:
     """What is computed exactly."""
     return Evidence(HOLDS if true else FAILS, numbers)
 
@@ -88,7 +92,7 @@ def every(parts: Iterable[Evidence]) -> Evidence:
     return functools.reduce(operator.and_, parts)
 
 
-def _point(scores: Scores, place: Any, name: str) -> str:
+def _point(scores: Scores, place: np.intp, name: str) -> str:
     index = np.unravel_index(place, scores.values.shape[:-1])
     point = estimate(scores.values[index])
     places = 4 if abs(point.mean) < 0.01 else 3

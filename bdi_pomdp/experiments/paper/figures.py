@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,7 +15,7 @@ from bdi_pomdp.trials.statistics import estimate
 
 # An agent keeps its colour from figure to figure.
 _AGENTS = [*FIXED, *FLEXIBLE, "", "compiled"]
-_LOOKS: dict[str, dict[str, Any]] = {
+_LOOKS: dict[str, style.Look] = {
     "compiled": {"linestyle": "none", "marker": "o", "markersize": 3, "zorder": 3},
     # Its curve all but covers that of `paper`.
     "nearer-hole": {"linestyle": ":", "marker": "none"},
@@ -82,10 +81,8 @@ def _agent_curves(
         scores = results["compiled" if agent == "compiled" else "agents"]
         if cost not in scores.axes["planning_cost"]:
             continue
-        curve, series = (
-            scores.at(measure=measure, agent=agent, planning_cost=cost),
-            _AGENTS.index(agent),
-        )
+        curve = scores.at(measure=measure, agent=agent, planning_cost=cost)
+        series = _AGENTS.index(agent)
         if agent == "compiled":
             # It runs at few values, and a line between them would cut the corners.
             means, look = estimate(curve.values), style.series_style(series) | _LOOKS[agent]

@@ -1,16 +1,16 @@
 """The report of `reproduce`: the verdicts, and the paper's figures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from bdi_pomdp.experiments.folder import REPORT
 from bdi_pomdp.experiments.paper import evidence
 from bdi_pomdp.experiments.paper.agent_claims import OURS
 from bdi_pomdp.experiments.paper.evidence import Claim
 from bdi_pomdp.experiments.paper.figures import paper_figures
 from bdi_pomdp.experiments.paper.scores import Results, Scores
-from bdi_pomdp.experiments.sweeps.design import show
-from bdi_pomdp.experiments.sweeps.record import REPORT
 from bdi_pomdp.reports.charts import publish
+from bdi_pomdp.reports.labels import show
 from bdi_pomdp.reports.pages import write_page
 
 
@@ -28,7 +28,7 @@ def write_paper_report(
 ) -> None:
     write_page(
         folder / REPORT,
-        "paper.html.j2",
+        Path(__file__).with_suffix(".html.j2"),
         title="The theory and practice of intention reconsideration, run again",
         finding=tally(claims),
         claims=claims,
@@ -41,17 +41,16 @@ def write_paper_report(
 
 
 def _study_row(name: str, scores: Scores) -> list[str]:
-    axes: Mapping[str, list[object]] = scores.axes
     settings = (
         f"{setting} {show(levels[0])}–{show(levels[-1])} ({len(levels)} values)"
         if len(levels) > 9
         else f"{setting} {', '.join(map(show, levels))}"
-        for setting, levels in axes.items()
+        for setting, levels in scores.axes.items()
         if setting not in ("measure", "agent")
     )
     return [
         name,
-        ", ".join(map(show, axes["agent"])),
+        ", ".join(map(show, scores.axes["agent"])),
         "; ".join(settings),
         f"{scores.values.shape[-1]:,}",
     ]

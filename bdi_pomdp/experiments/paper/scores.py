@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bdi_pomdp.experiments.sweeps.design import Cell, describe
+from bdi_pomdp.experiments.sweeps.design import DesignCell
 from bdi_pomdp.experiments.sweeps.store import Store
+from bdi_pomdp.reports.labels import describe
 
 MEASURES = ("effectiveness", "commitment", "actions")
 
@@ -67,9 +68,9 @@ class Scores:
 Results = Mapping[str, Scores]
 
 
-def read_scores(store: Store, cells: Sequence[Cell], listed: Sequence[str]) -> Scores:
+def read_scores(store: Store, cells: Sequence[DesignCell], listed: Sequence[str]) -> Scores:
     sweep, trials = cells[0].sweep, cells[0].trials
     settings = {name: levels for name, levels in sweep.settings.items() if name in listed}
-    axes = {"measure": list(MEASURES), **settings, "agent": sweep.labels}
+    axes: dict[str, list[Any]] = {"measure": list(MEASURES), **settings, "agent": sweep.labels}
     values = store.read(cells, range(trials), MEASURES)
     return Scores(axes, values.reshape(*map(len, axes.values()), trials))

@@ -1,6 +1,7 @@
 """The paper's sweeps, at the settings of its tables 1 and 2."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 PLANNING_COSTS = [0, 1, 2, 4]
 FIXED = ["bold", "cautious"]
@@ -11,7 +12,7 @@ FLEXIBLE = ["dds", "paper", "nearer-hole"]
 class Study(NamedTuple):
     agents: list[str]
     trials: int
-    settings: dict[str, Any]
+    settings: Mapping[str, object]
     seed_shift: int = 0
 
 
@@ -23,7 +24,7 @@ def studies(quick: bool) -> dict[str, Study]:
     trials = 20 if quick else 50
     calm = {"dynamism": 1, "planning_cost": PLANNING_COSTS}
 
-    def surface(**settings: Any) -> Study:
+    def surface(**settings: object) -> Study:
         # Other seeds than the curves', or their agreement would be no test.
         return Study(FIXED, trials, {"dynamism": 1, "planning_cost": [0, 4], **settings}, 1)
 

@@ -1,10 +1,10 @@
 """The paper's own calculations (section 2.2.1), and the policy that it reports (section 4.2.3)."""
 
 import itertools
-from typing import Any
 
 import numpy as np
 
+from bdi_pomdp.policies.table import Table
 from bdi_pomdp.worlds.tileworld.geometry import route, window_widths
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
@@ -19,13 +19,13 @@ def theoretical_effectiveness(agent: str, dynamism: int, planning_cost: int) -> 
     return min(PAPER.mean_gestation / (dynamism * steps_per_hole), 1)
 
 
-def visibility(accessibility: float, **_: Any) -> float:
+def visibility(accessibility: float, **_: object) -> float:
     """The share of the cells that the agent sees, averaged over where it may stand."""
     sight = min(TileworldSettings.read({"accessibility": accessibility}).sight, PAPER.grid - 1)
     return float(window_widths(PAPER.grid)[:, sight].mean() / PAPER.grid) ** 2
 
 
-def rule_disagreements(table: Any, states: int, seed: int) -> int:
+def rule_disagreements(table: Table, states: int, seed: int) -> int:
     """In how many random states the table departs from: deliberate unless the closest hole is on
     the route. Half of the states have it there, since few would by chance.
     """

@@ -2,27 +2,29 @@
 
 import numbers
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
 
+from bdi_pomdp.agents.simulation import AnyWorld
 from bdi_pomdp.common.arguments import split_names
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.experiments.sweeps.design import Entrant, show
-from bdi_pomdp.experiments.sweeps.fingerprints import Fingerprint
+from bdi_pomdp.experiments.sweeps.design import NamedAgent
 from bdi_pomdp.experiments.sweeps.request import Given, is_file
 from bdi_pomdp.policies.base import Policy, unwrapped
 from bdi_pomdp.policies.loading import read_policy
-from bdi_pomdp.trials.strategies import agent_names
+from bdi_pomdp.reports.labels import show
+from bdi_pomdp.trials.fingerprints import Fingerprint
+from bdi_pomdp.trials.strategies import AgentLike, agent_names
 from bdi_pomdp.worlds.registry import import_object
 
 
-def entrants(given: Given, world: Any) -> list[Entrant]:
+def named_agents(given: Given, world: AnyWorld) -> list[NamedAgent]:
     """The agents of a list, of text with commas, or of a mapping from labels."""
     with given.blame():
-        return _entrants(given.value, given, world)
+        return _named(given.value, given, world)
 
 
-def tuned_entrants(given: Given, world: Any) -> dict[str, list[Entrant]]:
+def tuned_agents(given: Given, world: AnyWorld) -> dict[str, list[NamedAgent]]:
     """Each tuned agent's candidates, from `every:1,2,4` or from {"every:K": [1, 2, 4]}."""
     with given.blame():
         groups = _read_tuning(given.value) if isinstance(given.value, str) else given.value
@@ -35,14 +37,14 @@ def tuned_entrants(given: Given, world: Any) -> dict[str, list[Entrant]]:
                 values = [f"{rule}:{show(v)}" if _is_number(v) else v for v in _listed(values)]
             if not values:
                 raise InputError(f"{label} has nothing to tune; list its candidates")
-            tuned[label] = _entrants(values, given, world)
+            tuned[label] = _named(values, given, world)
         return tuned
 
 
 def _read_tuning(text: str) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     rule = ""
-    for word in _listed(text):
+    for word in split_names(text):
         name, colon, value = word.rpartition(":")
         if not (rule := name if colon else rule):
             raise InputError(
@@ -52,7 +54,7 @@ def _read_tuning(text: str) -> dict[str, list[str]]:
     return groups
 
 
-def _entrants(agents: Any, given: Given, world: Any) -> list[Entrant]:
+def _named(agents: object, given: Given, world: AnyWorld) -> list[NamedAgent]:
     if isinstance(agents, Mapping):
         labelled = {str(label): unwrapped(agent) for label, agent in agents.items()}
     else:
@@ -66,21 +68,24 @@ def _entrants(agents: Any, given: Given, world: Any) -> list[Entrant]:
                 label = f"{name} ({(copies := copies + 1)})"
             labelled[label] = agent
     loaded = {label: _load(agent, given, world) for label, agent in labelled.items()}
-    return [Entrant(label, agent, Fingerprint(agent).digest) for label, agent in loaded.items()]
+    return [
+        NamedAgent(label, cast(AgentLike, agent), Fingerprint(agent).digest)
+        for label, agent in loaded.items()
+    ]
 
 
-def _listed(agents: Any) -> list[Any]:
+def _listed(agents: object) -> Sequence[object]:
     if isinstance(agents, str):
         return split_names(agents)
     is_one = hasattr(agents, "reconsider") or isinstance(unwrapped(agents), Policy)
     return list(agents) if isinstance(agents, Iterable) and not is_one else [agents]
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
-def _label(agent: Any) -> str:
+def _label(agent: object) -> str:
     if isinstance(agent, str | os.PathLike):
         return os.fspath(agent)
     if isinstance(agent, Policy):
@@ -91,7 +96,7 @@ def _label(agent: Any) -> str:
     return text if len(text) <= 60 and " at 0x" not in text else type(agent).__name__
 
 
-def _load(agent: Any, given: Given, world: Any) -> Any:
+def _load(agent: object, given: Given, world: AnyWorld) -> object:
     if isinstance(agent, os.PathLike):
         return read_policy(agent)
     if not isinstance(agent, str):

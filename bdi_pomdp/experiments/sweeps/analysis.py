@@ -4,14 +4,14 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from bdi_pomdp.experiments.sweeps.design import Cell, Experiment, Sweep
+from bdi_pomdp.experiments.sweeps.design import DesignCell, Experiment, Sweep
 from bdi_pomdp.experiments.sweeps.rows import Columns
 from bdi_pomdp.experiments.sweeps.store import Store
+from bdi_pomdp.models.operator import Values
 from bdi_pomdp.trials.anova import Anova, Effect
 from bdi_pomdp.trials.statistics import LEVEL, Estimate, Moments, holm
 
@@ -25,9 +25,9 @@ class Contrast:
     reference: NDArray[np.intp]
     """For each condition, the baseline or else the best agent."""
     difference: Estimate
-    margin: NDArray[np.float64]
+    margin: Values
     """Of intervals that all cover at once (Bonferroni)."""
-    p_value: NDArray[np.float64]
+    p_value: Values
     """Holm's; NaN for the reference itself."""
 
     @property
@@ -40,7 +40,7 @@ class Analysis:
     """One world's results. Arrays are [condition, agent]."""
 
     sweep: Sweep
-    cells: Sequence[Cell]
+    cells: Sequence[DesignCell]
     means: dict[str, Estimate]
     contrast: Contrast
     overall_mean: Estimate
@@ -50,7 +50,7 @@ class Analysis:
     """Their p-values are Holm's."""
 
 
-def analyse(experiment: Experiment, store: Store, cells: Sequence[Cell]) -> list[Analysis]:
+def analyse(experiment: Experiment, store: Store, cells: Sequence[DesignCell]) -> list[Analysis]:
     """Analyse each world. The corrections count every comparison of the whole experiment."""
     groups = [list(group) for _, group in itertools.groupby(cells, lambda cell: cell.sweep.world)]
     analyses = [_analyse_world(experiment, store, group) for group in groups]
@@ -59,7 +59,7 @@ def analyse(experiment: Experiment, store: Store, cells: Sequence[Cell]) -> list
     return analyses
 
 
-def _analyse_world(experiment: Experiment, store: Store, cells: Sequence[Cell]) -> Analysis:
+def _analyse_world(experiment: Experiment, store: Store, cells: Sequence[DesignCell]) -> Analysis:
     sweep = cells[0].sweep
     measures = list(dict.fromkeys([experiment.measure, *store.measures(cells)]))
     moments, overall = Moments(), Moments()
@@ -92,9 +92,7 @@ def _analyse_world(experiment: Experiment, store: Store, cells: Sequence[Cell]) 
     )
 
 
-def _blocks(
-    store: Store, cells: Sequence[Cell], measures: Sequence[str]
-) -> Iterator[NDArray[np.float64]]:
+def _blocks(store: Store, cells: Sequence[DesignCell], measures: Sequence[str]) -> Iterator[Values]:
     """values[measure, condition, agent, trial], some trials at a time."""
     # Each block costs a query a cell, so it is never short.
     size = max(_BLOCK_VALUES // len(cells), 64)
@@ -104,14 +102,14 @@ def _blocks(
         yield values.reshape(len(measures), -1, len(cells[0].sweep.labels), len(trials))
 
 
-def _reference(experiment: Experiment, sweep: Sweep, means: NDArray[Any]) -> NDArray[np.intp]:
+def _reference(experiment: Experiment, sweep: Sweep, means: Values) -> NDArray[np.intp]:
     if experiment.baseline is not None:
         return np.full(len(means), sweep.labels.index(experiment.baseline))
     return experiment.best(means)
 
 
 @np.errstate(invalid="ignore")
-def _from_reference(block: NDArray[Any], reference: NDArray[np.intp]) -> NDArray[np.float64]:
+def _from_reference(block: Values, reference: NDArray[np.intp]) -> Values:
     return block - block[np.arange(len(block)), reference][:, None]
 
 
@@ -134,14 +132,14 @@ def _correct(contrasts: Sequence[Contrast], from_best: bool) -> None:
         each.margin = each.difference.margin(family=family)
 
 
-def summary_rows(experiment: Experiment, analyses: Sequence[Analysis]) -> list[dict[str, Any]]:
+def summary_rows(experiment: Experiment, analyses: Sequence[Analysis]) -> list[dict[str, object]]:
     """A row for each cell: its means with their intervals, and its paired difference."""
     columns = Columns([cell for each in analyses for cell in each.cells])
     measures = dict.fromkeys(name for each in analyses for name in each.means)
     rows = []
     for analysis in analyses:
         contrast, labels = analysis.contrast, analysis.sweep.labels
-        arrays: dict[str, Any] = {}
+        arrays: dict[str, ArrayLike] = {}
         for measure in measures:
             estimate = analysis.means.get(measure, Estimate(np.nan, np.nan, 0))
             arrays |= _with_interval(
@@ -161,7 +159,7 @@ def summary_rows(experiment: Experiment, analyses: Sequence[Analysis]) -> list[d
     return rows
 
 
-def anova_rows(analyses: Sequence[Analysis]) -> list[dict[str, Any]]:
+def anova_rows(analyses: Sequence[Analysis]) -> list[dict[str, object]]:
     return [
         {"world": analysis.sweep.world, **effect._asdict(), "factors": " x ".join(effect.factors)}
         for analysis in analyses
@@ -169,5 +167,5 @@ def anova_rows(analyses: Sequence[Analysis]) -> list[dict[str, Any]]:
     ]
 
 
-def _with_interval(name: str, mean: Any, margin: Any) -> dict[str, Any]:
+def _with_interval(name: str, mean: Values, margin: Values) -> dict[str, Values]:
     return {name: mean, f"{name}_low": mean - margin, f"{name}_high": mean + margin}

@@ -4,28 +4,31 @@ import functools
 import itertools
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bdi_pomdp.agents.protocols import StrategyLike
+from bdi_pomdp.agents.simulation import AnyWorld, Team
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.reports.labels import describe
 from bdi_pomdp.trials.running import MAX_SEED
+from bdi_pomdp.trials.strategies import AgentLike
 
 MAX_CELLS = 200_000
 MAX_ROWS = 200_000_000
 
-Condition = dict[str, Any]
+Condition = dict[str, object]
 
 
 @dataclass(frozen=True)
-class Entrant:
+class NamedAgent:
     """An agent under the name that the results give it."""
 
     label: str
-    agent: Any
+    given: AgentLike
     fingerprint: str
 
 
@@ -35,12 +38,12 @@ class Sweep:
 
     world: str
     fingerprint: str
-    settings: dict[str, list[Any]]
+    settings: dict[str, list[object]]
     """Every setting's values, as JSON values. Conditions are all their combinations, in order."""
-    agents: list[Entrant]
-    build: Callable[[Condition, Any], tuple[Any, Any]]
+    agents: list[NamedAgent]
+    build: Callable[[Condition, AgentLike], tuple[AnyWorld, StrategyLike | Team]]
     """Makes the world for a condition, and an agent's strategy there."""
-    tuned: dict[str, list[Entrant]] = field(default_factory=dict)
+    tuned: dict[str, list[NamedAgent]] = field(default_factory=dict)
     """Agents that are, in each condition, the best of these candidates on the tuning seeds."""
 
     @functools.cached_property
@@ -49,16 +52,16 @@ class Sweep:
         return [dict(zip(self.settings, values, strict=True)) for values in combinations]
 
     @property
-    def swept(self) -> dict[str, list[Any]]:
+    def swept(self) -> dict[str, list[object]]:
         return {name: values for name, values in self.settings.items() if len(values) > 1}
 
     @property
     def labels(self) -> list[str]:
-        return [*(entrant.label for entrant in self.agents), *self.tuned]
+        return [*(each.label for each in self.agents), *self.tuned]
 
     @property
-    def candidates(self) -> list[Entrant]:
-        return [entrant for group in self.tuned.values() for entrant in group]
+    def candidates(self) -> list[NamedAgent]:
+        return [each for group in self.tuned.values() for each in group]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -82,7 +85,7 @@ class Experiment:
         """The measure, turned so that more is better and a missing value is the worst."""
         return np.where(np.isnan(values), -np.inf, -values if self.minimize else values)
 
-    def best(self, means: NDArray[np.float64]) -> Any:
+    def best(self, means: NDArray[np.float64]) -> NDArray[np.intp]:
         """The place of the best mean along the last axis."""
         return self.merit(means).argmax(axis=-1)
 
@@ -101,13 +104,13 @@ class Experiment:
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Cell:
+class DesignCell:
     """One agent in one condition: trials 0 to `trials` − 1 of a seed."""
 
     sweep: Sweep
     condition: Condition
     label: str
-    entrant: Entrant
+    agent: NamedAgent
     """Who runs: for a tuned agent, the chosen candidate."""
     seed: int
     trials: int
@@ -117,13 +120,13 @@ class Cell:
     @property
     def key(self) -> str:
         """All that decides the rows."""
-        sweep, entrant = self.sweep, self.entrant
-        parts = sweep.world, sweep.fingerprint, self.condition, entrant.label, entrant.fingerprint
+        sweep, agent = self.sweep, self.agent
+        parts = sweep.world, sweep.fingerprint, self.condition, agent.label, agent.fingerprint
         return json.dumps([*parts, self.seed], sort_keys=True)
 
     def __str__(self) -> str:
         place = describe({name: self.condition[name] for name in self.sweep.swept})
-        return self.entrant.label + (f" at {place}" if place else "")
+        return self.agent.label + (f" at {place}" if place else "")
 
 
 def check_size(parts: Iterable[tuple[Iterable[int], int, int]]) -> None:
@@ -140,14 +143,3 @@ def check_size(parts: Iterable[tuple[Iterable[int], int, int]]) -> None:
             f"this sweep has {rows:,} trials in all, over the limit of {MAX_ROWS:,}; "
             "ask for fewer trials or values"
         )
-
-
-def show(value: Any) -> str:
-    """A setting's value as one would type it."""
-    if isinstance(value, float):
-        return f"{value:.12g}"
-    return value if isinstance(value, str) else json.dumps(value)
-
-
-def describe(condition: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name.replace('_', ' ')} {show(value)}" for name, value in condition.items())

@@ -5,17 +5,17 @@ import math
 import textwrap
 import warnings
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
 from bdi_pomdp.experiments.sweeps.analysis import Analysis
-from bdi_pomdp.experiments.sweeps.design import Experiment, describe
+from bdi_pomdp.experiments.sweeps.design import Experiment
+from bdi_pomdp.models.operator import Values
 from bdi_pomdp.reports import charts, style
 from bdi_pomdp.reports.charts import short, words
+from bdi_pomdp.reports.labels import describe
 
 MAX_PANELS = 12
 MAX_AGENTS = 16
@@ -89,13 +89,13 @@ class SweepFigures:
         count = len(self._panels)
         return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()
 
-    def _with_first(self, values: NDArray[Any], count: int) -> NDArray[Any]:
+    def _with_first(self, values: Values, count: int) -> Values:
         """Turn values[condition, agent] into [first setting, ..., the rest, agent]."""
         axes = [list(self._swept).index(name) for name in self._ranked[:count]]
         moved = np.moveaxis(values.reshape(self._analysis.sweep.shape), axes, range(count))
         return moved.reshape(*moved.shape[:count], -1, len(self._labels))
 
-    def _draw(self, axes: Axes, panel: int, means: NDArray[Any], margins: NDArray[Any]) -> None:
+    def _draw(self, axes: Axes, panel: int, means: Values, margins: Values) -> None:
         levels = self._swept[self._ranked[0]]
         means, margins = (self._with_first(each, 1)[:, panel] for each in (means, margins))
         for series, agent in enumerate(self._agents):
@@ -107,7 +107,7 @@ class SweepFigures:
     def _title(self, panel: int) -> str:
         return textwrap.fill(short(self._panels[panel], 120), 30)
 
-    def _curves(self, means: NDArray[Any], margins: NDArray[Any], label: str) -> Figure:
+    def _curves(self, means: Values, margins: Values, label: str) -> Figure:
         shown = self._shown_panels(MAX_PANELS)
         columns = charts.columns_for(len(shown))
         height = 3.6 if len(shown) == 1 else 0.9 + 2.1 * math.ceil(len(shown) / columns)
@@ -137,7 +137,7 @@ class SweepFigures:
             charts.legend(figure, grid)
         return figure
 
-    def _heat_maps(self, means: NDArray[Any]) -> Figure:
+    def _heat_maps(self, means: Values) -> Figure:
         across, up = self._ranked[:2]
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             values = np.nanmean(

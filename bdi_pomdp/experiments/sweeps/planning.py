@@ -3,46 +3,64 @@
 import hashlib
 import itertools
 import json
+import os
 import typing
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pydantic.fields import FieldInfo
 
+from bdi_pomdp.agents.protocols import StrategyLike
+from bdi_pomdp.agents.simulation import AnyWorld, Team
 from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import InputError, Note, unknown
-from bdi_pomdp.experiments.sweeps.agents import entrants, tuned_entrants
-from bdi_pomdp.experiments.sweeps.design import (
-    Condition,
-    Entrant,
-    Experiment,
-    Sweep,
-    check_size,
-    show,
-)
-from bdi_pomdp.experiments.sweeps.fingerprints import Fingerprint
-from bdi_pomdp.experiments.sweeps.request import Given, WorldRequest, is_file
+from bdi_pomdp.common.files import PathLike
+from bdi_pomdp.experiments.sweeps.agents import named_agents, tuned_agents
+from bdi_pomdp.experiments.sweeps.design import Condition, Experiment, Sweep, check_size
+from bdi_pomdp.experiments.sweeps.request import Given, WorldRequest, gather, is_file
 from bdi_pomdp.policies.base import Policy
+from bdi_pomdp.reports.labels import show
+from bdi_pomdp.trials.fingerprints import Fingerprint
 from bdi_pomdp.trials.running import MAX_SEED
-from bdi_pomdp.trials.strategies import check_agent, follow_policy, strategy_for
+from bdi_pomdp.trials.strategies import (
+    AgentLike,
+    OtherSettings,
+    check_agent,
+    follow_policy,
+    strategy_for,
+)
 from bdi_pomdp.worlds.registry import make_world, settings_class, world_name
 
 DEFAULT_AGENTS = ("bold", "cautious")
 DEFAULT_TRIALS = 50
 
 
-def design(options: Mapping[str, Given], requests: Sequence[WorldRequest]) -> Experiment:
+def plan_experiment(
+    file: PathLike | None,
+    world: object,
+    arguments: Mapping[str, object],
+    settings: Mapping[str, object] | None,
+    keywords: Mapping[str, object] | None = None,
+) -> Experiment:
+    """The experiment that a file and `evaluate`'s own `arguments` ask for.
+
+    `keywords` are Python's bare ones. The command line has merged its flags into `settings`.
+    """
+    if not isinstance(file, str | os.PathLike | None):
+        raise InputError(
+            f"experiment should be a TOML file, not {file!r:.80}; try agents= or world="
+        )
+    options, requests = gather(file, world, arguments, settings, keywords)
     trials = _whole(options, "trials", DEFAULT_TRIALS)
     tuning_trials = _whole(options, "tuning_trials", trials)
     seed = _whole(options, "seed", 0, 0, MAX_SEED)
 
-    drafts = [_Draft(request) for request in requests]
-    check_size(part for draft in drafts for part in draft.sizes(trials, tuning_trials))
-    sweeps = [draft.sweep() for draft in drafts]
+    planners = [_SweepPlanner(request) for request in requests]
+    check_size(part for planner in planners for part in planner.sizes(trials, tuning_trials))
+    sweeps = [planner.sweep() for planner in planners]
 
     if baseline := options.get("baseline"):
         with baseline.blame():
@@ -74,24 +92,24 @@ def _title(sweeps: Sequence[Sweep]) -> str:
     return f"{agents} in {', '.join(sweep.world for sweep in sweeps)}"
 
 
-class _Draft:
+class _SweepPlanner:
     """A world's request with its lists read, so that its size is known before it is expanded."""
 
     def __init__(self, request: WorldRequest) -> None:
         self._request, self._model = request, settings_class(request.world)
-        self._given: dict[str, Sequence[Any]] = {}
+        self._given: dict[str, Sequence[object]] = {}
         for name, given in request.settings.items():
             with given.blame():
                 self._given[name] = _levels(name, given, self._model.model_fields[name])
         # Conditions follow the order of the world's settings, however they were given.
         self._given = {n: self._given[n] for n in self._model.model_fields if n in self._given}
         world = self._world({name: levels[0] for name, levels in self._given.items()})
-        line_up = request.line_up
-        self._tuned = tuned_entrants(line_up.get("tune", Given({})), world)
-        self._agents = entrants(line_up.get("agents", Given(DEFAULT_AGENTS)), world)
+        options = request.agent_options
+        self._tuned = tuned_agents(options.get("tune", Given({})), world)
+        self._agents = named_agents(options.get("agents", Given(DEFAULT_AGENTS)), world)
         self._agents = [each for each in self._agents if each.label not in self._tuned]
         if not (self._agents or self._tuned):
-            with line_up["agents"].blame():
+            with options["agents"].blame():
                 raise InputError("agents is empty; name at least one, such as bold")
 
     def sizes(self, trials: int, tuning_trials: int) -> list[tuple[Iterable[int], int, int]]:
@@ -106,7 +124,7 @@ class _Draft:
             self._check(dict(zip(self._given, values, strict=True)))
         first = {name: levels[0] for name, levels in self._given.items()}
         settings = {name: [value] for name, value in self._recorded(first).items()}
-        self._originals: dict[str, dict[str, Any]] = {}
+        self._originals: dict[str, dict[str, object]] = {}
         for name, levels in self._given.items():
             settings[name] = [self._recorded(first | {name: level})[name] for level in levels]
             shown = [show(value) for value in settings[name]]
@@ -119,7 +137,7 @@ class _Draft:
         name = world_name(self._request.world)
         return Sweep(name, fingerprint, settings, self._agents, self._build, self._tuned)
 
-    def _world(self, settings: Mapping[str, Any]) -> Any:
+    def _world(self, settings: Mapping[str, object]) -> AnyWorld:
         with self._request.blame_setting():
             try:
                 return make_world(self._request.world, settings)
@@ -129,35 +147,32 @@ class _Draft:
                 name = world_name(self._request.world)
                 raise InputError(f"cannot make {name}: {type(error).__name__}: {error}") from error
 
-    def _check(self, settings: Mapping[str, Any]) -> None:
+    def _check(self, settings: Mapping[str, object]) -> None:
         world = self._world(settings)
         candidates = [each for group in self._tuned.values() for each in group]
         for key, group in (("agents", self._agents), ("tune", candidates)):
-            with self._request.line_up.get(key, Given(None)).blame():
-                for entrant in group:
-                    self._check_agent(entrant, world)
+            with self._request.agent_options.get(key, Given(None)).blame():
+                for each in group:
+                    if isinstance(each.given, Policy):
+                        follow_policy(each.given, world, each.label)
+                    else:
+                        check_agent(each.given, world)
 
-    @staticmethod
-    def _check_agent(entrant: Entrant, world: Any) -> None:
-        if isinstance(entrant.agent, Policy):
-            follow_policy(entrant.agent, world, entrant.label)
-        else:
-            check_agent(entrant.agent, world)
-
-    def _recorded(self, settings: Mapping[str, Any]) -> Condition:
+    def _recorded(self, settings: Mapping[str, object]) -> Condition:
         values = self._model.read(settings).model_dump(warnings=False)
         return json.loads(json.dumps(values, default=_as_json))
 
-    def _build(self, condition: Condition, agent: Any) -> tuple[Any, Any]:
+    def _build(
+        self, condition: Condition, agent: AgentLike
+    ) -> tuple[AnyWorld, StrategyLike | Team]:
         originals = self._originals.items()
         world = self._world({name: levels[show(condition[name])] for name, levels in originals})
-        with warnings.catch_warnings():
-            # `_check` has said that the policy was made for other settings.
-            warnings.filterwarnings("ignore", "the policy was made for", Note)
+        # `_check` has given that note already.
+        with warnings.catch_warnings(action="ignore", category=OtherSettings):
             return world, strategy_for(agent, world)
 
 
-def _levels(name: str, given: Given, field: FieldInfo) -> Sequence[Any]:
+def _levels(name: str, given: Given, field: FieldInfo) -> Sequence[object]:
     """The values that a setting sweeps. A list that is itself one value is not a sweep."""
     value = given.value
     value = value.tolist() if hasattr(value, "tolist") else value
@@ -181,14 +196,14 @@ def _levels(name: str, given: Given, field: FieldInfo) -> Sequence[Any]:
     return [value] if holds_many and not nested else levels
 
 
-def _as_json(value: Any) -> Any:
+def _as_json(value: object) -> object:
     if hasattr(value, "tolist"):
         return value.tolist()
     text = str(getattr(value, "__name__", value))
     return type(value).__name__ if " at 0x" in text else text
 
 
-def _content(value: Any) -> Any:
+def _content(value: object) -> object:
     """What a setting stands for beyond its recorded value: a file's bytes, or an object."""
     if isinstance(value, str | Path) and is_file(value):
         with Path(value).open("rb") as file:

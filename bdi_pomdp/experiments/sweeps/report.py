@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from bdi_pomdp.common.version import software
+from bdi_pomdp.experiments.folder import REPORT
 from bdi_pomdp.experiments.sweeps import wording
 from bdi_pomdp.experiments.sweeps.analysis import Analysis
-from bdi_pomdp.experiments.sweeps.design import Experiment, show
+from bdi_pomdp.experiments.sweeps.design import Experiment
 from bdi_pomdp.experiments.sweeps.figures import SweepFigures
-from bdi_pomdp.experiments.sweeps.record import REPORT, record_of
 from bdi_pomdp.experiments.sweeps.wording import TextTable
 from bdi_pomdp.reports.charts import Picture, publish
+from bdi_pomdp.reports.labels import show
 from bdi_pomdp.reports.pages import write_page
 
 MAX_ROWS = 2000
@@ -31,12 +33,12 @@ def write_report(folder: Path, experiment: Experiment, analyses: Sequence[Analys
     sections = [_section(folder, experiment, analysis) for analysis in analyses]
     write_page(
         folder / REPORT,
-        "sweep.html.j2",
+        Path(__file__).with_suffix(".html.j2"),
         title=experiment.title,
         finding=wording.finding(experiment, analyses),
         experiment=experiment,
         sections=sections,
-        versions=record_of(experiment)["versions"],
+        versions=software(),
         most_rows=MAX_ROWS,
     )
     return [name for section in sections for picture in section.pictures for name in picture.files]

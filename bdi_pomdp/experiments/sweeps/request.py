@@ -1,138 +1,143 @@
 """What a user asked of `evaluate`, gathered from an experiment file and from arguments."""
 
-from collections.abc import Callable, Iterator, Mapping
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.common.files import PathLike
+from bdi_pomdp.common.settings import merged_settings
 from bdi_pomdp.formats.toml import TomlTable, plain_key, read_toml
-from bdi_pomdp.worlds.registry import settings_class, world_class, world_name
+from bdi_pomdp.worlds.registry import (
+    DEFAULT_WORLD,
+    WorldMaker,
+    settings_class,
+    world_class,
+    world_name,
+)
 
 # The keys that hold for the whole experiment, and those that each world may have of its own.
-OPTIONS: dict[str, Any] = {
-    "title": str,
-    "trials": int,
-    "seed": int,
-    "measure": str,
+OPTIONS = {
+    **dict.fromkeys(("title", "measure", "baseline"), str),
+    **dict.fromkeys(("trials", "seed", "tuning_trials"), int),
     "minimize": bool,
-    "baseline": str,
-    "tuning_trials": int,
 }
-LINE_UP: dict[str, Any] = {"agents": (list, str, dict), "tune": (str, dict)}
+AGENT_OPTIONS = {"agents": list | str | dict, "tune": str | dict}
+_NOT_AMBIGUOUS = "known", "keywords", "settings"
+
+# Unlike `Path.is_file`, it does not raise on text that is too long for a path.
+is_file = os.path.isfile
+
+_NO_TABLE = TomlTable("", [], {})
+_WorldTables = list[tuple[WorldMaker, TomlTable]]
 
 
 @dataclass(frozen=True)
 class Given:
-    """A value, and where it came from."""
+    """A user's value, and the table and key that hold it if it comes from a file."""
 
     value: Any
-    blame: Callable[[], AbstractContextManager[Any]] = nullcontext
-    """Adds the file and line to an `InputError`."""
-    folder: Path | None = None
+    table: TomlTable | None = None
+    key: str | None = None
+
+    def blame(self) -> AbstractContextManager[None]:
+        """Adds the file and line to an `InputError`."""
+        return nullcontext() if self.table is None else self.table.blame(self.key)
 
     def locate(self, name: Any) -> Any:
         """A file that an experiment file names is looked for beside that one first."""
-        if self.folder is not None and isinstance(name, str) and is_file(self.folder / name):
-            return str(self.folder / name)
-        return name
+        beside = self.table and isinstance(name, str) and str(self.table.folder / name)
+        return beside if beside and is_file(beside) else name
 
 
 @dataclass(frozen=True)
 class WorldRequest:
-    world: Any
-    line_up: dict[str, Given]
+    world: WorldMaker
+    agent_options: dict[str, Given]
     settings: dict[str, Given]
 
     @contextmanager
     def blame_setting(self) -> Iterator[None]:
-        """Add the place of the setting that an `InputError` names first."""
+        """Add the place of the setting that an `InputError` is about."""
         try:
             yield
         except InputError as error:
-            named = [word for word in str(error).split() if word in self.settings]
-            with self.settings[named[0]].blame() if named else nullcontext():
+            with self.settings.get(error.setting or "", Given(None)).blame():
                 raise
 
 
-def is_file(path: PathLike) -> bool:
-    try:
-        return Path(path).is_file()
-    except (OSError, ValueError):
-        return False
-
-
 def gather(
-    file: PathLike | None, world: Any, options: Mapping[str, Any], settings: Mapping[str, Any]
+    file: PathLike | None,
+    world: object,
+    arguments: Mapping[str, object],
+    settings: Mapping[str, object] | None,
+    keywords: Mapping[str, object] | None,
 ) -> tuple[dict[str, Given], list[WorldRequest]]:
     """The options and each world's request. Arguments that are not None replace the file's."""
-    top = TomlTable("", [], {}) if file is None else read_toml(file)
+    top = _NO_TABLE if file is None else read_toml(file)
     if file is not None and not top.entries:
         raise top.error(None, 'it is empty; write keys such as agents = ["bold", "cautious"]')
-    folder = None if file is None else Path(file).parent
-    passed = {name: Given(value) for name, value in options.items() if value is not None}
+    passed = {name: Given(value) for name, value in arguments.items() if value is not None}
     named = _worlds(top)
     parts = named if world is None else _chosen(world, named)
 
-    # A world that --world leaves out still makes its settings known.
-    known = {
-        name: None for each, _ in [*named, *parts] for name in settings_class(each).model_fields
-    }
-    top.allow([*known, *OPTIONS, *LINE_UP, "world"])
-    usable = {name: None for each, _ in parts for name in settings_class(each).model_fields}
-    for name in settings.keys() - usable.keys():
-        raise InputError(unknown("setting", name, [*usable, *OPTIONS, *LINE_UP]))
+    # A world of the file that is not chosen still makes its settings known.
+    top.allow([*_setting_names([*named, *parts]), *OPTIONS, *AGENT_OPTIONS, "world"])
+    usable = _setting_names(parts)
+    if keywords is not None:
+        typed = {k: v for k, v in arguments.items() if v is not False and k not in _NOT_AMBIGUOUS}
+        settings = merged_settings(usable, keywords, settings, **typed)
+    settings = settings or {}
+    for name in settings.keys() - usable:
+        raise InputError(unknown("setting", name, [*usable, *OPTIONS, *AGENT_OPTIONS]))
 
     requests = []
     for each, table in parts:
-        own = dict.fromkeys(settings_class(each).model_fields)
-        table.allow([*own, *LINE_UP, "name"])
-        # At the top of the file, `seed` and its like are the experiment's.
-        shared = {name: None for name in own if name not in OPTIONS}
-        given = _read(top, shared, folder) | _read(table, own, folder)
+        own = settings_class(each).model_fields
+        table.allow([*own, *AGENT_OPTIONS, "name"])
+        # `agents` is the experiment's anywhere, and `seed` and its like at the top of the file.
+        local = {name: object for name in own if name not in AGENT_OPTIONS}
+        given = _read(top, {k: object for k in local if k not in OPTIONS}) | _read(table, local)
         given |= {name: Given(value) for name, value in settings.items() if name in own}
-        line_up = _read(top, LINE_UP, folder) | _read(table, LINE_UP, folder)
-        line_up |= {name: value for name, value in passed.items() if name in LINE_UP}
-        requests.append(WorldRequest(each, line_up, given))
-    return _read(top, OPTIONS, folder) | passed, requests
+        agent_options = _read(top, AGENT_OPTIONS) | _read(table, AGENT_OPTIONS) | passed
+        requests.append(WorldRequest(each, agent_options, given))
+    return _read(top, OPTIONS) | passed, requests
 
 
-def _read(table: TomlTable, kinds: Mapping[str, Any], folder: Path | None) -> dict[str, Given]:
-    found = {}
-    for name, kind in kinds.items():
-        if (key := plain_key(name)) in table.entries:
-            value = table.entries[key] if kind is None else table.get(key, kind)
-            found[name] = Given(value, partial(table.blame, key), folder)
-    return found
+def _setting_names(parts: _WorldTables) -> list[str]:
+    return list({name: None for each, _ in parts for name in settings_class(each).model_fields})
 
 
-def _worlds(top: TomlTable) -> list[tuple[Any, TomlTable]]:
+def _read(table: TomlTable, kinds: Mapping[str, object]) -> dict[str, Given]:
+    keys = {name: key for name in kinds if (key := plain_key(name)) in table.entries}
+    return {name: Given(table.get(key, kinds[name]), table, key) for name, key in keys.items()}
+
+
+def _worlds(top: TomlTable) -> _WorldTables:
     """Each world's class, and its own table."""
-    names, empty = top.get("world", (str, list, dict), "tileworld"), TomlTable("", [], {})
+    names = top.get("world", str | list | dict, DEFAULT_WORLD)
     names = [names] if isinstance(names, str) else names
     if isinstance(names, list) and all(isinstance(name, str) for name in names):
         with top.blame("world"):
-            return _distinct([(_checked(name), empty) for name in names])
-    parts: list[tuple[Any, TomlTable]] = []
+            return _distinct([(_checked(name), _NO_TABLE) for name in names])
+    parts: _WorldTables = []
     for table in top.tables("world"):
         if (name := table.get("name", str)) is None:
-            raise table.error(None, 'this world needs a name, such as name = "tileworld"')
+            raise table.error(None, f'this world needs a name, such as name = "{DEFAULT_WORLD}"')
         with table.blame("name"):
             parts = _distinct([*parts, (_checked(name), table)])
     return parts
 
 
-def _chosen(world: Any, named: list[tuple[Any, TomlTable]]) -> list[tuple[Any, TomlTable]]:
+def _chosen(world: object, named: _WorldTables) -> _WorldTables:
     tables = {world_name(each): table for each, table in named}
     worlds = map(world_class, world if isinstance(world, list | tuple) else [world])
-    empty = TomlTable("", [], {})
-    return _distinct([(each, tables.get(world_name(each), empty)) for each in worlds])
+    return _distinct([(each, tables.get(world_name(each), _NO_TABLE)) for each in worlds])
 
 
-def _checked(name: str) -> Any:
+def _checked(name: str) -> WorldMaker:
     # A file must not be able to call just any function with arguments of its choosing.
     found = world_class(name)
     if not (isinstance(found, type) and hasattr(found, "reset") and hasattr(found, "planner")):
@@ -140,7 +145,7 @@ def _checked(name: str) -> Any:
     return found
 
 
-def _distinct(parts: list[tuple[Any, TomlTable]]) -> list[tuple[Any, TomlTable]]:
+def _distinct(parts: _WorldTables) -> _WorldTables:
     names = [world_name(world) for world, _ in parts]
     if not names:
         raise InputError("world is an empty list; name at least one")

@@ -1,18 +1,16 @@
 """Stored trials as a table with one row a trial: in a CSV file, or in a DataFrame."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bdi_pomdp.common.csv_cells import as_text
 from bdi_pomdp.common.files import atomic_write
 from bdi_pomdp.common.memory import require_memory
-from bdi_pomdp.experiments.sweeps.design import Cell, show
+from bdi_pomdp.experiments.folder import csv_line
+from bdi_pomdp.experiments.sweeps.design import DesignCell, Experiment
 from bdi_pomdp.experiments.sweeps.store import Store
 
 if TYPE_CHECKING:
@@ -24,17 +22,17 @@ _FRACTIONS = ("effectiveness", "commitment")
 class Columns:
     """The columns that say which cell a row is from: the agent, the world and the settings."""
 
-    def __init__(self, cells: Sequence[Cell]) -> None:
+    def __init__(self, cells: Sequence[DesignCell]) -> None:
         sweeps = list({cell.sweep.world: cell.sweep for cell in cells}.values())
         self._settings = list(dict.fromkeys(name for sweep in sweeps for name in sweep.settings))
         self._own = ["agent"]
-        self._own += ["chosen"] * any(cell.label != cell.entrant.label for cell in cells)
+        self._own += ["chosen"] * any(cell.label != cell.agent.label for cell in cells)
         self._own += ["world"] * (len(sweeps) > 1)
         taken = {*self._own, "trial"}
         self.names = self._own + ["setting_" * (name in taken) + name for name in self._settings]
 
-    def of(self, cell: Cell) -> list[Any]:
-        own = {"agent": cell.label, "chosen": cell.entrant.label, "world": cell.sweep.world}
+    def of(self, cell: DesignCell) -> list[object]:
+        own = {"agent": cell.label, "chosen": cell.agent.label, "world": cell.sweep.world}
         return [*(own[name] for name in self._own), *map(cell.condition.get, self._settings)]
 
     def measure_name(self, measure: str) -> str:
@@ -42,35 +40,27 @@ class Columns:
         return "measured_" * (measure in [*self.names, "trial"]) + measure
 
 
-def write_trials(path: Path, store: Store, cells: Sequence[Cell]) -> None:
+def write_trials(path: Path, store: Store, cells: Sequence[DesignCell]) -> None:
     """Write every stored trial of the cells, a chunk at a time."""
     columns, measures = Columns(cells), store.measures(cells)
     with atomic_write(path) as file:
-        file.write(_line([*columns.names, "trial", *map(columns.measure_name, measures)]))
+        file.write(csv_line([*columns.names, "trial", *map(columns.measure_name, measures)]))
         for cell in cells:
-            start = _line([*columns.of(cell), ""]).decode().removesuffix("\n")
+            start = csv_line([*columns.of(cell), ""]).decode().removesuffix("\n")
             for trials, values in store.chunks(cell, range(cell.trials), measures):
                 fields = map(_numbers, measures, values)
                 rows = map(",".join, zip(map(str, trials), *fields, strict=True))
                 file.write((start + f"\n{start}".join(rows) + "\n").encode())
 
 
-def write_table(path: Path, rows: Sequence[dict[str, Any]]) -> None:
-    """Write rows that have the same keys."""
-    with atomic_write(path) as file:
-        file.write(_line(rows[0]))
-        file.writelines(_line(row.values()) for row in rows)
+def check_frame_fits(experiment: Experiment) -> None:
+    columns = 6 + max(len(sweep.settings) for sweep in experiment.sweeps)
+    advice = "pass summary=True, with output= to keep the trials in a file"
+    rows = experiment.rows
+    require_memory(16 * rows * columns, f"a DataFrame of {rows:,} trials", advice)
 
 
-def check_frame_fits(rows: int, columns: int) -> None:
-    require_memory(
-        16 * rows * columns,
-        f"a DataFrame of {rows:,} trials",
-        "pass summary=True, with output= to keep the trials in a file",
-    )
-
-
-def trials_frame(store: Store, cells: Sequence[Cell]) -> "DataFrame":
+def trials_frame(store: Store, cells: Sequence[DesignCell]) -> "DataFrame":
     """What `write_trials` writes, for cells that are finished."""
     import pandas
 
@@ -97,16 +87,3 @@ def _numbers(measure: str, values: NDArray[np.float64]) -> list[str]:
         texts[whole] = list(map(str, distinct[whole].astype(np.int64).tolist()))
     texts[np.isnan(distinct)] = ""
     return texts[places].tolist()
-
-
-def _line(cells: Iterable[Any]) -> bytes:
-    text = io.StringIO()
-    # The default line end makes the writer quote both \r and \n.
-    csv.writer(text).writerow(map(_field, cells))
-    return (text.getvalue().removesuffix("\r\n") + "\n").encode(errors="replace")
-
-
-def _field(cell: Any) -> Any:
-    if isinstance(cell, float) and np.isnan(cell):
-        return None
-    return as_text(show(cell) if isinstance(cell, list | dict) else cell)

@@ -1,7 +1,7 @@
 """Run whatever trials of an experiment the store still lacks."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,21 +10,22 @@ import numpy as np
 
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.common.progress import ShowProgress, or_silence
-from bdi_pomdp.experiments.sweeps.design import Cell, Experiment
+from bdi_pomdp.experiments.sweeps.batches import Batch, job_for
+from bdi_pomdp.experiments.sweeps.design import DesignCell, Experiment
 from bdi_pomdp.experiments.sweeps.store import MAX_CHUNK, Store
-from bdi_pomdp.experiments.sweeps.tasks import Outcome
-from bdi_pomdp.experiments.workers import Launch, Workers
-from bdi_pomdp.trials.running import TrialError, trial_seeds
+from bdi_pomdp.trials.running import trial_seeds
 from bdi_pomdp.trials.statistics import Moments
+from bdi_pomdp.trials.workers import Job, Workers
 
 
 class _Work(NamedTuple):
-    cell: Cell
-    launch: Launch
+    cell: DesignCell
+    job: Job[Batch]
+    submit: Callable[[range, float], Future[Batch]]
     trials: range
 
 
-class Runner:
+class SweepRunner:
     """Hands out trials in short tasks. A row depends on its cell and seed alone, so neither the
     tasks' sizes nor their order can change it.
     """
@@ -32,21 +33,20 @@ class Runner:
     def __init__(
         self, experiment: Experiment, store: Store, workers: Workers, progress: ShowProgress | None
     ) -> None:
-        self._experiment, self._store, self._workers = experiment, store, workers
+        self._experiment, self.store, self._workers = experiment, store, workers
         self._progress = or_silence(progress)
         self._rows = experiment.rows
         self._trial_seconds: dict[tuple[str, str], float] = {}
-        self.tuning_cells: list[Cell] = []
-        self.cells: list[Cell] = []
+        self.tuning_cells: list[DesignCell] = []
+        self.cells: list[DesignCell] = []
         """By sweep, then condition, then agent."""
         self.reused = self.ran = 0
 
     def run(self) -> None:
         experiment = self._experiment
+        tuning_seeds = experiment.tuning_seed, experiment.tuning_trials
         self.tuning_cells = [
-            Cell(
-                sweep, condition, each.label, each, experiment.tuning_seed, experiment.tuning_trials
-            )
+            DesignCell(sweep, condition, each.label, each, *tuning_seeds)
             for sweep in experiment.sweeps
             for condition in sweep.conditions
             for each in sweep.candidates
@@ -55,97 +55,92 @@ class Runner:
         tuning = iter(self.tuning_cells)
         for sweep in experiment.sweeps:
             for condition in sweep.conditions:
+                place, seeds = (sweep, condition), (experiment.seed, experiment.trials)
                 self.cells += [
-                    Cell(sweep, condition, each.label, each, experiment.seed, experiment.trials)
-                    for each in sweep.agents
+                    DesignCell(*place, each.label, each, *seeds) for each in sweep.agents
                 ]
                 for label, group in sweep.tuned.items():
                     self.cells.append(self._tuned(label, [next(tuning) for _ in group]))
         self._fill(self.cells)
 
-    def _tuned(self, label: str, candidates: Sequence[Cell]) -> Cell:
+    def _tuned(self, label: str, candidates: Sequence[DesignCell]) -> DesignCell:
         """The best candidate's cell on the reporting seeds. The first wins a tie."""
         experiment, means = self._experiment, np.array([*map(self._mean, candidates)])
-        best = experiment.best(means)
+        best = int(experiment.best(means))
         seed, trials = experiment.seed, experiment.trials
         return replace(
             candidates[best], label=label, seed=seed, trials=trials, tuning_mean=means[best]
         )
 
-    def _mean(self, cell: Cell) -> float:
+    def _mean(self, cell: DesignCell) -> float:
         moments = Moments()
         for start in range(0, cell.trials, MAX_CHUNK):
             trials = range(start, min(start + MAX_CHUNK, cell.trials))
-            moments.add(self._store.read([cell], trials, [self._experiment.measure]).ravel())
+            moments.add(self.store.read([cell], trials, [self._experiment.measure]).ravel())
         return moments.estimate().mean
 
-    def _fill(self, cells: Sequence[Cell]) -> None:
+    def _fill(self, cells: Sequence[DesignCell]) -> None:
         # Two cells share a key where a tuned agent turns out to be one that also runs by name.
-        gaps = [(cell, self._store.missing(cell)) for cell in {c.key: c for c in cells}.values()]
+        gaps = [(cell, self.store.missing(cell)) for cell in {c.key: c for c in cells}.values()]
         self.reused += sum(cell.trials for cell in cells)
         self.reused -= sum(len(gap) for _, missing in gaps for gap in missing)
-        self._store.commit()
+        self.store.commit()
         waiting = deque(entry for entry in gaps if entry[1])
         ready: deque[_Work] = deque()
-        running: dict[Future[Outcome], _Work] = {}
+        running: dict[Future[Batch], _Work] = {}
         failure: InputError | None = None
 
         while running or ((waiting or ready) and not failure):
             idle = len(running) < 2 * self._workers.count() and not failure
             if idle and ready:
-                work = self._cut(ready)
+                work = self._next_task(ready)
                 seeds = trial_seeds(work.cell.seed, work.trials.start, work.trials.stop)
-                running[work.launch(seeds, 2 * self._workers.task_seconds)] = work
+                running[work.submit(seeds, 2 * self._workers.task_seconds)] = work
             elif idle and waiting:
                 cell, missing = waiting.popleft()
                 self._progress((self.reused + self.ran) / self._rows, str(cell))
-                launch = self._workers.prepare(cell)
-                ready.extend(_Work(cell, launch, gap) for gap in missing)
+                submit = self._workers.prepare(job := job_for(cell))
+                ready.extend(_Work(cell, job, submit, gap) for gap in missing)
             elif not wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
-                self._store.commit()
+                self.store.commit()
             for future in [each for each in running if each.done()]:
                 failure = self._collect(running.pop(future), future, ready) or failure
-        self._store.commit()
+        self.store.commit()
         if failure:
             raise failure
-        self._check_measure(self._store.measures(cells) if cells else [self._experiment.measure])
+        self._check_measure(self.store.measures(cells) if cells else [self._experiment.measure])
 
-    def _cut(self, ready: deque[_Work]) -> _Work:
+    def _next_task(self, ready: deque[_Work]) -> _Work:
         """Take a task's worth off the queue, judged by the same agent's last task."""
         work = ready.popleft()
-        guess = self._trial_seconds.get((work.cell.sweep.world, work.cell.entrant.label), np.inf)
+        guess = self._trial_seconds.get((work.cell.sweep.world, work.cell.agent.label), np.inf)
         size = int(min(max(self._workers.task_seconds / guess, 1), MAX_CHUNK))
         if len(work.trials) > size:
             ready.appendleft(work._replace(trials=work.trials[size:]))
         return work._replace(trials=work.trials[:size])
 
     def _collect(
-        self, work: _Work, future: Future[Outcome], ready: deque[_Work]
+        self, work: _Work, future: Future[Batch], ready: deque[_Work]
     ) -> InputError | None:
         """Store what a task finished, queue what it did not, and return its failure, if any."""
         cell = work.cell
         try:
-            outcome = future.result()
-        except Exception as error:
-            reason = str(error).strip().partition("\n")[0].partition(". ")[0]
-            lost = InputError(
-                f"a worker failed while running {cell} ({type(error).__name__}: {reason})"
-            )
-            lost.__cause__ = error
-            return lost
-        if outcome.trials:
-            self._store.add(cell, work.trials.start, outcome.measures)
-            pace = max(outcome.seconds / outcome.trials, 1e-9)
-            self._trial_seconds[cell.sweep.world, cell.entrant.label] = pace
-            self.ran += outcome.trials
+            batch = self._workers.result(work.job, future)
+        except InputError as error:
+            return error
+        if batch.trials:
+            self.store.add(cell, work.trials.start, batch.measures)
+            pace = max(batch.seconds / batch.trials, 1e-9)
+            self._trial_seconds[cell.sweep.world, cell.agent.label] = pace
+            self.ran += batch.trials
             self._progress((self.reused + self.ran) / self._rows, str(cell))
-            if self.ran == outcome.trials and len(self._experiment.sweeps) == 1:
-                self._check_measure(list(outcome.measures))
-        if outcome.failure:
-            failure = TrialError(f"{cell}: {outcome.failure}")
-            failure.__cause__ = outcome.failure.__cause__
+            if self.ran == batch.trials and len(self._experiment.sweeps) == 1:
+                self._check_measure(list(batch.measures))
+        if batch.failure:
+            failure = batch.failure.within(cell)
+            failure.__cause__ = batch.failure.__cause__
             return failure
-        if rest := work.trials[outcome.trials :]:
+        if rest := work.trials[batch.trials :]:
             ready.appendleft(work._replace(trials=rest))
         return None
 

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bdi_pomdp.agents.capabilities import Measures
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.experiments.sweeps.design import Cell
-from bdi_pomdp.trials.running import Measures
+from bdi_pomdp.experiments.folder import FORMAT, check_format
+from bdi_pomdp.experiments.sweeps.design import DesignCell
 
-FORMAT = 1
 MAX_CHUNK = 8192
 _SECONDS_BETWEEN_COMMITS = 0.25
 _SCHEMA = f"""
@@ -38,10 +38,10 @@ class Store:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._database = connection
-        self._ids: dict[Cell, int] = {}
+        self._ids: dict[DesignCell, int] = {}
         self._committed = time.monotonic()
 
-    def add(self, cell: Cell, start: int, measures: Measures) -> None:
+    def add(self, cell: DesignCell, start: int, measures: Measures) -> None:
         """Keep at most `MAX_CHUNK` consecutive trials."""
         table = np.column_stack(list(measures.values())).astype("<f8")
         row = self._id(cell), start, start + len(table), json.dumps(list(measures)), table.tobytes()
@@ -53,7 +53,7 @@ class Store:
         self._database.commit()
         self._committed = time.monotonic()
 
-    def missing(self, cell: Cell) -> list[range]:
+    def missing(self, cell: DesignCell) -> list[range]:
         """The cell's trials that are still to run."""
         gaps, reached = [], 0
         for start, stop in self._chunks("start, stop", cell, range(cell.trials)):
@@ -62,7 +62,7 @@ class Store:
             reached = stop
         return gaps + [range(reached, cell.trials)] * (reached < cell.trials)
 
-    def measures(self, cells: Sequence[Cell]) -> list[str]:
+    def measures(self, cells: Sequence[DesignCell]) -> list[str]:
         """The names of the measures, in the order in which they first appear."""
         lists = dict.fromkeys(
             names
@@ -72,7 +72,7 @@ class Store:
         return list(dict.fromkeys(name for names in lists for name in json.loads(names)))
 
     def chunks(
-        self, cell: Cell, trials: range, measures: Sequence[str]
+        self, cell: DesignCell, trials: range, measures: Sequence[str]
     ) -> Iterator[tuple[range, NDArray[np.float64]]]:
         """Those of the trials that are stored, in order, with their values[measure, trial]."""
         for start, stop, names, data in self._chunks("start, stop, measures, data", cell, trials):
@@ -87,7 +87,7 @@ class Store:
             yield kept, values
 
     def read(
-        self, cells: Sequence[Cell], trials: range, measures: Sequence[str]
+        self, cells: Sequence[DesignCell], trials: range, measures: Sequence[str]
     ) -> NDArray[np.float64]:
         """values[measure, cell, trial], with NaN for what is not stored."""
         values = np.full((len(measures), len(cells), len(trials)), np.nan)
@@ -108,18 +108,18 @@ class Store:
         row = self._database.execute("SELECT json FROM notes WHERE name = ?", [name]).fetchone()
         return default if row is None else json.loads(row[0])
 
-    def set_note(self, name: str, value: Any) -> None:
+    def set_note(self, name: str, value: object) -> None:
         self._database.execute("REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))
         self.commit()
 
-    def _id(self, cell: Cell) -> int:
+    def _id(self, cell: DesignCell) -> int:
         if cell not in self._ids:
             key, run = [cell.key], self._database.execute
             run("INSERT OR IGNORE INTO cells (key) VALUES (?)", key)
             self._ids[cell] = run("SELECT id FROM cells WHERE key = ?", key).fetchone()[0]
         return self._ids[cell]
 
-    def _chunks(self, columns: str, cell: Cell, trials: range) -> sqlite3.Cursor:
+    def _chunks(self, columns: str, cell: DesignCell, trials: range) -> sqlite3.Cursor:
         # No chunk is longer than MAX_CHUNK, which lets the index skip the earlier ones.
         return self._database.execute(
             f"SELECT {columns} FROM chunks WHERE cell = ? AND start > ? AND start < ? AND stop > ? "
@@ -132,11 +132,15 @@ class Store:
 def open_store(path: Path | None) -> Iterator[Store]:
     """Open or create a store, and keep other processes out. With None, it is a temporary one."""
     try:
+        if path is not None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot create the folder of {path}: {error.strerror}") from error
+    try:
         with closing(sqlite3.connect(path or "", timeout=0)) as connection:
             connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")
             version = connection.execute("PRAGMA user_version").fetchone()[0]
-            if version > FORMAT:
-                raise InputError(f"{path} has the newer format {version}; upgrade bdi-pomdp")
+            check_format(path, version)
             if version == 0:
                 connection.executescript(_SCHEMA)
             try:

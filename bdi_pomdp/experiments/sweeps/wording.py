@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bdi_pomdp.experiments.sweeps.analysis import Analysis, Contrast
-from bdi_pomdp.experiments.sweeps.design import Experiment, describe, show
+from bdi_pomdp.experiments.sweeps.design import Experiment
+from bdi_pomdp.reports.labels import describe, show
 
 
 class TextTable(NamedTuple):
@@ -83,7 +84,7 @@ def results_table(experiment: Experiment, analysis: Analysis) -> TextTable:
     compared = [f"vs {experiment.baseline or 'best'}", "p"] * (len(sweep.labels) > 1)
     rows = []
     for index, cell in zip(np.ndindex(*margins.shape), analysis.cells, strict=True):
-        chosen = f" = {cell.entrant.label}" * (cell.label != cell.entrant.label)
+        chosen = f" = {cell.agent.label}" * (cell.label != cell.agent.label)
         rows.append(
             [
                 *(show(cell.condition[name]) for name in sweep.swept),
@@ -121,7 +122,7 @@ def tuning_table(experiment: Experiment, analysis: Analysis) -> TextTable:
     rows = [
         [
             *(show(cell.condition[name]) for name in swept),
-            *(cell.label, cell.entrant.label, number(cell.tuning_mean, places)),
+            *(cell.label, cell.agent.label, number(cell.tuning_mean, places)),
             with_margin(mean, margin, places),
         ]
         for cell, mean, margin in scores

@@ -12,22 +12,24 @@ from threadpoolctl import threadpool_limits
 
 from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.compiler.solving import TIE_MARGIN
+from bdi_pomdp.experiments.comparison.design import Configuration
 from bdi_pomdp.experiments.comparison.isolation import Task
-from bdi_pomdp.experiments.comparison.lineup import Entrant
-from bdi_pomdp.experiments.comparison.peers import PEER_SOLVERS, PEERS
-from bdi_pomdp.experiments.comparison.sources import Family, MetaModel, Source
+from bdi_pomdp.experiments.comparison.peers import PEER_SOLVERS, PEERS, Solve
+from bdi_pomdp.experiments.comparison.sources import Family, Model, Source, WorldModel
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.solvers.mdp.iterations import solve_discounted
 from bdi_pomdp.solvers.mdp.solving import solve_mdp
-from bdi_pomdp.solvers.pomdp.solving import RELAXATIONS, solve_pomdp
+from bdi_pomdp.solvers.pomdp.solving import solve_pomdp
+from bdi_pomdp.solvers.table import RELAXATIONS
+from bdi_pomdp.worlds.meta_model import TableOperator
 
 # A trace keeps a point only if it comes this much later than the last.
 _TRACE_SPACING = 1.05
 _WARM_UP_SECONDS = 0.05
 
 
-class Answer(NamedTuple):
+class SolverOutput(NamedTuple):
     """What a solver claims. `values` is a POMDP's lower and upper bound; a peer claims no bound."""
 
     values: Any
@@ -42,69 +44,69 @@ class Answer(NamedTuple):
     """Whether a POMDP's policy is promised to earn the lower bound."""
 
 
-def task_for(source: Source, model: Any, entrant: Entrant, seconds: float, seed: int) -> Task:
+def task_for(
+    source: Source, model: Model, config: Configuration, seconds: float, seed: int
+) -> Task:
     return Task(
-        partial(warm_up, source, entrant),
-        partial(_prepare, source, model, entrant, seconds, seed),
+        partial(warm_up, source, config),
+        partial(_prepare, source, model, config, seconds, seed),
     )
 
 
-def warm_up(source: Source, entrant: Entrant) -> None:
+def warm_up(source: Source, config: Configuration) -> None:
     """Load the solver's kernels by solving a small model. If that fails, so may the real run."""
     # A peer has no time limit, so it gets a model without the ties on which it might cycle.
-    small = Family("garnet", 12, 0, 0.5) if entrant.solver in PEER_SOLVERS else source
+    small = Family("garnet", 12, 0, 0.5) if config.solver in PEER_SOLVERS else source
     with suppress(Exception):
-        _prepare(source, small.small(), entrant, _WARM_UP_SECONDS, 0)()
+        _prepare(source, small.small(), config, _WARM_UP_SECONDS, 0)()
 
 
 def _prepare(
-    source: Source, model: Any, entrant: Entrant, seconds: float, seed: int
-) -> Callable[[], Answer]:
-    threadpool_limits(entrant.threads)
-    if entrant.solver in PEER_SOLVERS:
-        peer, _, method = entrant.solver.partition(":")
-        return partial(_solve_by_peer, PEERS[peer].prepare(model, method, entrant.tolerance))
+    source: Source, model: Model, config: Configuration, seconds: float, seed: int
+) -> Callable[[], SolverOutput]:
+    threadpool_limits(config.threads)
+    if isinstance(model, MDP) and config.solver in PEER_SOLVERS:
+        peer, _, method = config.solver.partition(":")
+        return partial(_solve_by_peer, PEERS[peer].prepare(model, method, config.tolerance))
     if isinstance(model, POMDP):
-        return partial(_solve_pomdp, model, entrant, seconds, seed)
-    if isinstance(source, MetaModel):
-        model = source.build(threads=entrant.threads)
-    return partial(_solve_mdp, model, entrant, seconds)
+        return partial(_solve_pomdp, model, config, seconds, seed)
+    if isinstance(source, WorldModel):
+        model = source.build(threads=config.threads)
+    return partial(_solve_mdp, model, config, seconds)
 
 
-def _solve_by_peer(solve: Callable[[], tuple[Any, Any, int]]) -> Answer:
+def _solve_by_peer(solve: Solve) -> SolverOutput:
     values, policy, iterations = solve()
-    return Answer(np.asarray(values, float), np.asarray(policy), int(iterations))
+    return SolverOutput(np.asarray(values, float), np.asarray(policy), int(iterations))
 
 
-def _solve_mdp(model: Any, entrant: Entrant, seconds: float) -> Answer:
+def _solve_mdp(model: MDP | TableOperator, config: Configuration, seconds: float) -> SolverOutput:
     trace = _Trace()
     limits: dict[str, Any] = {"time_limit": seconds, "progress": trace}
     if isinstance(model, MDP):
-        found = solve_mdp(
-            model, entrant.solver, entrant.tolerance, threads=entrant.threads, **limits
-        )
+        found = solve_mdp(model, config.solver, config.tolerance, threads=config.threads, **limits)
     else:
-        margin = TIE_MARGIN * entrant.tolerance
+        margin = TIE_MARGIN * config.tolerance
         found = solve_discounted(
-            model, entrant.solver, entrant.tolerance, tie_margin=margin, **limits
+            model, config.solver, config.tolerance, tie_margin=margin, **limits
         )
     claims = found.iterations, found.converged, found.error_bound, found.stopped or ""
-    return Answer(found.values, found.policy, *claims, trace.ending(found.error_bound))
+    return SolverOutput(found.values, found.policy, *claims, trace.ending(found.error_bound))
 
 
-def _solve_pomdp(model: POMDP, entrant: Entrant, seconds: float, seed: int) -> Answer:
+def _solve_pomdp(model: POMDP, config: Configuration, seconds: float, seed: int) -> SolverOutput:
     trace = _Trace()
     found = solve_pomdp(
         model,
-        entrant.solver,
-        entrant.tolerance,
+        config.solver,
+        config.tolerance,
         time_limit=seconds,
         progress=trace,
-        threads=entrant.threads,
+        threads=config.threads,
         seed=seed,
     )
     claims = found.iterations, found.converged, found.error_bound, found.stopped or ""
-    answer = Answer(
+    answer = SolverOutput(
         (found.lower, found.upper), found.policy, *claims, trace.ending(found.error_bound)
     )
     return answer._replace(earns_lower=found.solver not in RELAXATIONS)

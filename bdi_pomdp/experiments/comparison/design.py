@@ -1,9 +1,9 @@
-"""A comparison's plan: which solvers face which models, under which caps."""
+"""What a comparison is: which solvers face which models, under which caps."""
 
 from collections import Counter
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -12,20 +12,19 @@ from bdi_pomdp.common.errors import InputError, missing_extra, unknown
 from bdi_pomdp.common.settings import Settings
 from bdi_pomdp.experiments.comparison.peers import PEER_SOLVERS, PEERS
 from bdi_pomdp.experiments.comparison.sources import DISCOUNTED, GENERAL, META, PARTIAL, Source
-from bdi_pomdp.solvers.pomdp.solving import DEFAULT_TOLERANCE as DEFAULT_GAP
-from bdi_pomdp.solvers.pomdp.solving import SOLVERS as POMDP_SOLVERS
-from bdi_pomdp.solvers.table import MDP_SOLVERS, MDP_TOLERANCE, OPERATOR_SOLVERS
+from bdi_pomdp.solvers import table
 from bdi_pomdp.trials.running import MAX_SEED
 
 OUTCOMES = SOLVED, FAILED, TIMED_OUT = "solved", "failed", "timed out"
 
+# The solvers that take each kind of model.
 SOLVERS: dict[str, tuple[str, ...]] = {
-    DISCOUNTED: (*MDP_SOLVERS, *PEER_SOLVERS),
-    GENERAL: tuple(MDP_SOLVERS),
-    PARTIAL: tuple(POMDP_SOLVERS),
-    META: OPERATOR_SOLVERS,
+    DISCOUNTED: (*table.MDP_SOLVERS, *PEER_SOLVERS),
+    GENERAL: tuple(table.MDP_SOLVERS),
+    PARTIAL: tuple(table.POMDP_SOLVERS),
+    META: tuple(table.OPERATOR_SOLVERS),
 }
-TOLERANCES = dict.fromkeys(SOLVERS, MDP_TOLERANCE) | {PARTIAL: DEFAULT_GAP}
+TOLERANCES = dict.fromkeys(SOLVERS, table.MDP_TOLERANCE) | {PARTIAL: table.POMDP_TOLERANCE}
 
 MAX_RUNS = 100_000
 MAX_SOLVERS = 32
@@ -56,8 +55,8 @@ class Variant(Settings):
         return self.solver in SOLVERS[kind]
 
 
-class Entrant(NamedTuple):
-    """A variant as it meets one problem."""
+class Configuration(NamedTuple):
+    """A variant with the tolerance and threads that it gets on one model."""
 
     name: str
     solver: str
@@ -65,13 +64,16 @@ class Entrant(NamedTuple):
     threads: int
 
 
-class Problem(NamedTuple):
+class Instance(NamedTuple):
+    """A model to solve, under the name that the results give it."""
+
     name: str
     source: Source
     tolerance: float | None = None
+    from_world: bool = False
 
 
-def read_variant(solver: str, **options: Any) -> Variant:
+def read_variant(solver: str, **options: object) -> Variant:
     """A variant of one of our solvers or of an installed peer's, named after it by default."""
     plain = plain_name(solver)
     known = list(dict.fromkeys(name for names in SOLVERS.values() for name in names))
@@ -85,14 +87,14 @@ def read_variant(solver: str, **options: Any) -> Variant:
 
 
 @dataclass(frozen=True)
-class Lineup:
+class Comparison:
     title: str
     variants: tuple[Variant, ...]
-    problems: tuple[Problem, ...]
+    instances: tuple[Instance, ...]
     conditions: Conditions
 
     def __post_init__(self) -> None:
-        for what, named in (("solver", self.variants), ("model", self.problems)):
+        for what, named in (("solver", self.variants), ("model", self.instances)):
             if not named:
                 raise InputError(f"there is no {what} to compare; give at least one")
             name, count = Counter(each.name for each in named).most_common(1)[0]
@@ -100,44 +102,39 @@ class Lineup:
                 raise InputError(f"two {what}s are named {name!r}; drop one, or name it otherwise")
         if len(self.variants) > MAX_SOLVERS:
             raise InputError(f"{len(self.variants)} solvers are over the limit of {MAX_SOLVERS}")
-        for problem in self.problems:
-            if not self.entrants(problem):
-                kind = problem.source.kind
+        for instance in self.instances:
+            if not self.configurations(instance):
+                kind = instance.source.kind
                 raise InputError(
-                    f"none of the solvers takes the {kind} {problem.name}; "
+                    f"none of the solvers takes the {kind} {instance.name}; "
                     f"add one of {', '.join(SOLVERS[kind])}"
                 )
         for variant in self.variants:
-            if not any(variant.takes(problem.source.kind) for problem in self.problems):
+            if not any(variant.takes(instance.source.kind) for instance in self.instances):
                 kind = next(kind for kind in SOLVERS if variant.takes(kind))
                 raise InputError(
                     f"{variant.name} takes none of the models; drop it, or add a {kind}"
                 )
-        if (runs := sum(map(self.runs, self.problems))) > MAX_RUNS:
+        if (runs := sum(map(self.runs, self.instances))) > MAX_RUNS:
             raise InputError(f"{runs:,} runs are over the limit of {MAX_RUNS:,}; ask for fewer")
 
-    def entrants(self, problem: Problem) -> list[Entrant]:
-        kind, conditions = problem.source.kind, self.conditions
-        tolerance = problem.tolerance or conditions.tolerance or TOLERANCES[kind]
+    def configurations(self, instance: Instance) -> list[Configuration]:
+        kind, threads = instance.source.kind, self.conditions.threads
+        tolerance = instance.tolerance or self.conditions.tolerance or TOLERANCES[kind]
         return [
-            Entrant(
-                variant.name,
-                variant.solver,
-                variant.tolerance or tolerance,
-                variant.threads or conditions.threads,
-            )
-            for variant in self.variants
-            if variant.takes(kind)
+            Configuration(v.name, v.solver, v.tolerance or tolerance, v.threads or threads)
+            for v in self.variants
+            if v.takes(kind)
         ]
 
-    def runs(self, problem: Problem) -> int:
-        return len(self.entrants(problem)) * self.conditions.repeats
+    def runs(self, instance: Instance) -> int:
+        return len(self.configurations(instance)) * self.conditions.repeats
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, object]:
         """All that decides the results, as JSON."""
         models = [
             {"name": name, "kind": source.kind, "tolerance": tolerance, **source.describe()}
-            for name, source, tolerance in self.problems
+            for name, source, tolerance, _ in self.instances
         ]
         solvers = [variant.model_dump() for variant in self.variants]
         return {**self.conditions.model_dump(), "solvers": solvers, "models": models}

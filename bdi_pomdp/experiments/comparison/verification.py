@@ -6,13 +6,14 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.compiler.solving import TIE_MARGIN
-from bdi_pomdp.experiments.comparison.entrants import Answer
+from bdi_pomdp.experiments.comparison.design import FAILED, SOLVED, TIMED_OUT, Conditions
 from bdi_pomdp.experiments.comparison.isolation import Attempt
-from bdi_pomdp.experiments.comparison.lineup import FAILED, SOLVED, TIMED_OUT, Conditions
-from bdi_pomdp.experiments.comparison.sources import MetaModel, POMDPArrays, Source
+from bdi_pomdp.experiments.comparison.solving import SolverOutput
+from bdi_pomdp.experiments.comparison.sources import POMDPArrays, Source, WorldModel
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.policies.base import META_ACTIONS
 from bdi_pomdp.policies.table import Table
@@ -21,7 +22,8 @@ from bdi_pomdp.solvers.mdp.iterations import solve_discounted
 from bdi_pomdp.solvers.mdp.solving import solve_mdp
 from bdi_pomdp.trials.running import run_trials, trial_seeds
 from bdi_pomdp.trials.statistics import estimate, paired_difference
-from bdi_pomdp.worlds.tileworld.world import Tileworld
+from bdi_pomdp.worlds.meta_model import TableOperator
+from bdi_pomdp.worlds.registry import make_world
 
 Row = dict[str, Any]
 
@@ -31,19 +33,19 @@ COLUMNS = (
     *("lower", "upper", "simulated", "margin", "table", "differing"),
     *("difference", "difference_margin", "note"),
 )
-# A simulation condemns a POMDP's bounds only if it is this many standard errors outside them.
+# A POMDP's bounds count as wrong only if a simulation is this many standard errors outside them.
 STANDARD_ERRORS = 5
 WRONG = "wrong answer: "
 
 
-def judge_for(source: Source, conditions: Conditions) -> "Judge":
-    if isinstance(source, MetaModel):
-        return MetaJudge(source, conditions)
-    return (POMDPJudge if isinstance(source, POMDPArrays) else MDPJudge)(source, conditions)
+def verifier_for(source: Source, conditions: Conditions) -> "Verifier":
+    if isinstance(source, WorldModel):
+        return MetaVerifier(source, conditions)
+    return (POMDPVerifier if isinstance(source, POMDPArrays) else MDPVerifier)(source, conditions)
 
 
-class Judge(ABC):
-    """For the runs on one problem."""
+class Verifier(ABC):
+    """For the runs on one instance."""
 
     def __init__(self, source: Any, conditions: Conditions) -> None:
         self.source, self.conditions = source, conditions
@@ -76,15 +78,15 @@ class Judge(ABC):
         return row
 
     @abstractmethod
-    def check(self, model: Any, answer: Answer, claim: float, row: Row) -> str:
+    def check(self, model: Any, answer: SolverOutput, claim: float, row: Row) -> str:
         """Put the answer's quality in the row. Returns what is wrong with it, if anything."""
 
     def conclude(self, rows: list[Row]) -> None:  # noqa: B027
         """Add what can be told only from all the runs together."""
 
 
-class MDPJudge(Judge):
-    def check(self, model: Any, answer: Answer, claim: float, row: Row) -> str:
+class MDPVerifier(Verifier):
+    def check(self, model: Any, answer: SolverOutput, claim: float, row: Row) -> str:
         if np.isnan(answer.values).any():
             return "some values are not numbers"
         if not answer.converged:
@@ -99,10 +101,10 @@ class MDPJudge(Judge):
         return f"values off by {found.value_error:.2g}, policy loses {found.policy_loss:.2g}"
 
 
-class POMDPJudge(Judge):
+class POMDPVerifier(Verifier):
     """The policy must earn what its bounds say, and no two runs' bounds may exclude each other."""
 
-    def check(self, model: Any, answer: Answer, claim: float, row: Row) -> str:
+    def check(self, model: Any, answer: SolverOutput, claim: float, row: Row) -> str:
         trials, (lower, upper) = self.conditions.trials, answer.values
         earned = estimate(model.simulate(answer.policy, trials=trials, seed=self.conditions.seed))
         sign = -1 if self.source.costs else 1
@@ -128,16 +130,16 @@ class POMDPJudge(Judge):
                     row.update(outcome=FAILED, note=WRONG + fault)
 
 
-class MetaJudge(Judge):
+class MetaVerifier(Verifier):
     """Holds values to a far tighter solution, and runs each distinct table in the simulator."""
 
-    def __init__(self, source: MetaModel, conditions: Conditions) -> None:
+    def __init__(self, source: WorldModel, conditions: Conditions) -> None:
         super().__init__(source, conditions)
         self._truth: Values | None = None
         self._slack = self._aimed = math.inf
-        self._tables: dict[str, tuple[Any, Values]] = {}
+        self._tables: dict[str, tuple[NDArray[np.uint8], Values]] = {}
 
-    def check(self, model: Any, answer: Answer, claim: float, row: Row) -> str:
+    def check(self, model: Any, answer: SolverOutput, claim: float, row: Row) -> str:
         if not np.isfinite(answer.values).all():
             return "some values are not numbers"
         truth = self._truth_within(model, answer.values, row["tolerance"] / 100)
@@ -171,7 +173,7 @@ class MetaJudge(Judge):
             row["difference"] = float(difference.mean)
             row["difference_margin"] = float(difference.margin(family=len(self._tables) - 1))
 
-    def _truth_within(self, model: Any, start: Values, aim: float) -> Values:
+    def _truth_within(self, model: TableOperator, start: Values, aim: float) -> Values:
         """Values that a backup here proves to be within `_slack`, whichever solver found them."""
         if self._truth is None or aim < self._aimed:
             start = start.copy() if self._truth is None else self._truth
@@ -182,9 +184,9 @@ class MetaJudge(Judge):
         return self._truth
 
     def _simulate(self, table: Table) -> Values:
-        world = Tileworld(**dict(self.source.settings))
+        world = make_world(self.source.world, self.source.settings)
         seeds = trial_seeds(self.conditions.seed, 0, self.conditions.trials)
-        return run_trials(world, world.meta_models[0].follow(table, world), seeds)["effectiveness"]
+        return run_trials(world, self.source.model.follow(table, world), seeds)["effectiveness"]
 
 
 def _distance(first: Values, second: Values, step: int = 2**22) -> float:

@@ -1,4 +1,4 @@
-"""Carry out a line-up. The runs are forked from one fresh process, which also checks the answers.
+"""Run solvers on models. The runs are forked from one fresh process, which also checks the answers.
 
 That process starts as `python -c`, so the caller's script is not imported again, and neither its
 threads nor its memory are inherited. It reads its orders from standard input and writes a line of
@@ -16,33 +16,37 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
 
+import cloudpickle
 import numpy as np
 import psutil
 
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.experiments.comparison.entrants import task_for, warm_up
+from bdi_pomdp.experiments.comparison.design import Comparison, Instance
 from bdi_pomdp.experiments.comparison.isolation import Caps, attempt, die_with_parent
-from bdi_pomdp.experiments.comparison.judging import Row, judge_for
-from bdi_pomdp.experiments.comparison.lineup import Lineup, Problem
+from bdi_pomdp.experiments.comparison.solving import task_for, warm_up
+from bdi_pomdp.experiments.comparison.verification import Row, Verifier, verifier_for
 
 _THREAD_SETTINGS = ("NUMBA", "OMP", "OPENBLAS", "MKL")
 
 
-def carry_out(
-    lineup: Lineup, problems: Sequence[Problem]
+def run_instances(
+    comparison: Comparison, instances: Sequence[Instance]
 ) -> Generator[str | list[Row], None, None]:
-    """Yield a few words as each run starts, and each problem's rows when they are complete.
+    """Yield a few words as each run starts, and each instance's rows when they are complete.
 
     Closing the generator, as an exception in the caller's `with closing(...)` does, ends every
     process. They also end by themselves if the caller is killed.
     """
-    threads = max(entrant.threads for each in problems for entrant in lineup.entrants(each))
+    if not instances:
+        return
+    threads = max(
+        config.threads for each in instances for config in comparison.configurations(each)
+    )
     environment = {
         **os.environ,
         **{f"{library}_NUM_THREADS": str(threads) for library in _THREAD_SETTINGS},
-        "PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path))),
+        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
     }
     with (
         tempfile.TemporaryFile() as log,
@@ -53,39 +57,39 @@ def carry_out(
             stderr=log,
             env=environment,
             start_new_session=True,
-        ) as bench,
+        ) as runner,
     ):
-        assert bench.stdin and bench.stdout
+        assert runner.stdin and runner.stdout
         try:
-            with suppress(BrokenPipeError), bench.stdin:
-                pickle.dump((lineup, problems, os.getpid()), bench.stdin)
-            for line in bench.stdout:
+            with suppress(BrokenPipeError), runner.stdin:
+                cloudpickle.dump((comparison, instances, os.getpid()), runner.stdin)
+            for line in runner.stdout:
                 if isinstance(message := json.loads(line), dict):
                     raise InputError(message["error"])
                 yield message
-            if bench.wait():
+            if runner.wait():
                 log.seek(0)
                 said = log.read().decode(errors="replace").strip().rpartition("\n")[2]
                 raise InputError(
-                    f"the comparison's process ended with status {bench.returncode}: "
+                    f"the comparison's process ended with status {runner.returncode}: "
                     f"{said or 'it was killed, perhaps for lack of memory'}"
                 )
         finally:
-            _end(bench)
+            _end(runner)
 
 
-def _end(bench: subprocess.Popen[bytes]) -> None:
+def _end(runner: subprocess.Popen[bytes]) -> None:
     family = []
-    if bench.poll() is None:
+    if runner.poll() is None:
         with suppress(psutil.Error):
-            # Held still, it cannot start a run between the listing and the kill.
-            (process := psutil.Process(bench.pid)).suspend()
+            # Once suspended, it cannot start a run between the listing and the kill.
+            (process := psutil.Process(runner.pid)).suspend()
             family = process.children(recursive=True)
     for member in family:
         with suppress(psutil.Error):
             member.kill()
-    bench.kill()
-    bench.wait()
+    runner.kill()
+    runner.wait()
 
 
 def serve() -> None:
@@ -94,61 +98,69 @@ def serve() -> None:
     channel = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     warnings.simplefilter("ignore")
-    lineup, problems, caller = pickle.load(sys.stdin.buffer)
-    bench = _Bench(lineup, psutil.Process(caller))
+    comparison, instances, caller = pickle.load(sys.stdin.buffer)
+    server = _Server(comparison, psutil.Process(caller))
 
-    def send(message: Any) -> None:
+    def send(message: object) -> None:
         print(json.dumps(message), file=channel, flush=True)
 
-    for problem in problems:
+    for instance in instances:
         try:
-            send(bench.contest(problem, send))
+            send(server.rows(instance, send))
         except (InputError, MemoryError) as error:
-            send({"error": f"{problem.name}: {str(error) or 'out of memory'}"})
+            send({"error": f"{instance.name}: {str(error) or 'out of memory'}"})
             return
 
 
-class _Bench:
-    def __init__(self, lineup: Lineup, caller: psutil.Process) -> None:
-        self._lineup, self._caller = lineup, caller
+class _Server:
+    def __init__(self, comparison: Comparison, caller: psutil.Process) -> None:
+        self._lineup, self._caller = comparison, caller
         # Loaded once for all runs. The BLAS threads that start here are safe to fork.
         import_module("scipy.optimize")
         self._own_threads = psutil.Process().num_threads()
 
-    def contest(self, problem: Problem, announce: Callable[[str], None]) -> list[Row]:
-        """Every run on one problem, in the line-up's order."""
-        entrants = self._lineup.entrants(problem)
-        judge = judge_for(problem.source, self._lineup.conditions)
-        rows = list(self._runs(problem, judge, announce))
-        judge.conclude(rows)
-        names = [entrant.name for entrant in entrants]
+    def rows(self, instance: Instance, announce: Callable[[str], None]) -> list[Row]:
+        """Every run on one instance, in the line-up's order."""
+        configurations = self._lineup.configurations(instance)
+        verifier = verifier_for(instance.source, self._lineup.conditions)
+        rows = list(self._runs(instance, verifier, announce))
+        verifier.conclude(rows)
+        names = [config.name for config in configurations]
         return sorted(rows, key=lambda row: (names.index(row["solver"]), row["repeat"]))
 
-    def _runs(self, problem: Problem, judge: Any, announce: Callable[[str], None]) -> Iterator[Row]:
-        conditions, entrants = self._lineup.conditions, self._lineup.entrants(problem)
+    def _runs(
+        self, instance: Instance, verifier: Verifier, announce: Callable[[str], None]
+    ) -> Iterator[Row]:
+        conditions, configurations = self._lineup.conditions, self._lineup.configurations(instance)
         caps = Caps(conditions.time_limit, conditions.memory_limit * 1e9)
         for repeat in range(conditions.repeats):
             random = np.random.default_rng([conditions.seed, repeat])
             gc.collect()
-            model = problem.source.build(random if repeat else None)
+            model = instance.source.build(random if repeat else None)
             seed = int(random.integers(2**31))
             # In random order, so that a drift in the machine's speed favours no solver.
-            for entrant in (entrants[place] for place in random.permutation(len(entrants))):
-                announce(f"{problem.name}, {entrant.name}")
+            for config in (
+                configurations[place] for place in random.permutation(len(configurations))
+            ):
+                announce(f"{instance.name}, {config.name}")
                 # HiGHS would leave threads here, which a fork does not survive.
-                if entrant.solver != "linear-program":
-                    warm_up(problem.source, entrant)
-                # Collections in the run then pass over all that it inherits.
+                if config.solver != "linear-program":
+                    warm_up(instance.source, config)
+                # The run's garbage collections then skip the objects that it inherits.
                 gc.freeze()
                 made = attempt(
-                    task_for(problem.source, model, entrant, caps.seconds, seed),
+                    task_for(instance.source, model, config, caps.seconds, seed),
                     caps,
                     fork=psutil.Process().num_threads() <= self._own_threads,
                     abandoned=self._abandoned,
                 )
                 gc.unfreeze()
-                names = {"model": problem.name, "kind": problem.source.kind, "solver": entrant.name}
-                yield {**names, "repeat": repeat, **judge.row(model, made, entrant.tolerance)}
+                names = {
+                    "model": instance.name,
+                    "kind": instance.source.kind,
+                    "solver": config.name,
+                }
+                yield {**names, "repeat": repeat, **verifier.row(model, made, config.tolerance)}
 
     def _abandoned(self) -> bool:
         try:
