@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bdi_pomdp.cli.flags import JsonFlag, OverwriteFlag, TypedSettings
+from bdi_pomdp.cli.flags import JsonFlag, OverwriteFlag, TypedSettings, WorldFlag
 from bdi_pomdp.cli.output import print_json, print_table, progress_bar, resumable
 from bdi_pomdp.common.arguments import split_names
 from bdi_pomdp.common.errors import InputError
@@ -20,7 +20,7 @@ def command(
         str | None,
         Option(
             help="With commas between: files, families such as garnet:20000, "
-            "and cost-aware:GRID or paper:GRID.",
+            "and the world's meta-level models, such as cost-aware:GRID.",
         ),
     ] = None,
     solvers: Annotated[
@@ -39,26 +39,27 @@ def command(
     threads: Annotated[int | None, Option(help="Threads for one run. Default: 1.")] = None,
     trials: Annotated[int | None, Option(help="Simulated trials of a table or policy.")] = None,
     seed: Annotated[int | None, Option(help="For permutations and simulations.")] = None,
+    world: WorldFlag = None,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
     settings: TypedSettings = None,
 ) -> None:
     """Run solvers on models under time and memory caps, check their answers, and write a report.
 
-    With no arguments, our MDP solvers meet generated models and a meta-level model. Tileworld's
-    settings apply to the meta-level models; on their own they select the cost-aware one.
+    With no arguments, our MDP solvers meet generated models and a meta-level model. The world and
+    its settings apply to the meta-level models; on their own they select the world's first one.
     """
     from bdi_pomdp.api.comparing import compare
     from bdi_pomdp.experiments.comparison import wording as text
     from bdi_pomdp.experiments.comparison.analysis import contests
 
-    lineups = [name for name in files or [] if name.lower().endswith(".toml")]
-    if len(lineups) > 1:
-        raise InputError(f"give one line-up, not {' and '.join(lineups)}")
-    typed = [name for name in files or [] if name not in lineups] + split_names(models or "")
+    tomls = [name for name in files or [] if name.lower().endswith(".toml")]
+    if len(tomls) > 1:
+        raise InputError(f"give one line-up, not {' and '.join(tomls)}")
+    typed = [name for name in files or [] if name not in tomls] + split_names(models or "")
     with resumable(output), progress_bar("Comparing") as progress:
         runs = compare(
-            lineups[0] if lineups else None,
+            tomls[0] if tomls else None,
             models=typed if typed or models is not None else None,
             solvers=solvers,
             time_limit=time_limit,
@@ -71,7 +72,8 @@ def command(
             output=output,
             overwrite=overwrite,
             progress=progress,
-            **(settings or {}),
+            world=world,
+            settings=settings,
         )
     held = contests(runs, runs.attrs["plan"]["time_limit"])
     if as_json:

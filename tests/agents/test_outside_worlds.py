@@ -43,6 +43,13 @@ def test_every_command_works_on_it(cli):
     assert list(cli("watch", *world, "--json").json["agents"]) == ["bold", "drift"]
 
 
+def test_solvers_are_compared_on_its_model(cli, monkeypatch):
+    monkeypatch.setattr("bdi_pomdp.experiments.comparison.report.write_report", lambda *_: None)
+    flags = "--slip", 0.3, "--solvers", "policy-iteration", "--repeats", 1, "--json"
+    (run,) = cli("compare", "--world", "rover", *flags).json["runs"]
+    assert (run["model"], run["outcome"]) == ("drift slip=0.3", "solved")
+
+
 def test_its_name_is_suggested():
     with pytest.raises(bp.InputError, match="did you mean 'rover'"):
         bp.compile(world="rovr")
