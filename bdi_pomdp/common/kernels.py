@@ -1,65 +1,142 @@
 """Compile numeric kernels once and keep them on disk."""
 
 import hashlib
-import inspect
 import logging
+import pickle
 import warnings
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from numbers import Number
+from types import CodeType, FunctionType, ModuleType
+from typing import TypeVar, cast
 
 import numba
-from numba.core import event
+import numpy as np
+from numba.core import caching, serialize
+from numba.core.codegen import Codegen
 
 from bdi_pomdp.common.errors import Note
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
-class _FirstCompilation(event.Listener):
-    """Logs once that the wait is for the compiler, which can be silent for half a minute."""
-
-    told = False
-
-    def on_start(self, started: Any) -> None:
-        ours = str(started.data["dispatcher"].py_func.__module__).startswith("bdi_pomdp.")
-        if ours and not self.told:
-            self.told = True
-            logging.getLogger("bdi_pomdp").info("compiling kernels; later runs will reuse them")
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _FirstCompilation())
-
-
-def kernel(*, uses: Sequence[Any] = (), **options: Any) -> Callable[[Function], Function]:
-    """`numba.njit`, cached and without the GIL. Indexing is unchecked: validate shapes first.
-
-    numba watches only a kernel's own file. List in `uses` the other files, modules or functions
-    that are compiled into it, so that a change there cannot leave a stale cache.
-    """
+def kernel(**options: object) -> Callable[[Function], Function]:
+    """`numba.njit`, cached and without the GIL. Indexing is unchecked: validate shapes first."""
+    options.pop("uses", None)
 
     def decorate(function: Function) -> Function:
-        if uses:
-            function.__qualname__ += f"_{source_digest(uses)}"
-        settings = {"nogil": True, "error_model": "numpy", **options}
+        compiled = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
         try:
-            return cast(Function, numba.njit(cache=True, **settings)(function))
+            compiled._cache = _KernelCache(compiled, function)
         except RuntimeError:
-            warnings.warn(
-                "kernels are compiled on every run; set NUMBA_CACHE_DIR to a writable folder",
-                Note,
-                stacklevel=1,
-            )
-            return cast(Function, numba.njit(**settings)(function))
+            _note_no_cache("no folder for them is writable")
+        return cast(Function, compiled)
 
     return decorate
 
 
-def source_digest(parts: Sequence[Any]) -> str:
-    """A short hash of the files that are, or define, these paths, modules or functions."""
-    sources = (getattr(part, "py_func", part) for part in parts)
-    files = (each if isinstance(each, Path) else Path(inspect.getfile(each)) for each in sources)
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+class _KernelCache(caching.FunctionCache):
+    """numba's cache, which by itself watches only a kernel's own file and trusts what it reads.
+
+    Here an entry is keyed by all that is compiled into it, and a damaged one is compiled again.
+    """
+
+    def __init__(self, compiled: object, function: Callable[..., object]) -> None:
+        super().__init__(function)
+        self._compiled = compiled
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self._cache_path, self._impl.filename_base, stamp)
+
+    def _index_key(self, sig: tuple[numba.types.Type, ...], codegen: Codegen) -> str:
+        parts = _contents((self._compiled, sig), self._py_func.__module__.partition(".")[0], {})
+        return hashlib.sha256(repr((codegen.magic_tuple(), *parts)).encode()).hexdigest()
+
+    def save_overload(self, sig: tuple[numba.types.Type, ...], data: object) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError as error:
+            _note_no_cache(f"they could not be saved ({error.strerror})")
+
+
+class _CheckedFiles(caching.IndexDataCacheFile):
+    """A checksum ties machine code to its key: a failed write can leave another key's in place."""
+
+    def save(self, key: str, data: object) -> None:
+        content = serialize.dumps(data)
+        super().save(key, (hashlib.sha256(key.encode() + content).digest(), content))
+
+    def load(self, key: str) -> object:
+        # A damaged pickle can raise any error at all.
+        with suppress(Exception):
+            checksum, content = super().load(key)
+            if checksum == hashlib.sha256(key.encode() + content).digest():
+                return pickle.loads(content)
+        _log_compiling()
+        return None
+
+    def _load_index(self) -> dict[str, str]:
+        with suppress(Exception):
+            return dict(super()._load_index())
+        return {}
+
+
+def _contents(thing: object, package: str, seen: dict[int, object]) -> Iterator[object]:
+    """Plain values that change with whatever numba would compile in for this thing.
+
+    That is the package's own functions, the globals that they name, and the fields and methods of
+    named tuples. Libraries count by name.
+    """
+    parts: list[object] = []
+    if isinstance(thing, str | bytes | Number | np.generic | np.dtype | None):
+        yield thing
+    elif isinstance(thing, np.ndarray):
+        yield thing.dtype, thing.shape, thing.tobytes()
+    elif isinstance(thing, tuple | set | frozenset):
+        yield len(thing)
+        parts += [type(thing), *(thing if isinstance(thing, tuple) else sorted(thing, key=repr))]
+    elif isinstance(thing, numba.types.Type):
+        yield str(thing)
+        parts += [getattr(thing, "instance_class", None), *getattr(thing, "types", ())]
+    elif isinstance(thing, CodeType):
+        parts += [thing.co_code, thing.co_names, thing.co_consts]
+    elif id(thing) not in seen:
+        seen[id(thing)] = thing
+        yield getattr(thing, "__name__", None)
+        if str(getattr(thing, "__module__", "")).partition(".")[0] == package:
+            parts += _definition(thing, package)
+    for part in parts:
+        yield from _contents(part, package, seen)
+
+
+def _definition(thing: object, package: str) -> Iterator[object]:
+    if isinstance(thing, FunctionType):
+        names = _names(thing.__code__)
+        named = [thing.__globals__.get(name) for name in names]
+        yield from (thing.__code__, thing.__defaults__, *named)
+        yield from (cell.cell_contents for cell in thing.__closure__ or ())
+        for module in named:
+            if isinstance(module, ModuleType) and module.__name__.partition(".")[0] == package:
+                yield from (vars(module).get(name) for name in names)
+    elif isinstance(thing, type):
+        yield thing.__module__, getattr(thing, "_fields", ())
+        yield from (each for each in vars(thing).values() if isinstance(each, FunctionType))
+    else:  # A kernel or an intrinsic.
+        yield getattr(thing, "__wrapped__", None), *getattr(thing, "targetoptions", {}).items()
+
+
+def _names(code: CodeType) -> list[str]:
+    inner = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
+    return [*code.co_names, *(name for names in inner for name in names)]
+
+
+@cache
+def _log_compiling() -> None:
+    """Say once that the wait is for the compiler, which can be silent for half a minute."""
+    logging.getLogger("bdi_pomdp").info("compiling kernels; later runs will reuse them")
+
+
+@cache
+def _note_no_cache(cause: str) -> None:
+    remedy = "set NUMBA_CACHE_DIR to a writable folder with free space"
+    warnings.warn(f"kernels are compiled on every run, as {cause}; {remedy}", Note, stacklevel=1)
