@@ -14,9 +14,9 @@ import bdi_pomdp as bp
 from bdi_pomdp import Agent
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.trials.strategies import strategy_for
-from bdi_pomdp.worlds.city.beliefs import Beliefs, Percept, Stop
+from bdi_pomdp.worlds.city.beliefs import CityBeliefs, CityPercept, Stop
 from bdi_pomdp.worlds.city.routing import best_order, quickest_routes
-from bdi_pomdp.worlds.city.traffic import CLOSED, Incident, Report, mean_waits
+from bdi_pomdp.worlds.city.traffic import CLOSED, Incident, TrafficReport, mean_waits
 from bdi_pomdp.worlds.city.world import City
 
 pytestmark = pytest.mark.filterwarnings("ignore::bdi_pomdp.common.errors.Note")
@@ -116,7 +116,7 @@ def test_check_world_passes(mission, root):
 
 def test_reports_tell_how_the_roads_were_a_while_ago():
     late, earlier = (City(closures=10, jams=10, sight=0, report_delay=300) for _ in range(2))
-    beliefs = Beliefs()
+    beliefs = CityBeliefs()
     late.wait(30)
     for _ in range(100):
         beliefs.update(late.look())
@@ -136,10 +136,10 @@ def test_what_is_in_sight_is_believed_as_it_is():
 
 
 def test_a_late_report_does_not_revive_what_was_seen_to_be_over():
-    closure, beliefs = Incident(0, (3,), CLOSED), Beliefs()
-    beliefs.update(Percept(0, 0, 0, (), (3,), (closure,), ()))
-    beliefs.update(Percept(1, 0, 0, (), (3,), (), ()))
-    beliefs.update(Percept(2, 0, 0, (), (), (), (Report(closure, over=False),)))
+    closure, beliefs = Incident(0, (3,), CLOSED), CityBeliefs()
+    beliefs.update(CityPercept(0, 0, 0, (), (3,), (closure,), ()))
+    beliefs.update(CityPercept(1, 0, 0, (), (3,), (), ()))
+    beliefs.update(CityPercept(2, 0, 0, (), (), (), (TrafficReport(closure, over=False),)))
     assert beliefs.traffic.slowdown == {}
 
 

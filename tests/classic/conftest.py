@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from bdi_pomdp.worlds.classic.board import OBSTACLE, TILE, Hole
+from bdi_pomdp.worlds.classic.board import OBSTACLE, TILE, ScoredHole
 from bdi_pomdp.worlds.classic.world import ClassicTileworld
 
 
@@ -26,7 +26,7 @@ class Staged(ClassicTileworld):
                 if mark == "A":
                     self.board.agent = x, y
                 elif mark.isdigit():
-                    self.add((x, y), Hole(0, next(scores, 10), int(mark)), math.inf)
+                    self.add((x, y), ScoredHole(0, next(scores, 10), int(mark)), math.inf)
                 elif mark != ".":
                     self.add((x, y), {"T": TILE, "#": OBSTACLE}[mark], math.inf)
 

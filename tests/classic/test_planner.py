@@ -11,7 +11,7 @@ from bdi_pomdp.agents.strategies import Bold, Cautious
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.trials.strategies import strategy_for
 from bdi_pomdp.worlds.classic import search
-from bdi_pomdp.worlds.classic.board import MOVES, OBSTACLE, TILE, Hole
+from bdi_pomdp.worlds.classic.board import MOVES, OBSTACLE, TILE, ScoredHole
 
 RIGHT, DOWN, LEFT, UP = MOVES
 
@@ -85,7 +85,11 @@ def test_foresight_agrees_with_the_world(staged, drawn, random):
     route, _ = fetch(world.board, hole)
     cell = random.randrange(world.settings.grid), random.randrange(world.settings.grid)
     if not world.board.at(cell) and cell != world.board.agent:
-        world.add(cell, random.choice([TILE, OBSTACLE, Hole(0, 1, 1), Hole(0, 1, 2)]), math.inf)
+        world.add(
+            cell,
+            random.choice([TILE, OBSTACLE, ScoredHole(0, 1, 1), ScoredHole(0, 1, 2)]),
+            math.inf,
+        )
     foreseen = world.board.fills(hole, route)
     for move in route:
         world.act(move)
@@ -154,7 +158,7 @@ def test_a_hole_without_enough_tiles_is_not_begun(staged):
 def test_the_deliberators_weigh_holes_as_the_paper_says(staged, deliberator, goal):
     # Likely values: 90 / (3 + 6) = 10 and 20 / 1 = 20.
     agent = seen(staged("2..T.AT1 ........", scores=[90, 20], deliberator=deliberator))
-    assert agent.beliefs.survey((0, 0))[0] == 9
+    assert agent.beliefs.estimate_cost((0, 0))[0] == 9
     assert agent.beliefs.ranked()[0] == goal
 
 
@@ -192,9 +196,9 @@ def test_the_next_hole_is_planned_from_where_the_old_plan_ends(staged):
         (None, ""),
         (((4, 0), OBSTACLE), "plan-broken any-hole filter:20 filter:21 better-hole"),
         (((4, 1), OBSTACLE), ""),
-        (((0, 1), Hole(1, 70, 1)), "any-hole filter:20"),
-        (((5, 1), Hole(1, 70, 1)), "any-hole filter:20 better-hole"),
-        (((0, 1), Hole(0, 99, 1)), ""),
+        (((0, 1), ScoredHole(1, 70, 1)), "any-hole filter:20"),
+        (((5, 1), ScoredHole(1, 70, 1)), "any-hole filter:20 better-hole"),
+        (((0, 1), ScoredHole(0, 99, 1)), ""),
     ],
 )
 def test_which_rules_answer_an_event(staged, event, deliberating):
@@ -216,7 +220,7 @@ def test_features_weigh_a_rival_by_worth_steps_and_the_chance_that_it_lasts(stag
     agent = seen(world)
     assert world.features(agent.beliefs, agent.intention) == {"sound": False, "left": 0, "rival": 0}
     agent.proceed(True)
-    world.add((5, 1), Hole(1, 90, 1), math.inf)
+    world.add((5, 1), ScoredHole(1, 90, 1), math.inf)
     agent.perceive()
     # The goal has 19 lives left that it may have, of which 16 outlast the three moves before the
     # last push. The rival is guessed to be five moves away: 16 of 20.

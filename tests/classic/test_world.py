@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from bdi_pomdp import Agent
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.trials.strategies import strategy_for
-from bdi_pomdp.worlds.classic.board import EMPTY, HOLE, MOVES, OBSTACLE, TILE, Hole
+from bdi_pomdp.worlds.classic.board import EMPTY, HOLE, MOVES, OBSTACLE, TILE, ScoredHole
 from bdi_pomdp.worlds.classic.world import ClassicTileworld
 
 RIGHT, DOWN, LEFT, UP = MOVES
@@ -63,7 +63,7 @@ def test_one_move_to_the_right(staged, picture, agent, tiles):
 
 def test_a_hole_pays_only_when_its_last_tile_falls_in(staged):
     world = play(staged("AT2.. ..... ..T.. .....", scores=[70]), [RIGHT])
-    assert (world.reward, world.board.holes) == (0, {(2, 0): Hole(0, 70, 1)})
+    assert (world.reward, world.board.holes) == (0, {(2, 0): ScoredHole(0, 70, 1)})
     play(world, [DOWN, DOWN, DOWN, RIGHT, UP, UP])
     assert (world.reward, world.board.holes, world.board.tiles) == (70, {}, [])
 
@@ -84,10 +84,10 @@ def test_a_pushed_tile_vanishes_on_time_from_where_it_then_is(staged):
 
 def test_the_end_of_a_filled_hole_does_not_take_its_successor(staged):
     world = staged("AT.")
-    world.add((2, 0), Hole(0, 5, 1), until=3)
-    play(world, [RIGHT]).add((2, 0), Hole(1, 9, 1), until=50)
+    world.add((2, 0), ScoredHole(0, 5, 1), until=3)
+    play(world, [RIGHT]).add((2, 0), ScoredHole(1, 9, 1), until=50)
     world.wait(10)
-    assert world.board.holes == {(2, 0): Hole(1, 9, 1)}
+    assert world.board.holes == {(2, 0): ScoredHole(1, 9, 1)}
 
 
 class Audited(ClassicTileworld):

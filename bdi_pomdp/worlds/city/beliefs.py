@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bdi_pomdp.worlds.city.traffic import Conditions, Incident, Report
+from bdi_pomdp.worlds.city.traffic import Incident, RoadIncidents, TrafficReport
 
 
 class Job(NamedTuple):
@@ -29,7 +29,7 @@ class Stop(NamedTuple):
 Action = int | Stop
 
 
-class Percept(NamedTuple):
+class CityPercept(NamedTuple):
     seconds: float
     junction: int
     odometer: float
@@ -38,23 +38,23 @@ class Percept(NamedTuple):
     in_sight: Sequence[int]
     seen: tuple[Incident, ...]
     """The incidents on the roads in sight."""
-    reports: tuple[Report, ...]
+    reports: tuple[TrafficReport, ...]
     """Those that came in since the last look."""
 
 
-class Beliefs:
+class CityBeliefs:
     """The last percept's clock, place and jobs, and all that was seen or heard of the traffic."""
 
     def __init__(self) -> None:
         self.seconds = self.odometer = 0.0
         self.junction = 0
         self.jobs: tuple[Job, ...] = ()
-        self.traffic = Conditions()
+        self.traffic = RoadIncidents()
         self.clearances = 0
         """How many incidents are known to have ended."""
         self._seen_over: set[int] = set()
 
-    def update(self, percept: Percept) -> None:
+    def update(self, percept: CityPercept) -> None:
         """Sight outranks a report, which is older."""
         self.seconds, self.junction, self.odometer, self.jobs, in_sight, seen, reports = percept
         for incident, over in reports:

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from bdi_pomdp.agents.protocols import Intention, Planner
-from bdi_pomdp.worlds.city.beliefs import Action, Beliefs, Job, Percept, Stop
+from bdi_pomdp.worlds.city.beliefs import Action, CityBeliefs, CityPercept, Job, Stop
 from bdi_pomdp.worlds.city.roads import Roads
 from bdi_pomdp.worlds.city.routing import Numbers, Times, best_order, quickest_routes
 from bdi_pomdp.worlds.city.settings import STEP_SECONDS, CitySettings
@@ -37,7 +37,7 @@ class Tour:
         numbers = ", ".join(map(str, self.jobs))
         return f"job{'s' * (len(self.jobs) > 1)} {numbers}, ending at {self.last_address}"
 
-    def __deepcopy__(self, memo: Any) -> Self:
+    def __deepcopy__(self, memo: object) -> Self:
         return self
 
 
@@ -48,14 +48,15 @@ class TourPlanner(Planner):
         self.planning_cost = settings.planning_cost
         self._roads, self._mission = roads, settings.work
         self._waits = mean_waits(roads, settings)
+        # The newest job and the count of cleared incidents, when no job at all could be done.
         self._fruitless: tuple[int, int] | None = None
 
-    def revise(self, beliefs: Beliefs | None, percept: Percept) -> Beliefs:
-        beliefs = beliefs or Beliefs()
+    def revise(self, beliefs: CityBeliefs | None, percept: CityPercept) -> CityBeliefs:
+        beliefs = beliefs or CityBeliefs()
         beliefs.update(percept)
         return beliefs
 
-    def options(self, beliefs: Beliefs, intention: Intention) -> Sequence[Job]:
+    def options(self, beliefs: CityBeliefs, intention: Intention) -> Sequence[Job]:
         """The open jobs, unless all were tried in vain and no road has cleared since."""
         jobs = beliefs.jobs
         if jobs and self._fruitless is not None:
@@ -64,7 +65,7 @@ class TourPlanner(Planner):
                 return ()
         return jobs
 
-    def choose(self, beliefs: Beliefs, options: Sequence[Job], intention: Intention) -> Tour:
+    def choose(self, beliefs: CityBeliefs, options: Sequence[Job], intention: Intention) -> Tour:
         roads, mission = self._roads, self._mission
         seconds = self._road_seconds(beliefs)
         jobs = self._shortlist(beliefs, options, seconds)
@@ -89,8 +90,7 @@ class TourPlanner(Planner):
             actions += self._route(last_road[rows[origin]], places[origin], places[stop])
             actions.append(Stop(jobs[stop // 2].number, places[stop], pick_up=stop % 2 == 0))
         expected = (
-            mission.stop_seconds if isinstance(action, Stop) else seconds.item(action)
-            for action in actions
+            mission.stop_seconds if isinstance(a, Stop) else seconds.item(a) for a in actions
         )
         newest_job, hopeless = options[-1].number, not order and len(jobs) == len(options)
         self._fruitless = (newest_job, beliefs.clearances) if hopeless else None
@@ -98,16 +98,18 @@ class TourPlanner(Planner):
         address = roads.address(places[order[-1]]) if order else ""
         return Tour(dropped, address, tuple(actions), tuple(expected), newest_job, beliefs.odometer)
 
-    def plan(self, beliefs: Beliefs, goal: Tour) -> tuple[Action, ...]:
+    def plan(self, beliefs: CityBeliefs, goal: Tour) -> tuple[Action, ...]:
         return goal.actions
 
-    def _road_seconds(self, beliefs: Beliefs) -> Times:
+    def _road_seconds(self, beliefs: CityBeliefs) -> Times:
         seconds, slowdown = self._roads.free_flow.copy(), beliefs.traffic.slowdown
         seconds[np.fromiter(slowdown, np.intp)] *= np.fromiter(slowdown.values(), float)
         seconds += self._waits
         return seconds
 
-    def _shortlist(self, beliefs: Beliefs, jobs: Sequence[Job], seconds: Times) -> Sequence[Job]:
+    def _shortlist(
+        self, beliefs: CityBeliefs, jobs: Sequence[Job], seconds: Times
+    ) -> Sequence[Job]:
         """Of too many jobs, the nearest that can be reached in time; those aboard come first."""
         if len(jobs) <= JOBS_CONSIDERED:
             return jobs

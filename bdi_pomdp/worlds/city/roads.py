@@ -2,8 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Hashable, Sequence
+from typing import Self
 
 import networkx as nx
 import numpy as np
@@ -17,13 +17,13 @@ LEAST_SECONDS = 0.1
 class Roads:
     """Junctions and one-way roads, each numbered from 0. It never changes, so copies share it.
 
-    The graph is one that `formats.graphml` describes. Roads are numbered in order of their start:
+    The graph is one that `formats.roads` describes. Roads are numbered in order of their start:
     those that leave junction j run from first[j] to first[j + 1] − 1.
     """
 
     def __init__(self, graph: nx.MultiDiGraph) -> None:
         self.junctions = len(graph)
-        self.labels: list[Any] = list(graph)
+        self.labels: list[Hashable] = list(graph)
         numbers = {label: number for number, label in enumerate(graph)}
         edges = list(graph.edges(data=True))
         # Python reads single numbers faster from lists; the kernels get arrays.
@@ -52,11 +52,11 @@ class Roads:
         self.centre = int(np.hypot(*(places - places.mean(axis=0)).T).argmin())
         self.ends_at_signal = np.array(self.signal)[self.end]
         self.free_flow = np.array(self.seconds)
-        parts: Any = self.start, self.end, self.length, self.seconds, self.signal, places.round(3)
+        parts = self.start, self.end, self.length, self.seconds, self.signal, places.round(3)
         content = b"".join(np.asarray(part, "<f4").tobytes() for part in parts)
         self.digest = hashlib.sha256(content).hexdigest()[:16]
 
-    def __deepcopy__(self, memo: Any) -> Self:
+    def __deepcopy__(self, memo: object) -> Self:
         return self
 
     def leaving(self, junction: int) -> range:

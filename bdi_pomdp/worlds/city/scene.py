@@ -1,13 +1,13 @@
 """What a replay shows of the city."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from statistics import median
 from typing import TYPE_CHECKING
 
 from bdi_pomdp.agents.protocols import Intention
 from bdi_pomdp.reports.scene import Point, Shape
-from bdi_pomdp.worlds.city.beliefs import Beliefs, Stop
-from bdi_pomdp.worlds.city.traffic import CLOSED
+from bdi_pomdp.worlds.city.beliefs import CityBeliefs, Stop
+from bdi_pomdp.worlds.city.traffic import CLOSED, Incident
 
 if TYPE_CHECKING:
     from bdi_pomdp.worlds.city.world import City
@@ -36,23 +36,16 @@ class CityScene:
     def backdrop(self) -> list[Shape]:
         return self._streets("road", range(len(self._world.roads.end)))
 
-    def frame(self, beliefs: Beliefs | None, intention: Intention) -> Iterator[Shape]:
+    def frame(self, beliefs: CityBeliefs | None, intention: Intention) -> Iterator[Shape]:
         world, points = self._world, self._points
         incidents = world.traffic.now.incidents
         for incident in incidents.values():
-            yield from self._streets(
-                "closed" if incident.slowdown == CLOSED else "slow", incident.roads
-            )
+            role = "closed" if incident.slowdown == CLOSED else "slow"
+            yield from self._streets(role, incident.roads)
         if beliefs is not None:
             believed = beliefs.traffic.incidents
-            for role, these, those in (
-                ("hazard", incidents, believed),
-                ("belief", believed, incidents),
-            ):
-                only = (each for number, each in these.items() if number not in those)
-                yield Shape(
-                    role, [self._middle(each.roads[0]) for each in only if each.slowdown == CLOSED]
-                )
+            yield Shape("hazard", self._closures(incidents, but=believed))
+            yield Shape("belief", self._closures(believed, but=incidents))
         if intention.plan:
             ends = (world.roads.end[road] for road in intention.plan if not isinstance(road, Stop))
             yield Shape("plan", [points[junction] for junction in (world.junction, *ends)])
@@ -69,6 +62,10 @@ class CityScene:
         roads = self._world.roads
         pairs = {tuple(sorted((roads.start[road], roads.end[road]))) for road in numbers}
         return [Shape(role, [self._points[end] for end in pair]) for pair in sorted(pairs)]
+
+    def _closures(self, incidents: dict[int, Incident], but: Container[int]) -> list[Point]:
+        closed = (each for each in incidents.values() if each.slowdown == CLOSED)
+        return [self._middle(each.roads[0]) for each in closed if each.number not in but]
 
     def _middle(self, road: int) -> Point:
         roads = self._world.roads

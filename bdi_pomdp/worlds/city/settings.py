@@ -5,7 +5,7 @@ which `dynamism` pass in a step: at 10, a tick is a second.
 """
 
 import os
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, WrapSerializer, WrapValidator, model_validator
 
@@ -76,12 +76,12 @@ class CitySettings(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _tidy(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _tidy(cls, given: dict[str, object]) -> dict[str, object]:
         given = dict(given)
-        if isinstance(given.get("map"), os.PathLike):
-            given["map"] = os.fspath(given["map"])
-        if isinstance(given.get("mission"), str):
-            given["mission"] = given["mission"].strip().casefold()
+        if isinstance(path := given.get("map"), os.PathLike):
+            given["map"] = os.fspath(path)
+        if isinstance(mission := given.get("mission"), str):
+            given["mission"] = mission.strip().casefold()
         return given
 
     @model_validator(mode="after")
@@ -98,8 +98,11 @@ class CitySettings(Settings):
     @property
     def work(self) -> Mission:
         """The mission, with any gestation and life that were given in place of its own."""
-        spans: dict[str, Any] = {"gestation": self.gestation, "life": self.life}
-        return MISSIONS[self.mission]._replace(**{k: v for k, v in spans.items() if v != USUAL})
+        usual = MISSIONS[self.mission]
+        gestation = usual.gestation if self.gestation == USUAL else self.gestation
+        return usual._replace(
+            gestation=gestation, life=usual.life if self.life == USUAL else self.life
+        )
 
     @property
     def tick_seconds(self) -> float:

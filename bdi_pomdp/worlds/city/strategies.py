@@ -1,13 +1,13 @@
 """The rules by which navigation systems re-plan. Each deliberates when it has no plan."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-from bdi_pomdp.agents.protocols import Intention
+from bdi_pomdp.agents.protocols import Intention, Strategy
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.worlds.city.beliefs import Beliefs
-from bdi_pomdp.worlds.city.outlook import Lookout, blocked, just_stopped, new_jobs
+from bdi_pomdp.worlds.city.beliefs import CityBeliefs
+from bdi_pomdp.worlds.city.monitoring import PlanMonitor, blocked, just_stopped, new_jobs
 from bdi_pomdp.worlds.city.settings import STEP_SECONDS
 
 # The values that tuning tries.
@@ -25,7 +25,7 @@ class Period:
 
     seconds: float
 
-    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
+    def reconsider(self, beliefs: CityBeliefs, intention: Intention) -> bool:
         return not intention.plan or intention.age * STEP_SECONDS >= self.seconds
 
 
@@ -35,7 +35,7 @@ class Distance:
 
     metres: float
 
-    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
+    def reconsider(self, beliefs: CityBeliefs, intention: Intention) -> bool:
         return not intention.plan or beliefs.odometer - intention.goal.odometer >= self.metres
 
 
@@ -43,7 +43,7 @@ class Distance:
 class Blocked:
     """Re-plans when a road of the route is believed closed."""
 
-    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
+    def reconsider(self, beliefs: CityBeliefs, intention: Intention) -> bool:
         return not intention.plan or blocked(beliefs, intention)
 
 
@@ -51,7 +51,7 @@ class Blocked:
 class EachStop(Blocked):
     """Re-plans when blocked, and after every pick-up and drop-off."""
 
-    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
+    def reconsider(self, beliefs: CityBeliefs, intention: Intention) -> bool:
         return super().reconsider(beliefs, intention) or just_stopped(intention)
 
 
@@ -59,7 +59,7 @@ class EachStop(Blocked):
 class NewJob(Blocked):
     """Re-plans when blocked, and when a job is offered."""
 
-    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
+    def reconsider(self, beliefs: CityBeliefs, intention: Intention) -> bool:
         return super().reconsider(beliefs, intention) or bool(new_jobs(beliefs, intention))
 
 
@@ -67,23 +67,23 @@ class NewJob(Blocked):
 class Delay(NewJob):
     """Re-plans when blocked, when a job is offered, and when new jams add so much to the route."""
 
-    lookout: Lookout
+    monitor: PlanMonitor
     seconds: float
 
-    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
+    def reconsider(self, beliefs: CityBeliefs, intention: Intention) -> bool:
         if super().reconsider(beliefs, intention):
             return True
-        return self.lookout.outlook(beliefs, intention).delay >= self.seconds
+        return self.monitor.timing(beliefs, intention).delay >= self.seconds
 
 
-def rules(lookout: Lookout) -> dict[str, Any]:
+def rules(monitor: PlanMonitor) -> dict[str, Strategy | Callable[[float], Strategy]]:
     return {
         "blocked": Blocked(),
         "each-stop": EachStop(),
         "new-job": NewJob(),
         "period:SECONDS": lambda seconds: Period(_positive(seconds)),
         "distance:METRES": lambda metres: Distance(_positive(metres)),
-        "delay:SECONDS": lambda seconds: Delay(lookout, _positive(seconds)),
+        "delay:SECONDS": lambda seconds: Delay(monitor, _positive(seconds)),
     }
 
 

@@ -28,12 +28,12 @@ class Incident(NamedTuple):
     """Times longer that the roads take: `CLOSED` for a closure."""
 
 
-class Report(NamedTuple):
+class TrafficReport(NamedTuple):
     incident: Incident
     over: bool
 
 
-class Conditions:
+class RoadIncidents:
     """The incidents that are, or are believed to be, on the roads."""
 
     def __init__(self) -> None:
@@ -72,11 +72,11 @@ class Traffic:
     """
 
     def __init__(self, roads: Roads, settings: CitySettings, key: int) -> None:
-        self.now = Conditions()
+        self.now = RoadIncidents()
         self._roads, self._settings = roads, settings
         self._keys = [scramble(key, stream) for stream in range(4)]
         self._changes: list[tuple[float, bool, Incident]] = []
-        self._reports: deque[tuple[float, Report]] = deque()
+        self._reports: deque[tuple[float, TrafficReport]] = deque()
         self._processes = _processes(roads, settings)
         for kind, (rate, life) in enumerate(self._processes):
             if rate:
@@ -86,14 +86,16 @@ class Traffic:
         changes = self._changes
         while changes and changes[0][0] <= seconds:
             when, over, incident = heapq.heappop(changes)
-            self._reports.append((when + self._settings.report_delay, Report(incident, over)))
+            self._reports.append(
+                (when + self._settings.report_delay, TrafficReport(incident, over))
+            )
             if over:
                 self.now.remove(incident)
             else:
                 self.now.add(incident)
                 self._draw(incident.number + 2, when)
 
-    def reports(self, seconds: float) -> tuple[Report, ...]:
+    def reports(self, seconds: float) -> tuple[TrafficReport, ...]:
         """The reports that have come in since the last call."""
         due = []
         while self._reports and self._reports[0][0] <= seconds:
@@ -147,6 +149,9 @@ def check_incident_count(roads: Roads, settings: CitySettings) -> None:
 
 
 def mean_waits(roads: Roads, settings: CitySettings) -> NDArray[np.float64]:
-    """The mean wait at the end of each road. Half of all arrivals meet a red, half run out."""
+    """The mean wait at the end of each road.
+
+    Half of all arrivals meet a red light, which lasts half a period and is on average half over.
+    """
     red = 0 if settings.work.emergency else settings.signal_period / 8
     return roads.ends_at_signal * red + settings.pedestrians * CROSSING_SECONDS / 2

@@ -1,13 +1,13 @@
 """The city's rules: the missions of Choi, Morgan, Park and Langley (2007), road by road."""
 
 import math
+from collections.abc import Callable
 from numbers import Integral
-from typing import Any
 
-from bdi_pomdp.agents.protocols import Intention
+from bdi_pomdp.agents.protocols import Intention, Strategy
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.worlds.city import outlook, strategies
-from bdi_pomdp.worlds.city.beliefs import Action, Beliefs, Job, Percept, Stop
+from bdi_pomdp.worlds.city import monitoring, strategies
+from bdi_pomdp.worlds.city.beliefs import Action, CityBeliefs, CityPercept, Job, Stop
 from bdi_pomdp.worlds.city.maps import roads_for
 from bdi_pomdp.worlds.city.planner import TourPlanner
 from bdi_pomdp.worlds.city.scene import CityScene
@@ -29,14 +29,14 @@ class City:
     Settings = CitySettings
     truncated = True
     candidates = strategies.CANDIDATES
-    edges = outlook.EDGES
+    edges = monitoring.EDGES
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, **settings: object) -> None:
         self.settings = CitySettings.read(settings)
         self.mission = self.settings.work
         self.roads = roads_for(self.settings)
         check_incident_count(self.roads, self.settings)
-        self._lookout = outlook.Lookout(self.roads, self.settings)
+        self._monitor = monitoring.PlanMonitor(self.roads, self.settings)
         self._end = self.settings.ticks * self.settings.tick_seconds
         self.reset(0)
 
@@ -58,11 +58,11 @@ class City:
     def reward(self) -> float:
         return self.finished
 
-    def look(self) -> Percept:
+    def look(self) -> CityPercept:
         in_sight, on = self.roads.ahead(self.junction, self.settings.sight), self.traffic.now.on
         seen = tuple(incident for road in in_sight if road in on for incident in on[road])
         reports = self.traffic.reports(self.seconds)
-        return Percept(
+        return CityPercept(
             self.seconds, self.junction, self.odometer, self.jobs, in_sight, seen, reports
         )
 
@@ -156,11 +156,11 @@ class City:
             "forced_stops": self.forced_stops,
         }
 
-    def rules(self) -> dict[str, Any]:
-        return strategies.rules(self._lookout)
+    def rules(self) -> dict[str, Strategy | Callable[[float], Strategy]]:
+        return strategies.rules(self._monitor)
 
-    def features(self, beliefs: Beliefs, intention: Intention) -> dict[str, Any]:
-        return self._lookout.features(beliefs, intention)
+    def features(self, beliefs: CityBeliefs, intention: Intention) -> dict[str, float]:
+        return self._monitor.features(beliefs, intention)
 
     def fingerprint(self) -> dict[str, str]:
         """The content of the user's map, so that stored results can tell when it has changed."""

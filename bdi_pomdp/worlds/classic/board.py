@@ -15,7 +15,7 @@ MOVES = ((1, 0), (0, 1), (-1, 0), (0, -1))
 EMPTY, HOLE, TILE, OBSTACLE = range(4)
 
 
-class Hole(NamedTuple):
+class ScoredHole(NamedTuple):
     born: int
     """The tick at which it appeared."""
     score: int
@@ -27,7 +27,7 @@ class Hole(NamedTuple):
         return max(self.score - decay * (tick - self.born), 0)
 
 
-Content = int | Hole
+Content = int | ScoredHole
 
 
 class Board:
@@ -38,7 +38,7 @@ class Board:
         rim, row = [OBSTACLE] * self.width, [OBSTACLE, *[EMPTY] * grid, OBSTACLE]
         self.cells = bytearray(rim) + bytearray(row) * grid + bytearray(rim)
         self.agent = agent
-        self.holes: dict[Cell, Hole] = {}
+        self.holes: dict[Cell, ScoredHole] = {}
 
     @property
     def tiles(self) -> list[Cell]:
@@ -63,7 +63,7 @@ class Board:
         return self.holes.get(cell) or self.cells[self.place(cell)]
 
     def put(self, cell: Cell, content: Content) -> None:
-        if isinstance(content, Hole):
+        if isinstance(content, ScoredHole):
             self.holes[cell], content = content, HOLE
         else:
             self.holes.pop(cell, None)
@@ -77,7 +77,7 @@ class Board:
         if content == TILE:
             beyond = x + 2 * across, y + 2 * down
             there = self.at(beyond)
-            if isinstance(there, Hole):
+            if isinstance(there, ScoredHole):
                 self.put(
                     beyond, there._replace(needs=there.needs - 1) if there.needs > 1 else EMPTY
                 )

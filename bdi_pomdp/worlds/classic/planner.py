@@ -14,14 +14,14 @@ from bdi_pomdp.worlds.classic.settings import ClassicSettings
 WORK_PER_CELL = 50
 
 
-class Percept(NamedTuple):
+class ClassicPercept(NamedTuple):
     tick: int
     agent: Cell
     changes: dict[Cell, Content]
     """What is now in each cell that has changed since the last look, or since the empty board."""
 
 
-class Beliefs(Board):
+class ClassicBeliefs(Board):
     """The board as the agent last saw it. Each look brings the same object up to date."""
 
     def __init__(self, settings: ClassicSettings) -> None:
@@ -34,16 +34,16 @@ class Beliefs(Board):
     def worth(self, cell: Cell) -> float:
         return self.holes[cell].worth(self.tick, self.settings.decay)
 
-    def survey(self, cell: Cell) -> tuple[int, int]:
+    def estimate_cost(self, cell: Cell) -> tuple[int, int]:
         """The summed distances of the tiles that the hole needs, and a guess at the moves."""
         agent, hole = self.place(self.agent), self.place(cell)
-        return search.survey(self.array(), self.width, agent, hole, self.holes[cell].needs)
+        return search.estimate_cost(self.array(), self.width, agent, hole, self.holes[cell].needs)
 
     def ranked(self, goal: Cell | None = None) -> list[Cell]:
         """The holes of any worth, best first. The goal wins a tie, and then the oldest."""
         values = {cell: worth for cell in self.holes if (worth := self.worth(cell))}
         if self.settings.deliberator == "likely-value" and len(values) > 1:
-            values = {cell: worth / self.survey(cell)[0] for cell, worth in values.items()}
+            values = {cell: worth / self.estimate_cost(cell)[0] for cell, worth in values.items()}
         return sorted(values, key=lambda cell: (-values[cell], cell != goal, self.holes[cell].born))
 
     def favourite(self, goal: Cell | None = None) -> Cell | None:
@@ -57,29 +57,29 @@ class PushPlanner(Planner):
     def __init__(self, settings: ClassicSettings) -> None:
         self.planning_cost = settings.planning_cost
         self._settings = settings
-        self._seen = Beliefs(settings)
+        self._seen = ClassicBeliefs(settings)
         self._route: list[Cell] = []
         self._work = 0
 
-    def revise(self, beliefs: Beliefs | None, percept: Percept) -> Beliefs:
+    def revise(self, beliefs: ClassicBeliefs | None, percept: ClassicPercept) -> ClassicBeliefs:
         seen = self._seen
         seen.tick, seen.agent = percept.tick, percept.agent
         for cell, content in percept.changes.items():
             seen.put(cell, content)
         return seen
 
-    def predict(self, beliefs: Beliefs, action: Cell | None) -> Beliefs:
+    def predict(self, beliefs: ClassicBeliefs, action: Cell | None) -> ClassicBeliefs:
         """Suppose that nothing changed but by the agent's own move."""
         return beliefs.after([action] if action else [])
 
-    def options(self, beliefs: Beliefs, intention: Intention) -> Sequence[Cell]:
+    def options(self, beliefs: ClassicBeliefs, intention: Intention) -> Sequence[Cell]:
         return [cell for cell in beliefs.holes if beliefs.worth(cell)]
 
     def choose(
-        self, beliefs: Beliefs, options: Sequence[Cell], intention: Intention
+        self, beliefs: ClassicBeliefs, options: Sequence[Cell], intention: Intention
     ) -> Cell | None:
         settings = self._settings
-        self._route = meanwhile = self._meanwhile(beliefs, intention)
+        self._route = meanwhile = self._moves_while_reasoning(beliefs, intention)
         start = beliefs.after(meanwhile)
         self._work, goal = 0, None
         beliefs.unfillable.clear()
@@ -93,10 +93,10 @@ class PushPlanner(Planner):
         self.overlap = min(len(meanwhile), settings.planning_cost + searching)
         return goal
 
-    def plan(self, beliefs: Beliefs, goal: Cell | None) -> list[Cell]:
+    def plan(self, beliefs: ClassicBeliefs, goal: Cell | None) -> list[Cell]:
         return self._route
 
-    def _meanwhile(self, beliefs: Beliefs, intention: Intention) -> list[Cell]:
+    def _moves_while_reasoning(self, beliefs: ClassicBeliefs, intention: Intention) -> list[Cell]:
         """The moves to go on with while reasoning, which is expected to last as it did before."""
         if self._settings.reasoning == "during" and beliefs.fills(intention.goal, intention.plan):
             return list(islice(intention.plan, int(self.planning_cost)))

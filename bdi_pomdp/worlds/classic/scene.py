@@ -1,7 +1,7 @@
 """What a replay shows of the classic Tileworld."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from bdi_pomdp.agents.protocols import Intention
 from bdi_pomdp.reports.scene import Shape, grid_lines, trace
@@ -20,7 +20,7 @@ class ClassicScene:
     def backdrop(self) -> list[Shape]:
         return grid_lines(self._world.settings.grid, self._world.settings.grid)
 
-    def frame(self, beliefs: Any, intention: Intention) -> Iterator[Shape]:
+    def frame(self, beliefs: object, intention: Intention) -> Iterator[Shape]:
         world, board = self._world, self._world.board
         yield Shape("obstacle", board.obstacles)
         yield Shape("item", board.tiles)

@@ -4,12 +4,12 @@ A direction is a place in `MOVES`. Work is counted in cells that a search takes 
 """
 
 import heapq
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bdi_pomdp.common.kernels import kernel
-from bdi_pomdp.worlds.classic import board
 from bdi_pomdp.worlds.classic.board import EMPTY, HOLE, OBSTACLE, TILE
 
 Cells = NDArray[np.uint8]
@@ -18,8 +18,25 @@ Numbers = NDArray[np.int64]
 FAR = 2**30
 
 
-@kernel(uses=[board])
-def survey(cells: Cells, width: int, agent: int, hole: int, needs: int) -> tuple[int, int]:
+class _Floor(NamedTuple):
+    """The board, the change of place in each direction, and a breadth-first search's space."""
+
+    cells: Cells
+    steps: tuple[int, int, int, int]
+    walks: Numbers
+    queue: Numbers
+
+
+class _PushTree(NamedTuple):
+    """An A* search: its heuristic for each place, and each state's cost and parent."""
+
+    pushes: Numbers
+    costs: Numbers
+    parents: Numbers
+
+
+@kernel()
+def estimate_cost(cells: Cells, width: int, agent: int, hole: int, needs: int) -> tuple[int, int]:
     """Two estimates of the cost of filling a hole, in city-block distances; FAR without the tiles.
 
     The first is the likely-value deliberator's: the sum of the distances of the `needs` closest
@@ -46,7 +63,7 @@ def survey(cells: Cells, width: int, agent: int, hole: int, needs: int) -> tuple
     return FAR, FAR
 
 
-@kernel(uses=[board])
+@kernel()
 def fetch_tile(cells: Cells, width: int, agent: int, hole: int, limit: int) -> tuple[Numbers, int]:
     """The directions of a shortest route that pushes one tile into the hole, and the work done.
 
@@ -54,9 +71,10 @@ def fetch_tile(cells: Cells, width: int, agent: int, hole: int, limit: int) -> t
     can beat the best. Once the work reaches `limit`, the best so far is returned, or no moves.
     """
     steps = (1, width, -1, -width)
-    queue, walks = np.empty(cells.size, np.int64), np.full(cells.size, FAR)
-    pushes, work = _fewest_pushes(cells, steps, hole, queue)
-    work += _flood(cells, steps, agent, -1, FAR, walks, queue)
+    walks = np.full(cells.size, FAR)
+    floor = _Floor(cells, steps, walks, np.empty(cells.size, np.int64))
+    pushes, work = _fewest_pushes(floor, hole)
+    work += _breadth_first(floor, agent, -1, FAR)
 
     first_pushes = [(FAR, 0, 0, 0)]
     for tile in range(cells.size):
@@ -68,32 +86,29 @@ def fetch_tile(cells: Cells, width: int, agent: int, hole: int, limit: int) -> t
     heapq.heapify(first_pushes)
     walks[:] = FAR
 
-    costs, parents = np.full(4 * cells.size, FAR), np.empty(4 * cells.size, np.int64)
+    tree = _PushTree(pushes, np.full(4 * cells.size, FAR), np.empty(4 * cells.size, np.int64))
     best, best_pushes = FAR, np.empty(0, np.int64)
     while first_pushes[0][0] < best and work < limit:
         _, tile, direction, cost = heapq.heappop(first_pushes)
         first = 4 * (tile + steps[direction]) + direction
         cells[tile] = EMPTY
-        cost, last, done = _push_on(
-            cells, steps, first, cost, best, limit - work, pushes, costs, parents, walks, queue
-        )
+        cost, last, done = _push_route(floor, tree, first, cost, best, limit - work)
         cells[tile] = TILE
         work += done
         if cost < best:
-            best, best_pushes = cost, _trace_back(parents, last)
+            best, best_pushes = cost, _trace_back(tree.parents, last)
     if best == FAR:
         return best_pushes, work
-    return _spell_out(cells, steps, agent, best_pushes, best, walks, queue), work
+    return _directions(floor, agent, best_pushes, best), work
 
 
-@kernel(uses=[board])
-def _fewest_pushes(
-    cells: Cells, steps: tuple[int, ...], hole: int, queue: Numbers
-) -> tuple[Numbers, int]:
+@kernel()
+def _fewest_pushes(floor: _Floor, hole: int) -> tuple[Numbers, int]:
     """For each place, the pushes that take a tile from there to the hole on a board without tiles.
 
     It bounds the moves from below, and is FAR wherever a tile is stuck for good.
     """
+    cells, steps, _, queue = floor
     pushes = np.full(cells.size, FAR)
     pushes[hole], queue[0] = 0, hole
     head, tail = 0, 1
@@ -110,20 +125,13 @@ def _fewest_pushes(
     return pushes, head
 
 
-@kernel(uses=[board])
-def _flood(
-    cells: Cells,
-    steps: tuple[int, ...],
-    start: int,
-    tile: int,
-    reach: int,
-    walks: Numbers,
-    queue: Numbers,
-) -> int:
+@kernel()
+def _breadth_first(floor: _Floor, start: int, tile: int, reach: int) -> int:
     """Write walking distances into `walks`, which was all FAR; returns how many, from `queue`.
 
     It stops at distance `reach`, or once it has met every open side of the tile (-1 for none).
     """
+    cells, steps, walks, queue = floor
     sides = FAR
     if tile >= 0:
         sides = 0
@@ -143,19 +151,9 @@ def _flood(
     return tail
 
 
-@kernel(uses=[board])
-def _push_on(
-    cells: Cells,
-    steps: tuple[int, ...],
-    first: int,
-    first_cost: int,
-    best: int,
-    limit: int,
-    pushes: Numbers,
-    costs: Numbers,
-    parents: Numbers,
-    walks: Numbers,
-    queue: Numbers,
+@kernel()
+def _push_route(
+    floor: _Floor, tree: _PushTree, first: int, first_cost: int, best: int, limit: int
 ) -> tuple[int, int, int]:
     """A* from a tile's first push, for a route shorter than `best`: its moves, last state and work.
 
@@ -163,6 +161,7 @@ def _push_on(
         cost(4·(place + step) + turn) = min cost(4·place + direction) + walk + 1,
     where walk leads round the tile from where the push left the agent. `costs` is left all FAR.
     """
+    (cells, steps, walks, queue), (pushes, costs, parents) = floor, tree
     costs[first], parents[first] = first_cost, -1
     met, frontier = [first], [(first_cost + pushes[first // 4], pushes[first // 4], first)]
     found, last, work = FAR, -1, 0
@@ -175,7 +174,7 @@ def _push_on(
             found, last = cost, state
             break
         cells[tile] = TILE
-        flooded = _flood(cells, steps, tile - steps[state % 4], tile, best - bound, walks, queue)
+        visited = _breadth_first(floor, tile - steps[state % 4], tile, best - bound)
         cells[tile] = EMPTY
         for turn in range(4):
             ahead, total = tile + steps[turn], cost + walks[tile - steps[turn]] + 1
@@ -184,9 +183,9 @@ def _push_on(
                 costs[following], parents[following] = total, state
                 met.append(following)
                 heapq.heappush(frontier, (total + pushes[ahead], pushes[ahead], following))
-        for number in range(flooded):
+        for number in range(visited):
             walks[queue[number]] = FAR
-        work += flooded
+        work += visited
     for state in met:
         costs[state] = FAR
     return found, last, work
@@ -204,32 +203,25 @@ def _trace_back(parents: Numbers, last: int) -> Numbers:
     return states
 
 
-@kernel(uses=[board])
-def _spell_out(
-    cells: Cells,
-    steps: tuple[int, ...],
-    agent: int,
-    states: Numbers,
-    length: int,
-    walks: Numbers,
-    queue: Numbers,
-) -> Numbers:
+@kernel()
+def _directions(floor: _Floor, agent: int, states: Numbers, length: int) -> Numbers:
     """The directions that make these pushes, with the walk before each one."""
+    cells, steps, walks, queue = floor
     directions, count = np.empty(length, np.int64), 0
     tile = origin = states[0] // 4 - steps[states[0] % 4]
     for state in states:
         cells[tile] = TILE
         stand = tile - steps[state % 4]
-        flooded = 0
+        visited = 0
         if agent != stand:
-            # After the first push the agent is beside the tile, so the flood may stop there.
-            flooded = _flood(cells, steps, stand, tile if count else -1, length, walks, queue)
+            # After the first push the agent is beside the tile, so the search may stop there.
+            visited = _breadth_first(floor, stand, tile if count else -1, length)
         while agent != stand:
             direction = 0
             while walks[agent + steps[direction]] != walks[agent] - 1:
                 direction += 1
             directions[count], agent, count = direction, agent + steps[direction], count + 1
-        for number in range(flooded):
+        for number in range(visited):
             walks[queue[number]] = FAR
         cells[tile] = EMPTY
         directions[count], agent, tile, count = state % 4, tile, state // 4, count + 1

@@ -1,20 +1,20 @@
 """The classic Tileworld's reconsideration rules, and the features that `learn` uses."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-from bdi_pomdp.agents.protocols import Intention
+from bdi_pomdp.agents.protocols import Intention, Strategy
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.worlds.classic.board import Cell
-from bdi_pomdp.worlds.classic.planner import Beliefs
+from bdi_pomdp.worlds.classic.planner import ClassicBeliefs
 
 
 @dataclass(frozen=True)
-class TargetGone:
+class HoleGone:
     """Reconsiders when there is no plan, or its hole has vanished."""
 
-    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
+    def reconsider(self, beliefs: ClassicBeliefs, intention: Intention) -> bool:
         return not intention.plan or intention.goal not in beliefs.holes
 
 
@@ -22,7 +22,7 @@ class TargetGone:
 class PlanBroken:
     """Reconsiders when no plan would fill the hole: IRMA's filter with no override."""
 
-    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
+    def reconsider(self, beliefs: ClassicBeliefs, intention: Intention) -> bool:
         return not beliefs.fills(intention.goal, intention.plan)
 
 
@@ -32,7 +32,7 @@ class Filter(PlanBroken):
 
     threshold: float
 
-    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
+    def reconsider(self, beliefs: ClassicBeliefs, intention: Intention) -> bool:
         if super().reconsider(beliefs, intention):
             return True
         deliberated = beliefs.tick - intention.age * beliefs.settings.dynamism
@@ -47,7 +47,7 @@ class Filter(PlanBroken):
 class BetterHole(PlanBroken):
     """Reconsiders when the plan is broken, or the deliberator now prefers another hole."""
 
-    def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
+    def reconsider(self, beliefs: ClassicBeliefs, intention: Intention) -> bool:
         broken = super().reconsider(beliefs, intention)
         return broken or beliefs.favourite(intention.goal) != intention.goal
 
@@ -58,8 +58,8 @@ def _filter(threshold: float) -> Filter:
     return Filter(threshold)
 
 
-RULES: dict[str, Any] = {
-    "target-gone": TargetGone(),
+RULES: dict[str, Strategy | Callable[[float], Strategy]] = {
+    "target-gone": HoleGone(),
     "plan-broken": PlanBroken(),
     "any-hole": Filter(-math.inf),
     "filter:V": _filter,
@@ -67,21 +67,21 @@ RULES: dict[str, Any] = {
 }
 
 
-def features(beliefs: Beliefs, intention: Intention) -> dict[str, Any]:
+def features(beliefs: ClassicBeliefs, intention: Intention) -> dict[str, float]:
     """What a deliberation could bring, judged without a search. docs/classic.md defines each."""
     goal, left = intention.goal, len(intention.plan)
     if not beliefs.fills(goal, intention.plan):
         return {"sound": False, "left": 0, "rival": 0}
     rival, ratio = beliefs.favourite(goal), 0.0
     if rival is not None and rival != goal:
-        steps = beliefs.settings.planning_cost + beliefs.survey(rival)[1]
-        if theirs := _promise(beliefs, rival, steps):
-            ours = _promise(beliefs, goal, left)
+        steps = beliefs.settings.planning_cost + beliefs.estimate_cost(rival)[1]
+        if theirs := _worth_per_step(beliefs, rival, steps):
+            ours = _worth_per_step(beliefs, goal, left)
             ratio = theirs / ours if ours else math.inf
     return {"sound": True, "left": left, "rival": ratio}
 
 
-def _promise(beliefs: Beliefs, cell: Cell, steps: int) -> float:
+def _worth_per_step(beliefs: ClassicBeliefs, cell: Cell, steps: int) -> float:
     """The worth that a hole yields for each step, if filling it takes so many and it may vanish."""
     settings, hole = beliefs.settings, beliefs.holes[cell]
     shortest, longest = settings.life

@@ -2,9 +2,9 @@
 
 import heapq
 import math
-from typing import Any
+from collections.abc import Callable
 
-from bdi_pomdp.agents.protocols import Intention
+from bdi_pomdp.agents.protocols import Intention, Strategy
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.worlds.classic import strategies
 from bdi_pomdp.worlds.classic.board import (
@@ -16,9 +16,9 @@ from bdi_pomdp.worlds.classic.board import (
     Board,
     Cell,
     Content,
-    Hole,
+    ScoredHole,
 )
-from bdi_pomdp.worlds.classic.planner import Beliefs, Percept, PushPlanner
+from bdi_pomdp.worlds.classic.planner import ClassicBeliefs, ClassicPercept, PushPlanner
 from bdi_pomdp.worlds.classic.scene import ClassicScene
 from bdi_pomdp.worlds.classic.settings import ClassicSettings
 from bdi_pomdp.worlds.streams import pick, pick_cell, scramble, uniform
@@ -41,7 +41,7 @@ class ClassicTileworld:
     Settings = ClassicSettings
     truncated = True
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, **settings: object) -> None:
         self.settings = given = ClassicSettings.read(settings)
         self._lives = {HOLE: given.life, TILE: given.tile_life, OBSTACLE: given.obstacle_life}
         self._rates = {TILE: given.tile_rate, OBSTACLE: given.obstacle_rate}
@@ -66,10 +66,10 @@ class ClassicTileworld:
                 self._schedule(kind, 0, -self._lives[kind][1])
         self.wait(0)
 
-    def look(self) -> Percept:
+    def look(self) -> ClassicPercept:
         changes = {cell: self.board.at(cell) for cell in self._changed}
         self._changed.clear()
-        return Percept(self.tick, self.board.agent, changes)
+        return ClassicPercept(self.tick, self.board.agent, changes)
 
     def act(self, action: Cell) -> bool:
         """Make a move, which takes a step even if it is barred. Returns whether the agent moved."""
@@ -134,7 +134,7 @@ class ClassicTileworld:
         content: Content = kind
         if kind == HOLE:
             score = pick(*settings.score, uniform(key, SCORE))
-            content = Hole(int(tick), score, pick(*settings.capacity, uniform(key, CAPACITY)))
+            content = ScoredHole(int(tick), score, pick(*settings.capacity, uniform(key, CAPACITY)))
             self.offered += score
         for draw in range(CELLS, CELLS + TRIES):
             cell = pick_cell(settings.grid, uniform(key, draw))
@@ -152,7 +152,7 @@ class ClassicTileworld:
             "barred_moves": self.bumps,
         }
 
-    def rules(self) -> dict[str, Any]:
+    def rules(self) -> dict[str, Strategy | Callable[[float], Strategy]]:
         return strategies.RULES
 
     @property
@@ -161,7 +161,7 @@ class ClassicTileworld:
         low, high = self.settings.score
         return {"filter:V": sorted({(high - low + 1) * share // 5 for share in range(-3, 5)})}
 
-    def features(self, beliefs: Beliefs, intention: Intention) -> dict[str, Any]:
+    def features(self, beliefs: ClassicBeliefs, intention: Intention) -> dict[str, float]:
         return strategies.features(beliefs, intention)
 
     @property

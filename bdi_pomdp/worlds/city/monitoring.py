@@ -1,10 +1,10 @@
-"""What a driver can tell about the plan without planning: passes along it, and no search."""
+"""Plan monitoring: what a driver can tell by one pass along the plan, with no search."""
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from bdi_pomdp.agents.protocols import Intention
-from bdi_pomdp.worlds.city.beliefs import Beliefs, Job, Stop
+from bdi_pomdp.worlds.city.beliefs import CityBeliefs, Job, Stop
 from bdi_pomdp.worlds.city.roads import Roads
 from bdi_pomdp.worlds.city.settings import STEP_SECONDS, CitySettings
 from bdi_pomdp.worlds.city.traffic import CLOSED, mean_waits
@@ -15,14 +15,14 @@ EDGES = {"slack": [-15, 0, 60], "delay": [30], "detour": [60, 200, 10**9]}
 CIRCUITY = 4 / math.pi
 
 
-class Outlook(NamedTuple):
+class PlanTiming(NamedTuple):
     slack: float
     """Seconds to spare at the plan's tightest stop; minus infinity if a job was withdrawn."""
     delay: float
     """Seconds that jams add to the rest of the plan, beyond what was planned for."""
 
 
-class Lookout:
+class PlanMonitor:
     def __init__(self, roads: Roads, settings: CitySettings) -> None:
         self._roads, self._mission = roads, settings.work
         self._waits: list[float] = mean_waits(roads, settings).tolist()
@@ -30,11 +30,11 @@ class Lookout:
         driving = sum(roads.seconds) + sum(self._waits)
         self._seconds_per_metre = CIRCUITY * driving / (sum(roads.length) or 1)
 
-    def __deepcopy__(self, memo: Any) -> Self:
+    def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def features(self, beliefs: Beliefs, intention: Intention) -> dict[str, Any]:
-        slack, delay = self.outlook(beliefs, intention)
+    def features(self, beliefs: CityBeliefs, intention: Intention) -> dict[str, float]:
+        slack, delay = self.timing(beliefs, intention)
         return {
             "blocked": blocked(beliefs, intention),
             "slack": slack,
@@ -43,7 +43,7 @@ class Lookout:
             "loaded": any(job.aboard for job in beliefs.jobs),
         }
 
-    def outlook(self, beliefs: Beliefs, intention: Intention) -> Outlook:
+    def timing(self, beliefs: CityBeliefs, intention: Intention) -> PlanTiming:
         """Time the rest of the plan under present beliefs. Closures are left to `blocked`."""
         mission, free_flow, waits = self._mission, self._roads.seconds, self._waits
         slowdowns = beliefs.traffic.slowdown
@@ -60,9 +60,9 @@ class Lookout:
             else:
                 taken += free_flow[action] + waits[action]
         planned = sum(intention.goal.seconds[intention.moves :]) if intention.plan else 0
-        return Outlook(slack, round(taken - planned, 3))
+        return PlanTiming(slack, round(taken - planned, 3))
 
-    def detour(self, beliefs: Beliefs, intention: Intention) -> float:
+    def detour(self, beliefs: CityBeliefs, intention: Intention) -> float:
         """The least seconds that picking a new job up would add to the way to the next stop.
 
         It is judged by straight lines, and is infinite if no new job seems possible. With no plan,
@@ -87,12 +87,12 @@ class Lookout:
         return self._roads.distance(one, other) * self._seconds_per_metre
 
 
-def blocked(beliefs: Beliefs, intention: Intention) -> bool:
+def blocked(beliefs: CityBeliefs, intention: Intention) -> bool:
     """Whether a road of the plan is believed closed."""
     return CLOSED in map(beliefs.traffic.slowdown.get, intention.plan)  # type: ignore[arg-type]
 
 
-def new_jobs(beliefs: Beliefs, intention: Intention) -> list[Job]:
+def new_jobs(beliefs: CityBeliefs, intention: Intention) -> list[Job]:
     """The waiting jobs that were offered after the plan, if there is one, was made."""
     newest = intention.goal.newest_job if intention.plan else -1
     return [job for job in beliefs.jobs if job.number > newest and not job.aboard]
