@@ -19,9 +19,9 @@ def thread_count(threads: int | None = None) -> int:
         return whole_number("threads", threads)
     if (setting := os.environ.get("NUMBA_NUM_THREADS", "")).isdigit():
         return max(1, int(setting))
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    import joblib  # It is slow to import, and it knows containers' quotas.
+
+    return int(joblib.cpu_count())
 
 
 def checked_jobs(jobs: int | None) -> int | None:

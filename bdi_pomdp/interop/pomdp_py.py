@@ -7,7 +7,7 @@ come back out as they went in. Those of any other model become `SimpleState`, `S
 
 import random
 from collections.abc import Hashable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,13 @@ from bdi_pomdp.common.errors import InputError, import_extra
 from bdi_pomdp.models.names import Names
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.models.simulation import fitting_policy
+from bdi_pomdp.policies.alpha_vectors import AlphaVectors
+from bdi_pomdp.policies.controller import Controller
 
 if TYPE_CHECKING:
     import pomdp_py
+
+    from bdi_pomdp.solvers.pomdp.solution import POMDPSolution
 else:
     pomdp_py = import_extra("pomdp_py", "pomdp-py")
 
@@ -31,11 +35,11 @@ _REWARD_SAMPLES = 4
 
 
 class _AgentModel(POMDP):
-    objects: tuple[list[Any], list[Any], list[Any]]
+    objects: tuple[list[Hashable], list[Hashable], list[Hashable]]
 
 
 def from_agent(
-    agent: Any,
+    agent: pomdp_py.Agent,
     discount: float,
     *,
     states: Iterable[Hashable] | None = None,
@@ -44,7 +48,23 @@ def from_agent(
 ) -> POMDP:
     """The model of a pomdp-py `Agent`, which starts from the agent's present belief.
 
-    Give `states`, `actions` or `observations` where the agent's models do not list them.
+    Args:
+        agent: an `Agent` whose models give probabilities, or a pomdp-py `POMDP` that holds one.
+        discount: from 0 to 1. pomdp-py keeps it in the planner, and not in the model.
+        states: all of them, where the agent's models do not list them.
+        actions: likewise.
+        observations: likewise.
+
+    Returns:
+        A POMDP that remembers the agent's own objects, which `to_planner` gives back.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> from bdi_pomdp.interop.pomdp_py import from_agent
+        >>> from pomdp_py.problems.tiger.tiger_problem import TigerProblem
+        >>> model = from_agent(TigerProblem.create().agent, discount=0.95)
+        >>> round(bp.solve(model).lower, 1)
+        19.4
     """
     agent = getattr(agent, "agent", agent)
     if not isinstance(agent, pomdp_py.Agent):
@@ -81,10 +101,25 @@ def from_agent(
     return model
 
 
-def to_agent(model: POMDP, *, particles: int | None = None, seed: int = 0) -> Any:
+def to_agent(model: POMDP, *, particles: int | None = None, seed: int = 0) -> pomdp_py.Agent:
     """A pomdp-py `Agent` at the model's start. Its belief is exact, or `particles` for POMCP.
 
     Its `policy_model` also serves as a rollout policy. Costs become negative rewards.
+
+    Args:
+        model: the POMDP.
+        particles: the number of states to draw as its belief. By default it is a `Histogram`.
+        seed: for those draws, and for its models' `sample`.
+
+    Returns:
+        An agent that any pomdp-py planner can drive.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> from bdi_pomdp.interop.pomdp_py import to_agent
+        >>> model = bp.POMDP([[[1, 0], [0, 1]]], [[[0.8, 0.2], [0.2, 0.8]]], [1, 0], 0.5, start=0)
+        >>> len(to_agent(model, particles=100).belief)
+        100
     """
     spaces, generator = _Spaces(model), random.Random(f"agent {seed}")
     if particles is None:
@@ -95,28 +130,63 @@ def to_agent(model: POMDP, *, particles: int | None = None, seed: int = 0) -> An
         raise InputError(f"particles must be a whole number, 1 or more, not {particles!r}")
     return pomdp_py.Agent(
         belief,
-        _Actions(spaces, generator),
-        _Transitions(spaces, generator),
-        _Observations(spaces, generator),
-        _Rewards(spaces),
+        _RandomPolicy(spaces, generator),
+        _TransitionModel(spaces, generator),
+        _ObservationModel(spaces, generator),
+        _RewardModel(spaces),
     )
 
 
-def to_environment(model: POMDP, *, seed: int = 0) -> Any:
-    """A pomdp-py `Environment`, in a state drawn from the model's start."""
+def to_environment(model: POMDP, *, seed: int = 0) -> pomdp_py.Environment:
+    """A pomdp-py `Environment`, in a state drawn from the model's start.
+
+    Args:
+        model: the POMDP.
+        seed: for that draw, and for its transitions.
+
+    Returns:
+        An environment whose states and actions equal those of `to_agent`.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> from bdi_pomdp.interop.pomdp_py import to_agent, to_environment
+        >>> model = bp.POMDP([[[1, 0], [0, 1]]], [[[0.8, 0.2], [0.2, 0.8]]], [1, 0], 0.5, start=0)
+        >>> (action,) = to_agent(model).all_actions
+        >>> to_environment(model).state_transition(action, execute=True)
+        1.0
+    """
     spaces, generator = _Spaces(model), random.Random(f"environment {seed}")
     (state,) = spaces.draw_starts(generator, 1)
-    return pomdp_py.Environment(state, _Transitions(spaces, generator), _Rewards(spaces))
+    return pomdp_py.Environment(state, _TransitionModel(spaces, generator), _RewardModel(spaces))
 
 
-def to_planner(model: POMDP, policy: Any) -> Any:
-    """A pomdp-py `Planner` that follows a solution, its alpha vectors or its controller."""
+def to_planner(
+    model: POMDP, policy: "POMDPSolution | AlphaVectors | Controller"
+) -> pomdp_py.Planner:
+    """A pomdp-py `Planner` that follows a policy.
+
+    Args:
+        model: the POMDP that the policy was made for.
+        policy: its solution, its alpha vectors or its controller.
+
+    Returns:
+        A planner with `plan(agent)`, `update(agent, action, observation)` and `reset()`.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> from bdi_pomdp.interop.pomdp_py import to_agent, to_planner
+        >>> model = bp.POMDP([[[1, 0], [0, 1]]], [[[0.8, 0.2], [0.2, 0.8]]], [1, 0], 0.5, start=0)
+        >>> to_planner(model, bp.solve(model)).plan(to_agent(model)).name
+        '0'
+    """
     spaces = _Spaces(model)
-    policy = fitting_policy(model, policy)
-    return (_ControllerPlanner if policy.kind == "controller" else _VectorPlanner)(spaces, policy)
+    chosen = fitting_policy(model, policy)
+    return (_ControllerPlanner if isinstance(chosen, Controller) else _VectorPlanner)(
+        spaces, chosen
+    )
 
 
-def _listed(agent: Any, kind: str, given: Iterable[Hashable] | None) -> list[Any]:
+def _listed(agent: pomdp_py.Agent, kind: str, given: Iterable[Hashable] | None) -> list[Hashable]:
     if given is not None:
         return list(given)
     try:
@@ -128,14 +198,19 @@ def _listed(agent: Any, kind: str, given: Iterable[Hashable] | None) -> list[Any
         ) from error
 
 
-def _texts(objects: list[Any]) -> list[str]:
+def _texts(objects: list[Hashable]) -> list[str]:
     texts = [str(each) for each in objects]
     if len(set(texts)) == len(texts):
         return texts
     return [f"{text}_{number}" for number, text in enumerate(texts)]
 
 
-def _matrix(model: Any, rows: list[Any], columns: list[Any], action: Any) -> sparse.csr_array:
+def _matrix(
+    model: "pomdp_py.TransitionModel | pomdp_py.ObservationModel",
+    rows: list[Hashable],
+    columns: list[Hashable],
+    action: Hashable,
+) -> sparse.csr_array:
     indices, probabilities = [], []
     for row in rows:
         try:
@@ -154,7 +229,10 @@ def _matrix(model: Any, rows: list[Any], columns: list[Any], action: Any) -> spa
 
 
 def _mean_rewards(
-    model: Any, states: list[Any], action: Any, transitions: sparse.csr_array
+    model: pomdp_py.RewardModel,
+    states: list[Hashable],
+    action: Hashable,
+    transitions: sparse.csr_array,
 ) -> NDArray[np.float64]:
     moves = transitions.tocoo()
     rewards = []
@@ -170,7 +248,7 @@ def _mean_rewards(
     return np.bincount(moves.row, moves.data * rewards, len(states)).astype(np.float64)
 
 
-def _belief_vector(agent: Any, states: Sequence[Any]) -> NDArray[np.float64]:
+def _belief_vector(agent: pomdp_py.Agent, states: Sequence[Hashable]) -> NDArray[np.float64]:
     belief = agent.belief
     if isinstance(belief, pomdp_py.WeightedParticles | pomdp_py.Particles):
         # Particles raise an error for a state that none of them is in.
@@ -194,7 +272,7 @@ class _Spaces:
             Names(each.kind, len(each), own) for each, own in zip(names, objects, strict=True)
         )
 
-    def draw_starts(self, generator: random.Random, count: int) -> list[Any]:
+    def draw_starts(self, generator: random.Random, count: int) -> list[Hashable]:
         return generator.choices(self.states, self.model.start.tolist(), k=count)
 
 
@@ -210,23 +288,23 @@ class _Conditional:
     ) -> None:
         self._spaces, self._matrices, self._outcomes = spaces, matrices, outcomes
         self._generator = generator
-        self._rows: dict[tuple[Any, Any], dict[Any, float]] = {}
+        self._rows: dict[tuple[Hashable, Hashable], dict[Hashable, float]] = {}
 
-    def probability(self, outcome: Any, state: Any, action: Any) -> float:
+    def probability(self, outcome: Hashable, state: Hashable, action: Hashable) -> float:
         return self._row(state, action).get(outcome, 0.0)
 
-    def sample(self, state: Any, action: Any) -> Any:
+    def sample(self, state: Hashable, action: Hashable) -> Hashable:
         row = self._row(state, action)
         return self._generator.choices(list(row), list(row.values()))[0]
 
-    def argmax(self, state: Any, action: Any) -> Any:
+    def argmax(self, state: Hashable, action: Hashable) -> Hashable:
         row = self._row(state, action)
         return max(row, key=row.__getitem__)
 
-    def get_distribution(self, state: Any, action: Any) -> Any:
+    def get_distribution(self, state: Hashable, action: Hashable) -> pomdp_py.Histogram:
         return pomdp_py.Histogram(dict.fromkeys(self._outcomes, 0.0) | self._row(state, action))
 
-    def _row(self, state: Any, action: Any) -> dict[Any, float]:
+    def _row(self, state: Hashable, action: Hashable) -> dict[Hashable, float]:
         if (row := self._rows.get((state, action))) is None:
             matrix = self._matrices[self._spaces.actions.number(action)]
             number = self._spaces.states.number(state)
@@ -237,74 +315,78 @@ class _Conditional:
         return row
 
 
-class _Transitions(_Conditional, pomdp_py.TransitionModel):
+class _TransitionModel(_Conditional, pomdp_py.TransitionModel):
     def __init__(self, spaces: _Spaces, generator: random.Random) -> None:
         super().__init__(spaces, spaces.model.transitions, spaces.states, generator)
 
-    def get_all_states(self) -> list[Any]:
+    def get_all_states(self) -> list[Hashable]:
         return list(self._outcomes)
 
 
-class _Observations(_Conditional, pomdp_py.ObservationModel):
+class _ObservationModel(_Conditional, pomdp_py.ObservationModel):
     def __init__(self, spaces: _Spaces, generator: random.Random) -> None:
         super().__init__(spaces, spaces.model.observations, spaces.observations, generator)
 
-    def get_all_observations(self) -> list[Any]:
+    def get_all_observations(self) -> list[Hashable]:
         return list(self._outcomes)
 
 
-class _Rewards(pomdp_py.RewardModel):
+class _RewardModel(pomdp_py.RewardModel):
     def __init__(self, spaces: _Spaces) -> None:
         self._spaces = spaces
 
-    def sample(self, state: Any, action: Any, next_state: Any) -> float:
+    def sample(self, state: Hashable, action: Hashable, next_state: Hashable) -> float:
         spaces = self._spaces
         return spaces.model.rewards.item(spaces.states.number(state), spaces.actions.number(action))
 
     argmax = sample
 
 
-class _Actions(pomdp_py.RolloutPolicy):
+class _RandomPolicy(pomdp_py.RolloutPolicy):
     """Every action everywhere, and rollouts that choose among them at random."""
 
     def __init__(self, spaces: _Spaces, generator: random.Random) -> None:
         self._actions, self._generator = list(spaces.actions), generator
 
-    def get_all_actions(self, state: Any = None, history: Any = None) -> list[Any]:
+    def get_all_actions(self, state: Hashable = None, history: object = None) -> list[Hashable]:
         return self._actions
 
-    def probability(self, action: Any, state: Any) -> float:
+    def probability(self, action: Hashable, state: Hashable) -> float:
         return 1 / len(self._actions)
 
-    def sample(self, state: Any) -> Any:
+    def sample(self, state: Hashable) -> Hashable:
         return self._generator.choice(self._actions)
 
-    def rollout(self, state: Any, history: Any = None) -> Any:
+    def rollout(self, state: Hashable, history: object = None) -> Hashable:
         return self.sample(state)
 
 
 class _Planner(pomdp_py.Planner):
     """Follows a policy through one episode, and starts afresh with another agent or `reset`."""
 
-    def __init__(self, spaces: _Spaces, policy: Any) -> None:
+    def __init__(self, spaces: _Spaces, policy: AlphaVectors | Controller) -> None:
         self._spaces, self._policy = spaces, policy
-        self._agent: Any = None
+        self._agent: pomdp_py.Agent | None = None
 
     def reset(self) -> None:
         self._agent = None
 
-    def _is_new(self, agent: Any) -> bool:
+    def _is_new(self, agent: pomdp_py.Agent) -> bool:
         new, self._agent = agent is not self._agent, agent
         return new
 
 
 class _ControllerPlanner(_Planner):
-    def plan(self, agent: Any) -> Any:
+    _policy: Controller
+
+    def plan(self, agent: pomdp_py.Agent) -> Hashable:
         if self._is_new(agent):
             self._node = self._policy.start
         return self._spaces.actions[self._policy.node_actions[self._node]]
 
-    def update(self, agent: Any, real_action: Any, real_observation: Any) -> None:
+    def update(
+        self, agent: pomdp_py.Agent, real_action: Hashable, real_observation: Hashable
+    ) -> None:
         if (planned := self.plan(agent)) != real_action:
             raise InputError(
                 f"the controller chose {planned}, and cannot go on after {real_action}; "
@@ -320,10 +402,11 @@ class _VectorPlanner(_Planner):
     pomdp-py's loops differ in who updates the agent's belief, and this is right in all of them.
     """
 
+    _policy: AlphaVectors
     _belief: NDArray[np.float64]
     _last_seen: NDArray[np.float64]
 
-    def plan(self, agent: Any) -> Any:
+    def plan(self, agent: pomdp_py.Agent) -> Hashable:
         seen = _belief_vector(agent, self._spaces.states)
         if new := self._is_new(agent):
             self._steps_left = self._policy.horizon
@@ -332,7 +415,9 @@ class _VectorPlanner(_Planner):
         best = self._policy.best(self._belief, self._steps_left)
         return self._spaces.actions[self._policy.vector_actions[best]]
 
-    def update(self, agent: Any, real_action: Any, real_observation: Any) -> None:
+    def update(
+        self, agent: pomdp_py.Agent, real_action: Hashable, real_observation: Hashable
+    ) -> None:
         if agent is not self._agent:
             self.plan(agent)
         spaces, model = self._spaces, self._spaces.model

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +15,13 @@ from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.memory import require_memory
 
 if TYPE_CHECKING:
-    from bdi_pomdp.models.pomdp import POMDP
+    from typing_extensions import TypeIs
 
-Indices = NDArray[np.integer[Any]]
+    from bdi_pomdp.models.pomdp import POMDP
+    from bdi_pomdp.policies.alpha_vectors import AlphaVectors
+    from bdi_pomdp.policies.controller import Controller
+
+Indices = NDArray[np.integer]
 
 # A trial with no set length ends when all later steps together weigh this share of the whole.
 NEGLIGIBLE_WEIGHT = 1e-6
@@ -25,10 +29,10 @@ _NUMBERS_IN_A_BATCH = 2**22
 
 
 def simulate(
-    model: POMDP, policy: Any, trials: int, steps: int | None, seed: int
+    model: POMDP, given: object, trials: int, steps: int | None, seed: int
 ) -> NDArray[np.float64]:
     """Each trial's discounted sum of rewards."""
-    policy = fitting_policy(model, policy)
+    policy = fitting_policy(model, given)
     horizon = getattr(policy, "horizon", None)
     steps = (horizon or _long_enough(model.discount)) if steps is None else steps
     trials, steps = whole_number("trials", trials), whole_number("steps", steps)
@@ -40,7 +44,7 @@ def simulate(
     generator = np.random.default_rng(seed)
     starts = _Sampler([sparse.csr_array(model.start[None])])
     transitions, observations = _Sampler(model.transitions), _Sampler(model.observations)
-    agents = _Nodes(policy) if policy.kind == "controller" else _Beliefs(model, policy)
+    agents = _Nodes(policy) if is_controller(policy) else _Beliefs(model, policy)
     returns = np.zeros(trials)
     for first in range(0, trials, agents.batch):
         batch = returns[first : first + agents.batch]
@@ -54,13 +58,20 @@ def simulate(
     return returns
 
 
-def fitting_policy(model: POMDP, policy: Any) -> Any:
+def is_controller(policy: object) -> TypeIs[Controller]:
+    return getattr(policy, "kind", None) == "controller"
+
+
+def _is_vectors(policy: object) -> TypeIs[AlphaVectors]:
+    return getattr(policy, "kind", None) == "alpha-vectors"
+
+
+def fitting_policy(model: POMDP, policy: object) -> Controller | AlphaVectors:
     """A controller or alpha vectors (or a solution's), checked against the model's names."""
     policy = getattr(policy, "policy", policy)
-    kind = getattr(policy, "kind", None)
-    if kind == "controller":
+    if is_controller(policy):
         _require_same("observations", policy.observations, model.observation_names)
-    elif kind == "alpha-vectors":
+    elif _is_vectors(policy):
         _require_same("states", policy.states or range(policy.state_count), model.state_names)
     else:
         raise InputError(
@@ -73,11 +84,11 @@ def fitting_policy(model: POMDP, policy: Any) -> Any:
     return policy
 
 
-def _numbered(names: Sequence[Any]) -> bool:
+def _numbered(names: Sequence[object]) -> bool:
     return all(str(name) == str(number) for number, name in enumerate(names))
 
 
-def _require_same(kind: str, own: Sequence[Any], names: Sequence[Any]) -> None:
+def _require_same(kind: str, own: Sequence[object], names: Sequence[object]) -> None:
     remedy = "give the model that it was made for"
     if len(own) != len(names):
         raise InputError(f"the policy has {len(own):,} {kind}, not {len(names):,}; {remedy}")
@@ -102,7 +113,9 @@ class _Sampler:
         self._bounds, self._columns = stacked.indptr, stacked.indices
         self._totals = np.concatenate([[0], np.cumsum(stacked.data)])
 
-    def draw(self, actions: Any, states: Indices, generator: np.random.Generator) -> Indices:
+    def draw(
+        self, actions: int | Indices, states: Indices, generator: np.random.Generator
+    ) -> Indices:
         rows = np.multiply(actions, self._rows, dtype=np.int64) + states
         first, stop = self._bounds[rows], self._bounds[rows + 1]
         points = self._totals[first] + generator.random(len(rows))
@@ -115,7 +128,7 @@ class _Nodes:
 
     batch = 2**16
 
-    def __init__(self, controller: Any) -> None:
+    def __init__(self, controller: Controller) -> None:
         self._controller = controller
 
     def reset(self, trials: int) -> None:
@@ -131,7 +144,7 @@ class _Nodes:
 class _Beliefs:
     """The beliefs of a batch of trials, as sparse rows. Trials with one history share a row."""
 
-    def __init__(self, model: POMDP, policy: Any) -> None:
+    def __init__(self, model: POMDP, policy: AlphaVectors) -> None:
         self._model, self._policy = model, policy
         self._vectors = np.ascontiguousarray(policy.vectors.T)
         self._likelihoods = [matrix.T.tocsr() for matrix in model.observations]

@@ -25,12 +25,12 @@ MDP_SOLVERS = {
     "linear-program": Solver("linear_program:solve_linear_program"),
 }
 POMDP_SOLVERS = {
-    "auto": Solver(),
-    "search": Solver(),
-    "pbvi": Solver(),
-    "qmdp": Solver(bound_only=True),
-    "fib": Solver(bound_only=True),
-    "exact": Solver(),
+    "auto": Solver("solving:solve_auto"),
+    "search": Solver("search.anytime:solve_search"),
+    "pbvi": Solver("search.pbvi:solve_pbvi"),
+    "qmdp": Solver("relaxations:solve_qmdp", bound_only=True),
+    "fib": Solver("relaxations:solve_fib", bound_only=True),
+    "exact": Solver("exact.incremental_pruning:solve_exact"),
 }
 OPERATOR_SOLVERS = tuple(name for name, row in MDP_SOLVERS.items() if row.takes_operators)
 RELAXATIONS = tuple(name for name, row in POMDP_SOLVERS.items() if row.bound_only)

@@ -8,10 +8,11 @@ from scipy.optimize import linprog
 
 import bdi_pomdp as bp
 from bdi_pomdp.policies.controller import Controller
-from bdi_pomdp.solvers.pomdp import search
-from bdi_pomdp.solvers.pomdp.controllers import controller_value, node_vectors
-from bdi_pomdp.solvers.pomdp.envelope import greatest_rise, undominated
-from bdi_pomdp.solvers.pomdp.solving import SOLVERS, solve_pomdp
+from bdi_pomdp.solvers.pomdp import clock
+from bdi_pomdp.solvers.pomdp.controllers import node_vectors
+from bdi_pomdp.solvers.pomdp.exact.envelope import greatest_rise, undominated
+from bdi_pomdp.solvers.pomdp.solving import solve_pomdp
+from bdi_pomdp.solvers.table import POMDP_SOLVERS as SOLVERS
 
 TIGER = 19.371368374395
 unconverged = pytest.mark.filterwarnings("ignore::bdi_pomdp.common.errors.ConvergenceWarning")
@@ -165,8 +166,8 @@ def test_the_tiger_controller_counts_to_two(tmp_path):
 
 def test_the_value_of_a_given_controller():
     listening = Controller(tiger().action_names, ["left", "right"], [0], [[0, 0]])
-    assert controller_value(tiger(), listening) == pytest.approx(-20)
-    assert controller_value(tiger(1, costs=True), listening, horizon=7) == pytest.approx(7)
+    assert node_vectors(tiger(), listening).value([0.5, 0.5]) == pytest.approx(-20)
+    assert node_vectors(tiger(costs=True), listening).value([0.5, 0.5]) == pytest.approx(20)
 
 
 def stop_after(backups, reports):
@@ -214,7 +215,7 @@ def test_no_time_at_all_still_gives_bounds(solver, horizon):
 
 def test_memory_ends_the_search_cleanly(monkeypatch):
     solve_pomdp(tiger())
-    monkeypatch.setattr(search, "available_memory", lambda: 6 * 10**6)
+    monkeypatch.setattr(clock, "available_memory", lambda: 6 * 10**6)
     with pytest.warns(bp.ConvergenceWarning, match="memory"):
         solution = solve_pomdp(random_model(1, states=20, discount=0.95), tolerance=1e-9)
     assert solution.policy.value(random_model(1, states=20).start) == pytest.approx(solution.lower)
@@ -242,7 +243,7 @@ def test_pruning_agrees_with_a_general_linear_program(seed):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({}, "--horizon"),
+        ({}, "horizon=N"),
         ({"solver": "qmpd"}, "did you mean 'qmdp'"),
         ({"horizon": 0}, "horizon should be"),
         ({"horizon": 10**9}, "100,000"),

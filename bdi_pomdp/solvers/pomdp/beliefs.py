@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bdi_pomdp.solvers.pomdp import layout as layouts
-from bdi_pomdp.solvers.pomdp.layout import Layout, block_sizes, block_states, most_branches
-from bdi_pomdp.solvers.pomdp.problem import (
+from bdi_pomdp.solvers.pomdp.arrays import (
     Array,
     Floats,
     enlarged,
@@ -18,6 +16,7 @@ from bdi_pomdp.solvers.pomdp.problem import (
     outer_kernel,
     record,
 )
+from bdi_pomdp.solvers.pomdp.blocks import BlockModel, block_sizes, most_branches
 
 # The edge of branch k is `edge_base + k`.
 NODE = record(
@@ -30,12 +29,13 @@ NODE = record(
 )
 SIZES = record(nodes=np.int64, entries=np.uint64, edges=np.int64)
 
+# A belief is hashed with the last bits of each weight rounded away.
 _DROPPED_BITS = np.uint64(16)
 _HALF = np.uint64(2**15)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Graph(NamedTuple):
+class BeliefGraph(NamedTuple):
     """Node 0 is the start. A child of 0 is one not yet made; an entry below `cut` is dropped."""
 
     nodes: Array
@@ -60,18 +60,20 @@ class Successors(NamedTuple):
     predicted: Floats
 
 
-def new_graph(layout: Layout, start: Floats, cut: float) -> Graph:
+def new_graph(model: BlockModel, cut: float) -> BeliefGraph:
     """A graph of the start alone."""
-    weights = start[block_states(layout, 0)]
-    edges = np.diff(layout.branch_first[:: len(layout.rewards)])
+    weights = model.start.copy()
+    edges = np.diff(model.branch_first[:: len(model.rewards)])
     nodes, sizes = np.zeros(1, NODE), np.zeros(1, SIZES)
     nodes["last"], sizes[0] = len(weights), (1, len(weights), edges[0])
     places, children = np.arange(len(weights), dtype=np.uint32), np.zeros(edges[0], np.int32)
-    largest = int(block_sizes(layout).max()), int(edges.max())
-    return Graph(nodes, places, weights, children, np.zeros(1, np.int32), sizes, cut, *largest)
+    largest = int(block_sizes(model).max()), int(edges.max())
+    return BeliefGraph(
+        nodes, places, weights, children, np.zeros(1, np.int32), sizes, cut, *largest
+    )
 
 
-def with_room(graph: Graph) -> Graph:
+def with_room(graph: BeliefGraph) -> BeliefGraph:
     """The graph, in arrays that leave it room to grow."""
     nodes, entries, edges = (size + size // 8 for size in graph.sizes[0].item())
     entries += 16 * graph.most_entries
@@ -87,23 +89,23 @@ def with_room(graph: Graph) -> Graph:
     return graph
 
 
-def new_successors(layout: Layout) -> Successors:
+def new_successors(model: BlockModel) -> Successors:
     """Space for the successors of any move, or for any one belief."""
-    width = most_branches(layout)
-    ends = np.append(layout.branches["first"], len(layout.arrivals))[layout.branch_first]
-    entries = max(np.diff(ends).max(), block_sizes(layout).max()) + 1
+    width = most_branches(model)
+    ends = np.append(model.branches["first"], len(model.arrivals))[model.branch_first]
+    entries = max(np.diff(ends).max(), block_sizes(model).max()) + 1
     return Successors(
         np.zeros(width + 1, np.uint64),
         np.zeros(width, np.int32),
         np.zeros(width),
         np.zeros(entries, np.uint32),
         np.zeros(entries),
-        np.zeros(layout.rewards.shape[1]),
+        np.zeros(model.rewards.shape[1]),
     )
 
 
 @inner_kernel()
-def has_room(graph: Graph) -> bool:
+def has_room(graph: BeliefGraph) -> bool:
     """Whether one more node fits."""
     sizes = graph.sizes[0]
     return bool(
@@ -113,53 +115,53 @@ def has_room(graph: Graph) -> bool:
     )
 
 
-@inner_kernel(uses=[layouts])
-def expand(layout: Layout, graph: Graph, node: int, action: int, out: Successors) -> int:
+@inner_kernel()
+def expand(model: BlockModel, graph: BeliefGraph, node: int, action: int, out: Successors) -> int:
     """b_o(t) = O(o|t, a) Σ_s T(t|s, a) b(s) for each branch. Returns the entries read."""
-    own, rows = graph.nodes[node], layout.transitions
-    actions, state_count = layout.rewards.shape
-    states, work = layout.states[layout.state_first[own.block] :], 0
+    own, rows = graph.nodes[node], model.transitions
+    actions, state_count = model.rewards.shape
+    states, work = model.states[model.state_first[own.block] :], 0
     for index in range(own.first, own.last):
         row, weight = action * state_count + states[graph.places[index]], graph.weights[index]
         for entry in range(rows.first[row], rows.first[row + 1]):
             out.predicted[rows.columns[entry]] += weight * rows.chances[entry]
             work += 1
-    return work + observe(layout, own.block * actions + action, out)
+    return work + observe(model, own.block * actions + action, out)
 
 
-@inner_kernel(uses=[layouts])
-def observe(layout: Layout, move: int, out: Successors) -> int:
+@inner_kernel()
+def observe(model: BlockModel, move: int, out: Successors) -> int:
     """Split `out.predicted` among a move's branches, and clear it. Returns the entries read."""
     size, work = np.uint64(0), 0
-    for column in range(layout.branch_first[move + 1] - layout.branch_first[move]):
-        branch, mass = layout.branches[layout.branch_first[move] + column], 0.0
+    for column in range(model.branch_first[move + 1] - model.branch_first[move]):
+        branch, mass = model.branches[model.branch_first[move] + column], 0.0
         for index in range(branch.first, branch.last):
-            arrival = layout.arrivals[index]
+            arrival = model.arrivals[index]
             weight = out.predicted[arrival.state] * arrival.chance
-            # Writing every entry, and keeping only some, leaves no jump to mispredict.
+            # Always write, and advance only past a nonzero weight: an `if` here is mispredicted.
             out.places[size], out.weights[size] = arrival.place, weight
             size += np.uint64(weight > 1e-250)
             mass += weight
         out.blocks[column], out.first[column + 1] = branch.block, size
         out.masses[column] = mass if size > out.first[column] else 0.0
         work += branch.last - branch.first + 4
-    for index in range(layout.landing_first[move], layout.landing_first[move + 1]):
-        out.predicted[layout.landings[index]] = 0.0
+    for index in range(model.landing_first[move], model.landing_first[move + 1]):
+        out.predicted[model.landings[index]] = 0.0
     return work
 
 
-@inner_kernel(uses=[layouts])
-def expectation(layout: Layout, graph: Graph, node: int, values: Floats) -> float:
+@inner_kernel()
+def expectation(model: BlockModel, graph: BeliefGraph, node: int, values: Floats) -> float:
     """Σ_s b(s) values[s]."""
     own, total = graph.nodes[node], 0.0
-    states = layout.states[layout.state_first[own.block] :]
+    states = model.states[model.state_first[own.block] :]
     for index in range(own.first, own.last):
         total += graph.weights[index] * values[states[graph.places[index]]]
     return total
 
 
-@inner_kernel(uses=[layouts])
-def add_belief(layout: Layout, graph: Graph, successors: Successors, column: int) -> int:
+@inner_kernel()
+def add_belief(model: BlockModel, graph: BeliefGraph, successors: Successors, column: int) -> int:
     """The node of one successor, made if it is new. There must be room for it."""
     sizes, block = graph.sizes[0], successors.blocks[column]
     last, key, bits = sizes.entries, np.uint64(block), graph.weights.view(np.uint64)
@@ -177,13 +179,13 @@ def add_belief(layout: Layout, graph: Graph, successors: Successors, column: int
         node = graph.nodes[node].chained
     if node:
         return node
-    actions, new = len(layout.rewards), graph.nodes[sizes.nodes]
-    first_branch = layout.branch_first[block * actions]
+    actions, new = len(model.rewards), graph.nodes[sizes.nodes]
+    first_branch = model.branch_first[block * actions]
     new.block, new.first, new.last, new.key = block, sizes.entries, last, key
     new.edge_base, new.chained = sizes.edges - first_branch, graph.buckets[bucket]
     graph.buckets[bucket] = sizes.nodes
     sizes.nodes, sizes.entries = sizes.nodes + 1, last
-    sizes.edges += layout.branch_first[(block + 1) * actions] - first_branch
+    sizes.edges += model.branch_first[(block + 1) * actions] - first_branch
     return sizes.nodes - 1
 
 
@@ -210,7 +212,7 @@ def draw(weights: Floats, first: int, last: int, state: Array) -> int:
 
 
 @outer_kernel()
-def _rehash(graph: Graph) -> None:
+def _rehash(graph: BeliefGraph) -> None:
     for node in range(1, graph.sizes[0].nodes):
         bucket = (graph.nodes[node].key >> np.uint64(20)) % np.uint64(len(graph.buckets))
         graph.nodes[node].chained, graph.buckets[bucket] = graph.buckets[bucket], node

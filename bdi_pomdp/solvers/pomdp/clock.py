@@ -5,12 +5,18 @@ import time
 from collections.abc import Callable
 
 from bdi_pomdp.common.arguments import checked_time_limit
+from bdi_pomdp.common.memory import available_memory
 from bdi_pomdp.common.progress import Progress, checked_callback
 
 TIME_LIMIT = "the time limit was reached"
 INTERRUPTED = "it was interrupted"
 MEMORY = "it reached its memory limit"
 STALLED = "the bounds stopped moving"
+
+
+def memory_limit() -> int:
+    """Bytes that a solver's arrays may take. Growing them, and the answer, need twice as much."""
+    return available_memory() // 3
 
 
 class Clock:

@@ -1,16 +1,19 @@
 """Between plans, which are tied to blocks of states, and the policies that users hold."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.errors import Give, InputError
 from bdi_pomdp.common.memory import require_memory
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors, Masked
 from bdi_pomdp.policies.controller import Controller
+from bdi_pomdp.solvers.pomdp.arrays import Array, Floats
+from bdi_pomdp.solvers.pomdp.blocks import BlockModel, block_sizes, block_states, whole
 from bdi_pomdp.solvers.pomdp.evaluation import evaluate, start_value
-from bdi_pomdp.solvers.pomdp.layout import Layout, block_sizes, block_states, split, whole
+from bdi_pomdp.solvers.pomdp.flat_model import FlatPOMDP, flatten, value_range
 from bdi_pomdp.solvers.pomdp.plans import (
     Plans,
     by_block,
@@ -20,12 +23,11 @@ from bdi_pomdp.solvers.pomdp.plans import (
     renumbering,
     vectors_of,
 )
-from bdi_pomdp.solvers.pomdp.problem import Array, Floats, Problem, flatten, value_range
 
 _IMPOSSIBLE = -1
 
 
-class Machine(NamedTuple):
+class MooreMachine(NamedTuple):
     """An action for each node, and `successors[node][observation]`."""
 
     actions: Array
@@ -33,28 +35,36 @@ class Machine(NamedTuple):
     start: int = 0
 
 
-def minimised(problem: Problem, layout: Layout, plans: Plans) -> Machine:
+class VectorSet(NamedTuple):
+    """Alpha vectors, each with its action and, over a finite horizon, its number of steps left."""
+
+    vectors: Floats | Masked
+    actions: Array
+    steps_left: Array | None = None
+
+
+def minimised(model: BlockModel, plans: Plans) -> MooreMachine:
     """The plans as a machine in which no two nodes behave alike.
 
     An observation that cannot follow a node leaves the machine where it is.
     """
     actions = plans.records["action"]
-    used, branches = plan_branches(layout, plans.records["block"], actions)
-    successors = np.full((len(actions), problem.observation_count), _IMPOSSIBLE, np.int32)
+    used, branches = plan_branches(model, plans.records["block"], actions)
+    successors = np.full((len(actions), model.observation_count), _IMPOSSIBLE, np.int32)
     successors[used.nonzero()[0], branches["observation"]] = plans.links[used]
-    machine = _quotient(Machine(actions, successors))
+    machine = _quotient(MooreMachine(actions, successors))
     # The start has a block of its own, so another node may do all that it does, and more.
     actions, successors, start = machine
     agrees = (successors == successors[start]) | (successors[start] == _IMPOSSIBLE)
     start = int(np.flatnonzero(agrees.all(axis=1) & (actions == actions[start]))[-1])
     successors = np.where(successors == _IMPOSSIBLE, np.arange(len(actions))[:, None], successors)
     successors[successors == machine.start] = start
-    actions, successors, start = _quotient(Machine(actions, successors, start))
+    actions, successors, start = _quotient(MooreMachine(actions, successors, start))
     order = reachable(successors, np.array([start]))
-    return Machine(actions[order], renumbering(order, len(actions))[successors[order]])
+    return MooreMachine(actions[order], renumbering(order, len(actions))[successors[order]])
 
 
-def _quotient(machine: Machine) -> Machine:
+def _quotient(machine: MooreMachine) -> MooreMachine:
     """Moore's algorithm: split classes of nodes until each agrees on where its members lead."""
     classes, count = np.append(machine.actions, _IMPOSSIBLE).astype(np.int32), 0
     while True:
@@ -63,140 +73,95 @@ def _quotient(machine: Machine) -> Machine:
         _, members, inverse = np.unique(keys, return_index=True, return_inverse=True)
         members, classes[:-1] = np.sort(members), members.argsort().argsort()[inverse]
         if len(members) == count:
-            return Machine(
-                machine.actions[members],
-                classes[machine.successors[members]],
-                int(classes[machine.start]),
-            )
+            successors = classes[machine.successors[members]]
+            return MooreMachine(machine.actions[members], successors, int(classes[machine.start]))
         count = len(members)
 
 
-def placed(layout: Layout, machine: Machine) -> Plans:
+def placed(model: BlockModel, machine: MooreMachine) -> Plans:
     """One plan for each pair of node and block that a machine can reach. Vectors are zero."""
-    block_count = len(block_sizes(layout))
+    block_count = len(block_sizes(model))
     numbers, levels = {machine.start * block_count: 0}, []
     frontier = list(numbers)
     while frontier:
         nodes, blocks = np.divmod(frontier, block_count)
-        used, branches = plan_branches(layout, blocks, machine.actions[nodes])
+        used, branches = plan_branches(model, blocks, machine.actions[nodes])
         targets = machine.successors[nodes[used.nonzero()[0]], branches["observation"]]
-        pairs, inverse = np.unique(
-            targets.astype(np.int64) * block_count + branches["block"], return_inverse=True
-        )
-        links = np.repeat(
-            np.arange(len(numbers) - len(nodes), len(numbers))[:, None], used.shape[1], axis=1
-        )
+        keys = targets.astype(np.int64) * block_count + branches["block"]
+        pairs, inverse = np.unique(keys, return_inverse=True)
+        own = np.arange(len(numbers) - len(nodes), len(numbers))
+        links = np.repeat(own[:, None], used.shape[1], axis=1)
         frontier = [pair for pair in pairs.tolist() if pair not in numbers]
-        numbers.update(
-            zip(frontier, range(len(numbers), len(numbers) + len(frontier)), strict=True)
-        )
+        numbers |= {pair: number for number, pair in enumerate(frontier, len(numbers))}
         links[used] = np.array([numbers[pair] for pair in pairs.tolist()], np.int64)[inverse]
         levels.append((blocks, machine.actions[nodes], links))
     blocks, actions, links = map(np.concatenate, zip(*levels, strict=True))
-    require_memory(
-        100 * block_sizes(layout)[blocks].sum(),
-        "evaluating this controller",
-        "allow it a greater loss",
-    )
-    return new_plans(layout, blocks, actions, links)
+    size = 100 * block_sizes(model)[blocks].sum()
+    require_memory(size, "evaluating this controller", "allow it a greater loss")
+    return new_plans(model, blocks, actions, links)
 
 
-def machine_value(problem: Problem, layout: Layout, machine: Machine) -> float:
+def machine_value(model: BlockModel, machine: MooreMachine) -> float:
     """The expected reward of running a machine from the start."""
-    return start_value(problem, layout, evaluate(problem, layout, placed(layout, machine)))
+    return start_value(model, evaluate(model, placed(model, machine)))
 
 
-def machine_vectors(problem: Problem, machine: Machine) -> Floats:
+def machine_vectors(flat: FlatPOMDP, machine: MooreMachine) -> Floats:
     """[node][state]: the value of running a machine from each node, in each state."""
-    count, layout = len(machine.actions), whole(problem)
-    require_memory(
-        100 * count * len(problem.start),
-        "a vector for every node",
-        "allow the controller a greater loss",
-    )
+    count, model = len(machine.actions), whole(flat)
+    size = 100 * count * len(flat.start)
+    require_memory(size, "a vector for every node", "allow the controller a greater loss")
     blocks = np.zeros(count, np.int32)
-    used, branches = plan_branches(layout, blocks, machine.actions)
+    used, branches = plan_branches(model, blocks, machine.actions)
     links = np.repeat(np.arange(count)[:, None], used.shape[1], axis=1)
     links[used] = machine.successors[used.nonzero()[0], branches["observation"]]
-    return evaluate(
-        problem, layout, new_plans(layout, blocks, machine.actions, links)
-    ).values.reshape(count, -1)
-
-
-def controller_value(model: POMDP, controller: Controller, horizon: int | None = None) -> float:
-    """The exact expected return (or cost) of running a controller from the model's start."""
-    problem, machine = _checked(model, controller, horizon)
-    value = machine_value(problem, split(problem), machine)
-    return 0.0 - value if model.costs else value
+    plans = evaluate(model, new_plans(model, blocks, machine.actions, links))
+    return plans.values.reshape(count, -1)
 
 
 def node_vectors(model: POMDP, controller: Controller) -> AlphaVectors:
     """The exact value of each node in each state: vector i belongs to node i."""
-    problem, machine = _checked(model, controller, None)
-    return named_vectors(
-        model, machine_vectors(problem, machine), machine.actions, None, controller.made_by
-    )
-
-
-def _checked(model: POMDP, controller: Controller, horizon: int | None) -> tuple[Problem, Machine]:
-    given, wanted = (
-        (len(controller.actions), len(controller.observations)),
-        (model.n_actions, model.n_observations),
-    )
-    if given != wanted:
+    given = len(controller.actions), len(controller.observations)
+    if given != (model.n_actions, model.n_observations):
         raise InputError(
             f"the controller has {given[0]} actions and {given[1]} observations, but the model has "
-            f"{wanted[0]} and {wanted[1]}; use the model that it was made for"
+            f"{model.n_actions} and {model.n_observations}; use the model that it was made for"
         )
-    if horizon is None and model.discount == 1:
-        raise InputError(
-            "with discount 1 a controller has no value without a horizon; set --discount below 1"
-        )
-    return flatten(model, horizon), Machine(
-        controller.node_actions, controller.successors, controller.start
-    )
+    if model.discount == 1:
+        cause = "with discount 1 a controller has no value without a horizon"
+        raise InputError(cause, remedies=[Give("discount", "X", "below 1")])
+    machine = MooreMachine(controller.node_actions, controller.successors, controller.start)
+    vectors = VectorSet(machine_vectors(flatten(model), machine), machine.actions)
+    return named_vectors(model, vectors, controller.made_by)
 
 
-def named_vectors(
-    model: POMDP,
-    vectors: Floats | Masked,
-    actions: Array,
-    steps_left: Array | None,
-    made_by: dict[str, Any],
-) -> AlphaVectors:
+def named_vectors(model: POMDP, found: VectorSet, made_by: Mapping[str, object]) -> AlphaVectors:
     """Vectors as a policy in the model's names."""
     return AlphaVectors(
         model.action_names,
-        vectors,
-        actions,
+        found.vectors,
+        found.actions,
         states=model.state_names,
         costs=model.costs,
-        steps_left=steps_left,
+        steps_left=found.steps_left,
         made_by=made_by,
     )
 
 
-def masked_vectors(
-    problem: Problem, layout: Layout, plans: Plans, blind: Floats
-) -> tuple[Masked, Array, Array]:
+def masked_vectors(flat: FlatPOMDP, model: BlockModel, plans: Plans, blind: Floats) -> VectorSet:
     """The plans' vectors, with their actions and steps left.
 
     The blind policies come too, so that a belief outside every block still gets a sound answer.
     """
     groups, actions, layers = [], [], []
-    states = len(problem.start) // (problem.horizon or 1)
+    states = len(flat.start) // (flat.horizon or 1)
     for members in by_block(plans):
-        layer, own = np.divmod(block_states(layout, plans.records["block"][members[0]]), states)
-        groups.append((own, vectors_of(layout, plans, members)))
+        layer, own = np.divmod(block_states(model, plans.records["block"][members[0]]), states)
+        groups.append((own, vectors_of(model, plans, members)))
         actions.append(plans.records["action"][members])
         layers.append(np.full(len(members), layer[0]))
     groups.append((np.arange(states), blind.reshape(-1, states)))
-    blind_actions, blind_layers = np.divmod(
-        np.arange(blind.size // states), blind.shape[1] // states
-    )
-    masked = Masked(groups, states, value_range(problem)[0])
-    return (
-        masked,
-        np.concatenate([*actions, blind_actions]),
-        1 + np.concatenate([*layers, blind_layers]),
-    )
+    action, layer = np.divmod(np.arange(blind.size // states), flat.horizon or 1)
+    masked = Masked(groups, states, value_range(flat)[0])
+    steps_left = 1 + np.concatenate([*layers, layer]) if flat.horizon else None
+    return VectorSet(masked, np.concatenate([*actions, action]), steps_left)

@@ -11,8 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 
-from bdi_pomdp.solvers.pomdp.layout import Layout, block_sizes, most_branches
-from bdi_pomdp.solvers.pomdp.problem import (
+from bdi_pomdp.solvers.pomdp.arrays import (
     Array,
     Floats,
     inner_kernel,
@@ -21,6 +20,7 @@ from bdi_pomdp.solvers.pomdp.problem import (
     ranges,
     record,
 )
+from bdi_pomdp.solvers.pomdp.blocks import BlockModel, block_sizes, most_branches
 
 PLAN = record(block=np.int32, action=np.int32, first=np.int64)
 
@@ -36,40 +36,33 @@ class Plans(NamedTuple):
     values: Floats
 
 
-def new_plans(layout: Layout, blocks: Array, actions: Array, links: Array) -> Plans:
+def new_plans(model: BlockModel, blocks: Array, actions: Array, links: Array) -> Plans:
     """Plans whose vectors are still zero."""
-    records, first = np.zeros(len(blocks), PLAN), offsets(block_sizes(layout)[blocks])
+    records, first = np.zeros(len(blocks), PLAN), offsets(block_sizes(model)[blocks])
     records["block"], records["action"], records["first"] = blocks, actions, first[:-1]
     return Plans(records, np.ascontiguousarray(links, np.int32), np.zeros(first[-1]))
 
 
-def plan_branches(layout: Layout, blocks: Array, actions: Array) -> tuple[Array, Array]:
+def plan_branches(model: BlockModel, blocks: Array, actions: Array) -> tuple[Array, Array]:
     """Which cells of these plans' links are in use, and the branches that they stand for."""
-    moves = blocks.astype(np.int64) * len(layout.rewards) + actions
-    columns = layout.branch_first[moves, None] + np.arange(most_branches(layout))
-    used = columns < layout.branch_first[moves + 1, None]
-    return used, layout.branches[columns[used]]
+    moves = blocks.astype(np.int64) * len(model.rewards) + actions
+    columns = model.branch_first[moves, None] + np.arange(most_branches(model))
+    used = columns < model.branch_first[moves + 1, None]
+    return used, model.branches[columns[used]]
 
 
-def plan_states(layout: Layout, plans: Plans) -> tuple[Array, Array]:
-    """The plan and the state of each entry of `values`."""
-    blocks = plans.records["block"]
-    sizes = block_sizes(layout)[blocks]
-    owners = np.repeat(np.arange(len(blocks)), sizes)
-    return owners, layout.states[ranges(layout.state_first[blocks], sizes)]
-
-
-def blind_plans(layout: Layout, values: Floats) -> Plans:
+def blind_plans(model: BlockModel, values: Floats) -> Plans:
     """For each move, the plan that repeats its action, with `values[action][state]`."""
-    count = len(layout.rewards)
-    moves = np.arange(len(layout.branch_first) - 1)
+    count = len(model.rewards)
+    moves = np.arange(len(model.branch_first) - 1)
     blocks, actions = np.divmod(moves, count)
-    used, branches = plan_branches(layout, blocks, actions)
+    used, branches = plan_branches(model, blocks, actions)
     links = np.repeat(moves[:, None], used.shape[1], axis=1)
     links[used] = branches["block"] * count + branches["action"]
-    plans = new_plans(layout, blocks, actions, links)
-    owners, states = plan_states(layout, plans)
-    plans.values[:] = values[actions[owners], states]
+    plans = new_plans(model, blocks, actions, links)
+    sizes = block_sizes(model)[blocks]
+    states = model.states[ranges(model.state_first[blocks], sizes)]
+    plans.values[:] = values[np.repeat(actions, sizes), states]
     return plans
 
 
@@ -89,36 +82,31 @@ def renumbering(kept: Array, count: int) -> Array:
     return numbers
 
 
-def subset(layout: Layout, plans: Plans, kept: Array) -> Plans:
+def subset(model: BlockModel, plans: Plans, kept: Array) -> Plans:
     """These plans, in this order. They must be closed under their links."""
     records = plans.records[kept]
     links = renumbering(kept, len(plans.links))[plans.links[kept]]
-    chosen = new_plans(layout, records["block"], records["action"], links)
+    chosen = new_plans(model, records["block"], records["action"], links)
     _copy_runs(plans.values, records["first"].copy(), chosen.values, chosen.records["first"].copy())
     return chosen
 
 
-def rooted(layout: Layout, plans: Plans, root: int) -> Plans:
+def rooted(model: BlockModel, plans: Plans, root: int) -> Plans:
     """The plans that one plan can lead to, with itself first."""
-    return subset(layout, plans, reachable(plans.links, np.array([root])))
+    return subset(model, plans, reachable(plans.links, np.array([root])))
 
 
-def vectors_of(
-    layout: Layout, plans: Plans, members: Array, values: Floats | None = None
-) -> Floats:
-    """[plan][place] for plans of one block, from `values` or else from their own vectors."""
+def vectors_of(model: BlockModel, plans: Plans, members: Array) -> Floats:
+    """[plan][place] for plans of one block."""
     block = plans.records["block"][members[0]]
-    size = layout.state_first[block + 1] - layout.state_first[block]
-    windows = np.lib.stride_tricks.sliding_window_view(
-        plans.values if values is None else values, size
-    )
+    size = model.state_first[block + 1] - model.state_first[block]
+    windows = np.lib.stride_tricks.sliding_window_view(plans.values, size)
     return windows[plans.records["first"][members]]
 
 
-def by_block(plans: Plans, order: Array | None = None) -> list[Array]:
-    """The plans of each block that has any, each in the given order."""
-    order = np.arange(len(plans.records)) if order is None else order
-    order = order[np.argsort(plans.records["block"][order], kind="stable")]
+def by_block(plans: Plans) -> list[Array]:
+    """The plans of each block that has any."""
+    order = np.argsort(plans.records["block"], kind="stable")
     return np.split(order, np.flatnonzero(np.diff(plans.records["block"][order])) + 1)
 
 
@@ -132,29 +120,27 @@ def _copy_runs(source: Floats, source_first: Array, target: Floats, target_first
 
 @inner_kernel()
 def back_up_plan(
-    layout: Layout, plans: Plans, plan: int, paid: float, future: Floats, result: Floats
+    model: BlockModel, plans: Plans, plan: int, paid: float, future: Floats, result: Floats
 ) -> None:
     """α(s) = paid · r(s, a) + γ Σ_t T(t|s, a) Σ_o O(o|t, a) α_o(t), written to `result`.
 
     `future`, one number for each state, is zero before and after.
     """
-    own, rows = plans.records[plan], layout.transitions
-    actions, states = layout.rewards.shape
+    own, rows = plans.records[plan], model.transitions
+    actions, states = model.rewards.shape
     move = own.block * actions + own.action
-    for column in range(layout.branch_first[move + 1] - layout.branch_first[move]):
-        branch = layout.branches[layout.branch_first[move] + column]
+    for column in range(model.branch_first[move + 1] - model.branch_first[move]):
+        branch = model.branches[model.branch_first[move] + column]
         vector = plans.values[plans.records[plans.links[plan, column]].first :]
         for index in range(branch.first, branch.last):
-            arrival = layout.arrivals[index]
+            arrival = model.arrivals[index]
             future[arrival.state] += arrival.chance * vector[arrival.place]
-    first = layout.state_first[own.block]
-    for place in range(layout.state_first[own.block + 1] - first):
-        state = layout.states[first + place]
+    first = model.state_first[own.block]
+    for place in range(model.state_first[own.block + 1] - first):
+        state = model.states[first + place]
         row, total = own.action * states + state, 0.0
         for entry in range(rows.first[row], rows.first[row + 1]):
             total += rows.chances[entry] * future[rows.columns[entry]]
-        result[own.first + place] = (
-            paid * layout.rewards[own.action, state] + layout.discount * total
-        )
-    for index in range(layout.landing_first[move], layout.landing_first[move + 1]):
-        future[layout.landings[index]] = 0.0
+        result[own.first + place] = paid * model.rewards[own.action, state] + model.discount * total
+    for index in range(model.landing_first[move], model.landing_first[move + 1]):
+        future[model.landings[index]] = 0.0

@@ -16,29 +16,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bdi_pomdp.solvers.pomdp import beliefs, lanes, tiles
-from bdi_pomdp.solvers.pomdp.beliefs import Graph, Successors, add_belief, expand, expectation
-from bdi_pomdp.solvers.pomdp.layout import Layout
+from bdi_pomdp.solvers.pomdp import beliefs
+from bdi_pomdp.solvers.pomdp.arrays import Array, Floats, inner_kernel, outer_kernel, record, signed
+from bdi_pomdp.solvers.pomdp.beliefs import BeliefGraph, Successors, add_belief, expand, expectation
+from bdi_pomdp.solvers.pomdp.blocks import BlockModel
 from bdi_pomdp.solvers.pomdp.plans import Plans
-from bdi_pomdp.solvers.pomdp.problem import (
-    Array,
-    Floats,
-    inner_kernel,
-    outer_kernel,
-    record,
-    signed,
-)
-from bdi_pomdp.solvers.pomdp.tiles import Scanner, Tiles, match
+from bdi_pomdp.solvers.pomdp.vector_index import ScanScratch, VectorIndex, match
 
 # The bound at an edge is `value`, which is at most `rest + ratio · V(anchor)`; all are weighted
 # by the edge's chance. It has been compared with the first `seen` points of its block.
 EDGE = record(value=np.float64, ratio=np.float64, rest=np.float64, anchor=np.int32, seen=np.int32)
 # A point's `support` has a bit for each place (modulo 256); `peak` is its likeliest place.
 POINT = record(support=(np.uint64, 4), inverse_peak=np.float64, peak=np.uint32, node=np.int32)
-SHELF = record(first=np.int64, count=np.int64, capacity=np.int64)
+POINT_LIST = record(first=np.int64, count=np.int64, capacity=np.int64)
 STATUS = record(
     points=np.int64,
-    largest_shelf=np.int64,
+    longest_list=np.int64,
     ready=np.int64,
     backups=np.int64,
     changes=np.int64,
@@ -47,17 +40,17 @@ STATUS = record(
     threshold=np.float64,
     descending=np.bool_,
 )
-_USES = [beliefs, lanes, tiles]
 
 
-class Upper(NamedTuple):
+class UpperBound(NamedTuple):
     """`corners` is [action][state]; `bounds`, `gains` and `rewards` are [node][action].
 
-    `values[node]` is the greatest of its bounds. The points of a block lie together on a shelf.
-    `matches` holds the lower bound at each edge.
+    `values[node]` is the greatest of its bounds. The points of a block lie together in a list.
+    `matches` holds the lower bound at each edge. `path` and `turns` are the nodes and branches of
+    the trial under way. `dense`, `support` and `sums` are scratch space for one belief.
     """
 
-    graph: Graph
+    graph: BeliefGraph
     corners: Floats
     bounds: Floats
     gains: Floats
@@ -66,45 +59,46 @@ class Upper(NamedTuple):
     edges: Array
     matches: Array
     points: Array
-    shelves: Array
+    point_lists: Array
     successors: Successors
-    scanner: Scanner
+    scan: ScanScratch
     dense: Floats
     support: Array
     sums: Floats
     path: Array
     turns: Array
+    descents: Array
     status: Array
     least_gain: float
 
 
-@inner_kernel(uses=_USES)
-def _shelve(layout: Layout, upper: Upper, node: int) -> None:
+@inner_kernel()
+def _add_point(model: BlockModel, upper: UpperBound, node: int) -> None:
     """Give a new node its first bounds, and make it a point of its block."""
     graph, status, own = upper.graph, upper.status[0], upper.graph.nodes[node]
     upper.values[node] = -np.inf
-    for action in range(len(layout.rewards)):
-        upper.rewards[node, action] = expectation(layout, graph, node, layout.rewards[action])
-        upper.bounds[node, action] = expectation(layout, graph, node, upper.corners[action])
+    for action in range(len(model.rewards)):
+        upper.rewards[node, action] = expectation(model, graph, node, model.rewards[action])
+        upper.bounds[node, action] = expectation(model, graph, node, upper.corners[action])
         upper.values[node] = max(upper.values[node], upper.bounds[node, action])
-    shelf = upper.shelves[own.block]
-    if shelf.count == shelf.capacity:
-        for index in range(shelf.count):
-            upper.points[status.points + index] = upper.points[shelf.first + index]
-        shelf.first, shelf.capacity = status.points, 2 * shelf.capacity + 4
-        status.points += shelf.capacity
-        status.largest_shelf = max(status.largest_shelf, shelf.capacity)
-    point, peak = upper.points[shelf.first + shelf.count], own.first
+    listed = upper.point_lists[own.block]
+    if listed.count == listed.capacity:
+        for index in range(listed.count):
+            upper.points[status.points + index] = upper.points[listed.first + index]
+        listed.first, listed.capacity = status.points, 2 * listed.capacity + 4
+        status.points += listed.capacity
+        status.longest_list = max(status.longest_list, listed.capacity)
+    point, peak = upper.points[listed.first + listed.count], own.first
     for index in range(own.first, own.last):
         place = graph.places[index]
         point.support[(place >> 6) & 3] |= np.uint64(1) << np.uint64(place & 63)
         peak = index if graph.weights[index] > graph.weights[peak] else peak
     point.node, point.peak, point.inverse_peak = node, graph.places[peak], 1 / graph.weights[peak]
-    shelf.count, status.ready = shelf.count + 1, node + 1
+    listed.count, status.ready = listed.count + 1, node + 1
 
 
 @inner_kernel()
-def _ratio(upper: Upper, node: int, least: float) -> float:
+def _ratio(upper: UpperBound, node: int, least: float) -> float:
     """The greatest c with c·p ≤ b, for a node p and b in `dense`; or 0 if that is under `least`."""
     own, graph, ratio = upper.graph.nodes[node], upper.graph, np.inf
     for index in range(own.first, own.last):
@@ -119,7 +113,7 @@ def _ratio(upper: Upper, node: int, least: float) -> float:
 
 
 @inner_kernel()
-def _apply_point(upper: Upper, node: int, ratio: float, top: int) -> int:
+def _apply_point(upper: UpperBound, node: int, ratio: float, top: int) -> int:
     """Lower each action's bound in `sums[1]` by one point. Returns the action now on top."""
     sums = upper.sums
     for action in range(sums.shape[1]):
@@ -129,16 +123,13 @@ def _apply_point(upper: Upper, node: int, ratio: float, top: int) -> int:
     return top
 
 
-@inner_kernel(uses=_USES)
-def _interpolate(layout: Layout, upper: Upper, column: int, index: int) -> None:
+@inner_kernel()
+def _interpolate(model: BlockModel, upper: UpperBound, column: int, index: int) -> None:
     """Lower the bound at an edge, whose belief is one of the successors, by the sawtooth rule."""
     edge, out, sums, support = upper.edges[index], upper.successors, upper.sums, upper.support
     first, last, block = out.first[column], out.first[column + 1], out.blocks[column]
-    states, shelf, top = (
-        layout.states[layout.state_first[block] :],
-        upper.shelves[block],
-        signed(0),
-    )
+    states, listed = model.states[model.state_first[block] :], upper.point_lists[block]
+    top = signed(0)
     support[0] = support[1] = support[2] = support[3] = 0
     for entry in range(first, last):
         place = out.places[entry]
@@ -156,10 +147,8 @@ def _interpolate(layout: Layout, upper: Upper, column: int, index: int) -> None:
     if child and child != anchor:
         anchor, anchor_ratio = child, _ratio(upper, child, 0.0)
         top = _apply_point(upper, anchor, anchor_ratio, top)
-    for position in range(
-        shelf.first + shelf.count - 1, shelf.first + max(edge.seen - 1, 0) - 1, -1
-    ):
-        point = upper.points[position]
+    for position in range(listed.count - 1, max(edge.seen - 1, 0) - 1, -1):
+        point = upper.points[listed.first + position]
         outside = (point.support[0] & ~support[0]) | (point.support[1] & ~support[1])
         if outside | (point.support[2] & ~support[2]) | (point.support[3] & ~support[3]):
             continue
@@ -170,11 +159,10 @@ def _interpolate(layout: Layout, upper: Upper, column: int, index: int) -> None:
                 top = _apply_point(upper, signed(point.node), ratio, top)
                 if not child:
                     anchor, anchor_ratio = signed(point.node), ratio
-    upper.status[0].work += (
-        2 * (shelf.count - edge.seen) + (sums.shape[1] + 3) * signed(last - first) + 50
-    )
+    upper.status[0].work += 2 * (listed.count - edge.seen) + 50
+    upper.status[0].work += (sums.shape[1] + 3) * signed(last - first)
     edge.value = min(edge.value, sums[1, top]) if edge.ratio or edge.seen else sums[1, top]
-    edge.anchor, edge.ratio, edge.rest, edge.seen = anchor, anchor_ratio, -np.inf, shelf.count + 1
+    edge.anchor, edge.ratio, edge.rest, edge.seen = anchor, anchor_ratio, -np.inf, listed.count + 1
     for action in range(sums.shape[1]):
         at_anchor = upper.bounds[anchor, action] + upper.gains[anchor, action]
         edge.rest = max(edge.rest, sums[0, action] - anchor_ratio * at_anchor)
@@ -183,7 +171,7 @@ def _interpolate(layout: Layout, upper: Upper, column: int, index: int) -> None:
 
 
 @inner_kernel()
-def _tighten(upper: Upper, node: int, action: int, value: float) -> int:
+def _tighten(upper: UpperBound, node: int, action: int, value: float) -> int:
     """Lower one action's bound at a node. Returns the action now on top."""
     bounds, top = upper.bounds[node], action
     if value < bounds[action]:
@@ -196,8 +184,8 @@ def _tighten(upper: Upper, node: int, action: int, value: float) -> int:
     return top
 
 
-@inner_kernel(uses=_USES)
-def _back_up(layout: Layout, upper: Upper, node: int) -> int:
+@inner_kernel()
+def _back_up(model: BlockModel, upper: UpperBound, node: int) -> int:
     """Q(b, a) ← r(b, a) + γ Σ_o V(b_ao) for the top action, until one stays on top; return it.
 
     Its successors are left in the scratch space.
@@ -206,31 +194,29 @@ def _back_up(layout: Layout, upper: Upper, node: int) -> int:
     action, top = -1, _tighten(upper, node, signed(0), np.inf)
     while action != top:
         action, future = top, 0.0
-        move = own.block * len(layout.rewards) + action
-        status.work += expand(layout, upper.graph, node, action, upper.successors) + 50
-        for column in range(layout.branch_first[move + 1] - layout.branch_first[move]):
+        move = own.block * len(model.rewards) + action
+        status.work += expand(model, upper.graph, node, action, upper.successors) + 50
+        for column in range(model.branch_first[move + 1] - model.branch_first[move]):
             if upper.successors.masses[column] > 0:
-                index = own.edge_base + layout.branch_first[move] + column
-                _interpolate(layout, upper, column, index)
+                index = own.edge_base + model.branch_first[move] + column
+                _interpolate(model, upper, column, index)
                 future += upper.edges[index].value
-        top = _tighten(upper, node, action, upper.rewards[node, action] + layout.discount * future)
+        top = _tighten(upper, node, action, upper.rewards[node, action] + model.discount * future)
     status.backups += 1
     return action
 
 
-@inner_kernel(uses=_USES)
+@inner_kernel()
 def _descend(
-    layout: Layout, upper: Upper, plans: Plans, vectors: Tiles, node: int, action: int
+    model: BlockModel, upper: UpperBound, plans: Plans, vectors: VectorIndex, node: int, action: int
 ) -> bool:
     """Extend the path to a successor whose gap exceeds the threshold, if there is one."""
     graph, status, out = upper.graph, upper.status[0], upper.successors
-    move = graph.nodes[node].block * len(layout.rewards) + action
-    first, count = (
-        graph.nodes[node].edge_base + layout.branch_first[move],
-        layout.branch_first[move + 1] - layout.branch_first[move],
-    )
-    status.work += match(plans, vectors, upper.scanner, out, upper.matches[first : first + count])
-    status.threshold /= layout.discount
+    move = graph.nodes[node].block * len(model.rewards) + action
+    first = graph.nodes[node].edge_base + model.branch_first[move]
+    count = model.branch_first[move + 1] - model.branch_first[move]
+    status.work += match(plans, vectors, upper.scan, out, upper.matches[first : first + count])
+    status.threshold /= model.discount
     column, most = signed(-1), 0.0
     for each in range(count):
         gap = upper.edges[first + each].value - upper.matches[first + each].value
@@ -240,85 +226,79 @@ def _descend(
     if column < 0 or status.depth == len(upper.path):
         return False
     if graph.children[first + column] == 0:
-        graph.children[first + column] = add_belief(layout, graph, out, column)
+        graph.children[first + column] = add_belief(model, graph, out, column)
         if status.ready < graph.sizes[0].nodes:
-            _shelve(layout, upper, status.ready)
-    upper.turns[status.depth - 1] = layout.branch_first[move] + column
+            _add_point(model, upper, status.ready)
+    upper.turns[status.depth - 1] = model.branch_first[move] + column
     upper.path[status.depth], status.depth = graph.children[first + column], status.depth + 1
     return True
 
 
-@outer_kernel(uses=_USES)
+@outer_kernel()
 def run_trials(
-    layout: Layout,
-    upper: Upper,
+    model: BlockModel,
+    upper: UpperBound,
     plans: Plans,
-    vectors: Tiles,
+    vectors: VectorIndex,
     target: float,
-    trails: Array,
     until: int,
 ) -> int:
     """Go on with trials toward a gap of `target`, until the work reaches `until` or space ends.
 
-    Writes the branches of each descent to `trails`, ended by -1, and returns the length used.
+    Writes the branches of each descent to `upper.descents`, ended by -1. Returns the length used.
     """
     status, written, changes = upper.status[0], 0, -1
     if status.ready == 0:
-        _shelve(layout, upper, status.ready)
+        _add_point(model, upper, status.ready)
     while (
         status.work < until
         and beliefs.has_room(upper.graph)
-        and status.points + 2 * status.largest_shelf + 4 <= len(upper.points)
-        and written + len(upper.path) <= len(trails)
+        and status.points + 2 * status.longest_list + 4 <= len(upper.points)
+        and written + len(upper.path) <= len(upper.descents)
     ):
         if status.depth == 0:
             if changes == status.changes:
-                break  # It is the lower bound's turn.
-            status.depth, status.descending, status.threshold, changes = (
-                1,
-                True,
-                target,
-                status.changes,
-            )
+                break  # The last trial changed nothing, and so would the next.
+            status.depth, status.descending, status.threshold = 1, True, target
+            changes = status.changes
         node = upper.path[status.depth - 1]
-        action = _back_up(layout, upper, node)
+        action = _back_up(model, upper, node)
         if status.descending:
-            if _descend(layout, upper, plans, vectors, node, action):
+            if _descend(model, upper, plans, vectors, node, action):
                 continue
             upper.turns[status.depth - 1], status.descending = -1, False
             for step in range(status.depth):
-                trails[written + step] = upper.turns[step]
+                upper.descents[written + step] = upper.turns[step]
             written += status.depth
         status.depth -= 1
     return written
 
 
-@outer_kernel(uses=_USES)
-def sweep(layout: Layout, upper: Upper) -> float:
+@outer_kernel()
+def sweep(model: BlockModel, upper: UpperBound) -> float:
     """Back up every node from its edges' anchors, newest first. Returns the greatest change."""
-    actions, change = len(layout.rewards), 0.0
+    actions, change = len(model.rewards), 0.0
     for node in range(upper.status[0].ready - 1, -1, -1):
         own, before = upper.graph.nodes[node], upper.values[node]
         for action in range(actions):
             move, future, known = own.block * actions + action, 0.0, False
-            for branch in range(layout.branch_first[move], layout.branch_first[move + 1]):
+            for branch in range(model.branch_first[move], model.branch_first[move + 1]):
                 edge = upper.edges[own.edge_base + branch]
                 if edge.seen:
                     edge.value = min(edge.value, edge.rest + edge.ratio * upper.values[edge.anchor])
                     future, known = future + edge.value, True
             if known:
-                _tighten(
-                    upper, node, action, upper.rewards[node, action] + layout.discount * future
-                )
+                value = upper.rewards[node, action] + model.discount * future
+                _tighten(upper, node, action, value)
         change = max(change, before - upper.values[node])
     return change
 
 
-@outer_kernel(uses=_USES)
-def rebase(layout: Layout, upper: Upper) -> None:
+@outer_kernel()
+def rebase(model: BlockModel, upper: UpperBound) -> None:
     """Measure every gain again, after the corners have fallen."""
     for node in range(upper.status[0].ready):
-        for action in range(len(layout.rewards)):
-            plane = expectation(layout, upper.graph, node, upper.corners[action])
+        for action in range(len(model.rewards)):
+            plane = expectation(model, upper.graph, node, upper.corners[action])
             _tighten(upper, node, action, plane)
             upper.gains[node, action] = plane - upper.bounds[node, action]

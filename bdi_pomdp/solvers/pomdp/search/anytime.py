@@ -8,14 +8,12 @@ give the same answer on one.
 
 from concurrent.futures import ThreadPoolExecutor
 
-from bdi_pomdp.common.memory import available_memory
-from bdi_pomdp.solvers.pomdp.clock import MEMORY, STALLED, Clock
-from bdi_pomdp.solvers.pomdp.layout import split
-from bdi_pomdp.solvers.pomdp.outcome import Outcome, from_plans
-from bdi_pomdp.solvers.pomdp.problem import Problem
-from bdi_pomdp.solvers.pomdp.relaxations import blind_values, qmdp_values
-from bdi_pomdp.solvers.pomdp.searchers import LowerSearcher, UpperSearcher, size_in_bytes
-from bdi_pomdp.solvers.pomdp.tiles import snapshot
+from bdi_pomdp.solvers.pomdp.clock import MEMORY, STALLED, Clock, memory_limit
+from bdi_pomdp.solvers.pomdp.raw_solution import POMDPRequest, RawSolution
+from bdi_pomdp.solvers.pomdp.relaxations import qmdp_values
+from bdi_pomdp.solvers.pomdp.search.searchers import LowerSearcher, UpperSearcher, size_in_bytes
+from bdi_pomdp.solvers.pomdp.search.space import set_up
+from bdi_pomdp.solvers.pomdp.vector_index import snapshot
 
 # A unit of work is roughly a nanosecond's worth. Rounds lengthen with the work done so far.
 _SHORTEST_ROUND, _LONGEST_ROUND = 50_000, 10**7
@@ -23,38 +21,31 @@ _WORTH_A_THREAD = 300_000
 _LEAST_SHARE = 0.25
 
 
-def memory_limit() -> int:
-    """Bytes that the arrays may take. Growing them, and the answer, need as much again twice."""
-    return available_memory() // 3
-
-
-def search(problem: Problem, tolerance: float, clock: Clock, threads: int, seed: int) -> Outcome:
+def solve_search(request: POMDPRequest, clock: Clock) -> RawSolution:
     """Close the gap at the start to the tolerance, or stop with valid bounds."""
-    layout, limit = split(problem), memory_limit()
-    blind = blind_values(problem, tolerance / 10, clock)
-    guide = qmdp_values(problem, tolerance / 10, clock)
-    lower = LowerSearcher(problem, layout, blind, guide, tolerance, seed)
-    upper = UpperSearcher(problem, layout, guide, tolerance)
-    pace, stopped = Pace(), None
+    space, limit = set_up(request, clock, qmdp_values), memory_limit()
+    lower, upper = LowerSearcher(space, request.seed), UpperSearcher(space)
+    schedule, stopped = WorkSchedule(), None
     with ThreadPoolExecutor(1) as helper:
         while True:
             backups = lower.count("backups") + upper.count("backups")
             clock.report(lower.value, upper.value, backups, lower.active)
-            if upper.value - lower.value <= tolerance:
+            if upper.value - lower.value <= request.tolerance:
                 break
             full = size_in_bytes((lower.data, upper.data)) > limit
-            stalled = pace.stalled(lower.count("changes") + upper.count("changes"))
+            stalled = schedule.stalled(lower.count("changes") + upper.count("changes"))
             if stopped := clock.stopped or (MEMORY if full else STALLED if stalled else None):
                 break
-            _round(lower, upper, pace, helper if threads > 1 else None)
+            _round(lower, upper, schedule, helper if request.threads > 1 else None)
             if lower.prune(clock):
                 upper.forget_lower_bound()
     plans, bound = lower.best_plans(), upper.value
     del lower, upper
-    return from_plans(problem, layout, plans, blind, bound, backups, stopped, tidy=not stopped)
+    value, policy, plans = space.policy(plans, bound, tidy=not stopped)
+    return RawSolution(value, bound, backups, stopped, policy, lambda: (space.model, plans))
 
 
-class Pace:
+class WorkSchedule:
     """Decides how much work each half gets: less for the one whose bound has stopped moving."""
 
     def __init__(self) -> None:
@@ -80,17 +71,20 @@ class Pace:
 
 
 def _round(
-    lower: LowerSearcher, upper: UpperSearcher, pace: Pace, helper: ThreadPoolExecutor | None
+    lower: LowerSearcher,
+    upper: UpperSearcher,
+    schedule: WorkSchedule,
+    helper: ThreadPoolExecutor | None,
 ) -> None:
     lower.make_room()
     upper.make_room()
-    lower_work, upper_work = pace.amounts(lower.value, upper.value)
-    known = lower.data.plans, snapshot(lower.data.tiles), lower.value
+    lower_work, upper_work = schedule.amounts(lower.value, upper.value)
+    known = lower.data.plans, snapshot(lower.data.vectors), lower.value
     if helper is None or min(lower_work, upper_work) < _WORTH_A_THREAD:
-        trails = upper.work(upper_work, *known)
+        descents = upper.work(upper_work, *known)
         lower.work(lower_work)
     else:
         pending = helper.submit(upper.work, upper_work, *known)
         lower.work(lower_work)
-        trails = pending.result()
-    lower.retrace(trails)
+        descents = pending.result()
+    lower.retrace(descents)

@@ -14,7 +14,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bdi_pomdp.common.kernels import kernel
-from bdi_pomdp.solvers.pomdp.problem import Array, Floats
+from bdi_pomdp.solvers.pomdp.arrays import Array, Floats
 
 _PIVOT = 1e-11
 _STRIDE = 10**7
@@ -91,20 +91,15 @@ def _rise(vector: Floats, others: Floats, belief: Floats) -> tuple[float, int]:
         if row < 0:
             break
         _pivot(table, row, column)
-        labels[column], labels[states + row], pivots = (
-            labels[states + row],
-            labels[column],
-            pivots + 1,
-        )
+        labels[column], labels[states + row] = labels[states + row], labels[column]
+        pivots += 1
     mixed, total, height = np.zeros(states), 0.0, -np.inf
     for column in range(states):
         belief[column] = 0.0
         if labels[column] >= states and table[count, column] > 0:
-            total += table[count, column]
+            total, rival = total + table[count, column], others[labels[column] - states]
             for state in range(states):
-                mixed[state] += table[count, column] * (
-                    vector[state] - others[labels[column] - states, state]
-                )
+                mixed[state] += table[count, column] * (vector[state] - rival[state])
     for row in range(count):
         if labels[states + row] < states:
             belief[labels[states + row]] = max(table[row, states], 0.0) / table[count, states]
@@ -117,7 +112,7 @@ def _rise(vector: Floats, others: Floats, belief: Floats) -> tuple[float, int]:
 def _best_at(
     vectors: Floats, order: Array, first: int, last: int, belief: Floats, margin: float
 ) -> int:
-    """The position in `order` of the best vector at a belief; of ties, the last in a dictionary."""
+    """The position in `order` of the best vector at a belief; ties go lexicographically."""
     best, most = first, -np.inf
     for position in range(first, last):
         vector, rival, value = vectors[order[position]], vectors[order[best]], 0.0

@@ -1,26 +1,33 @@
-"""The innermost loop of the search: one sparse belief against 64 vectors at once.
+"""The SIMD dot product of one sparse belief with 64 alpha vectors: the search's innermost loop.
 
 It is written in LLVM's vector types so that the 64 sums stay in registers, which a loop over an
 array does not achieve. LLVM maps it to whatever SIMD the processor has.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import cast
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 LANES = 64
 
 
-def _score_lanes(_: Any, tile: Any, places: Any, weights: Any, scores: Any) -> Any:
+def _dot_products(
+    _: object, tile: types.Array, places: types.Array, weights: types.Array, scores: types.Array
+) -> tuple[Signature, Callable[..., ir.Value]]:
     """scores[lane] = Σ_i weights[i] · tile[places[i] · 64 + lane]; returns the greatest score.
 
     `tile` and `scores` are float32, `places` is uint32 and `weights` float64; all are contiguous.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]
+    ) -> ir.Value:
         tile, places, weights, scores = (
             context.make_array(kind)(context, builder, value)
             for kind, value in zip(signature.args, arguments, strict=True)
@@ -28,7 +35,7 @@ def _score_lanes(_: Any, tile: Any, places: Any, weights: Any, scores: Any) -> A
         single, index = ir.FloatType(), ir.IntType(32)
         row = ir.VectorType(single, LANES)
 
-        def shuffled(vector: Any, lanes: list[int]) -> Any:
+        def shuffled(vector: ir.Value, lanes: list[int]) -> ir.Value:
             mask = ir.Constant(ir.VectorType(index, len(lanes)), lanes)
             return builder.shuffle_vector(vector, vector, mask)
 
@@ -51,4 +58,4 @@ def _score_lanes(_: Any, tile: Any, places: Any, weights: Any, scores: Any) -> A
     return types.float32(tile, places, weights, scores), generate
 
 
-score_lanes: Any = intrinsic(_score_lanes)
+dot_products = cast(Callable[..., float], intrinsic(_dot_products))

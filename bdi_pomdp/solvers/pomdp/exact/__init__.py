@@ -1,0 +1,1 @@
+"""Exact value iteration, which holds at every belief."""

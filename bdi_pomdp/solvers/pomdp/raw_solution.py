@@ -1,0 +1,34 @@
+"""What a POMDP solver is given and what it returns: always as rewards, and without names."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from bdi_pomdp.models.pomdp import POMDP
+from bdi_pomdp.solvers.pomdp.blocks import BlockModel
+from bdi_pomdp.solvers.pomdp.controllers import VectorSet
+from bdi_pomdp.solvers.pomdp.plans import Plans
+
+
+class POMDPRequest(NamedTuple):
+    """The checked arguments of `solve`. Every solver takes one, and a clock."""
+
+    model: POMDP
+    horizon: int | None
+    tolerance: float
+    threads: int = 1
+    seed: int = 0
+
+
+class RawSolution(NamedTuple):
+    """Bounds on the value at the start, and a policy. `auto` names the `solver` that it chose.
+
+    `plans` makes what a controller is built from. It waits for a call, since it may be costly.
+    """
+
+    lower: float
+    upper: float
+    iterations: int
+    stopped: str | None
+    policy: VectorSet
+    plans: Callable[[], tuple[BlockModel, Plans]] | None
+    solver: str = ""
