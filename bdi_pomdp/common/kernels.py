@@ -9,12 +9,12 @@ from contextlib import suppress
 from functools import cache
 from numbers import Number
 from types import CodeType, FunctionType, ModuleType
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import caching, serialize
-from numba.core.codegen import Codegen
+from numba.core.codegen import CPUCodegen
 
 from bdi_pomdp.common.errors import Note
 
@@ -23,12 +23,13 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 def kernel(**options: object) -> Callable[[Function], Function]:
     """`numba.njit`, cached and without the GIL. Indexing is unchecked: validate shapes first."""
-    options.pop("uses", None)
+    settings: dict[str, Any] = {"nogil": True, "error_model": "numpy", **options}
+    settings.pop("uses", None)
 
     def decorate(function: Function) -> Function:
-        compiled = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
+        compiled = numba.njit(function, **settings)
         try:
-            compiled._cache = _KernelCache(compiled, function)
+            compiled._cache = _KernelCache(compiled, function)  # type: ignore[attr-defined]
         except RuntimeError:
             _note_no_cache("no folder for them is writable")
         return cast(Function, compiled)
@@ -48,7 +49,7 @@ class _KernelCache(caching.FunctionCache):
         stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(self._cache_path, self._impl.filename_base, stamp)
 
-    def _index_key(self, sig: tuple[numba.types.Type, ...], codegen: Codegen) -> str:
+    def _index_key(self, sig: tuple[numba.types.Type, ...], codegen: CPUCodegen) -> str:
         parts = _contents((self._compiled, sig), self._py_func.__module__.partition(".")[0], {})
         return hashlib.sha256(repr((codegen.magic_tuple(), *parts)).encode()).hexdigest()
 
