@@ -15,6 +15,9 @@ from scipy import sparse
 import bdi_pomdp as bp
 from bdi_pomdp.worlds.tileworld.cost_aware_model import CostAwareModel
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from explicit_models import explicit_form
+
 SETTINGS = {"dynamism": 20, "planning_cost": 4}
 TOLERANCE = 1e-6
 
@@ -51,7 +54,9 @@ def beside_quantecon(grids, methods):
     print("|---" * 7 + "|")
     for grid in [3, *grids]:
         settings = {"grid": grid, **SETTINGS}
-        problem = for_quantecon(CostAwareModel(bp.Tileworld(**settings).settings, 0.97).explicit())
+        problem = for_quantecon(
+            explicit_form(CostAwareModel(bp.Tileworld(**settings).settings, 0.97))
+        )
         for method in methods:
             name, _, sweeps = method.partition(":")
             table, ours = timed(bp.compile, threads=1, **settings)

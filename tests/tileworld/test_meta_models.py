@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from explicit_models import explicit_form
 
 import bdi_pomdp as bp
 from bdi_pomdp.compiler.solving import compile_table
@@ -39,7 +40,7 @@ def action_values(model, values):
 )
 def test_the_matrix_free_backup_equals_the_explicit_one(build):
     operator = build()
-    explicit = operator.explicit()
+    explicit = explicit_form(operator)
     values = np.random.default_rng(0).random(operator.size)
     expected = action_values(explicit, values)
     out = np.empty_like(values)

@@ -28,7 +28,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bdi_pomdp.common.kernels import kernel
-from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.worlds.tileworld.cost_aware_dynamics import (
     INTENDED,
@@ -37,7 +36,6 @@ from bdi_pomdp.worlds.tileworld.cost_aware_dynamics import (
     Dynamics,
     dynamics_for,
 )
-from bdi_pomdp.worlds.tileworld.cost_aware_explicit import expand
 from bdi_pomdp.worlds.tileworld.grid_tables import STAY, GridTables
 from bdi_pomdp.worlds.tileworld.meta_operator import Changes, MetaOperator, Pass, maximise_row
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
@@ -80,9 +78,6 @@ class CostAwareModel(MetaOperator):
         self._each_slice(lambda part: _expect_slice(self._model, work, part))
         _value_adopting(self._model, work)
         return lambda part: _update_slice(self._model, work, part)
-
-    def explicit(self) -> MDP:
-        return expand(self.tables, self.dynamics, self.discount)
 
 
 @kernel(fastmath={"reassoc", "contract"})

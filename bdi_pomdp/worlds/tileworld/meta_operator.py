@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.common.threads import map_threads, thread_count
-from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Choices, Residual, Values
 from bdi_pomdp.worlds.tileworld.abstraction import state_space
 from bdi_pomdp.worlds.tileworld.grid_tables import grid_tables
@@ -58,10 +57,6 @@ class MetaOperator(ABC):
         self.tables = grid_tables(grid, symmetric)
         self._threads = min(thread_count(threads), 1 + self.size // _THREADED_STATES)
         self._policy: Choices | None = None
-
-    @abstractmethod
-    def explicit(self) -> MDP:
-        """The same model as a sparse MDP with the same state numbers. For small grids."""
 
     @abstractmethod
     def _prepare(self, work: Pass) -> Callable[[int], Changes]:

@@ -12,10 +12,8 @@ A reached hole (c = a) is absorbing, and keeps paying.
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
 
 from bdi_pomdp.common.kernels import kernel
-from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.worlds.tileworld.grid_tables import GridTables
 from bdi_pomdp.worlds.tileworld.meta_operator import Changes, MetaOperator, Pass, maximise_row
@@ -44,22 +42,6 @@ class PaperModel(MetaOperator):
     def _prepare(self, work: Pass) -> Callable[[int], Changes]:
         adopted = work.values.reshape(-1)[self._adopted]
         return lambda part: _update_slice(self.tables, self.discount, adopted, work, part)
-
-    def explicit(self) -> MDP:
-        tables = self.tables
-        part, agent, closest = np.indices(self.space.shape).reshape(3, -1)
-        intention, state = tables.intentions[part], np.arange(self.size)
-        ahead = tables.neighbours[agent, tables.headings[intention, agent]]
-        cell, on_route = agent.astype(np.int32), agent == closest
-        for _ in range(tables.grid):
-            cell = tables.neighbours[cell, tables.headings[intention, cell]]
-            on_route |= cell == closest
-        adopted = self._adopted[agent, closest]
-        ends = np.ravel_multi_index((part, ahead, closest), self.space.shape)
-        successors = np.where(agent == closest, state, np.stack([ends, adopted]))
-        transitions = [sparse.eye_array(self.size, format="csr")[each] for each in successors]
-        rewards = np.where(on_route[:, None], WORTH, [FUTILE_MOVE, 0])
-        return MDP(transitions, rewards, discount=self.discount)
 
 
 @kernel(uses=[maximise_row, GridTables])

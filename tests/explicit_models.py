@@ -1,6 +1,6 @@
-"""The cost-aware model written out as a sparse MDP, one probability for each successor.
+"""Tileworld's models written out as sparse MDPs, one probability for each successor.
 
-It shares the model's tables but none of its running sums, so each checks the other.
+They share the models' tables but none of their running sums, so each checks the other.
 """
 
 import numpy as np
@@ -11,12 +11,37 @@ from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.worlds.tileworld.cost_aware_dynamics import INTENDED, NEW, OLD, Dynamics, Transition
 from bdi_pomdp.worlds.tileworld.grid_tables import STAY, GridTables
+from bdi_pomdp.worlds.tileworld.paper_model import FUTILE_MOVE, WORTH, PaperModel
 
 # The matrix as it is built, and the model's validated copies of it.
 _BYTES_PER_ENTRY = 40
 
 
-def expand(tables: GridTables, dynamics: Dynamics, discount: float) -> MDP:
+def explicit_form(model):
+    """The same model with the same state numbers. For small grids."""
+    if isinstance(model, PaperModel):
+        return _paper(model)
+    return _cost_aware(model.tables, model.dynamics, model.discount)
+
+
+def _paper(model) -> MDP:
+    tables = model.tables
+    part, agent, closest = np.indices(model.space.shape).reshape(3, -1)
+    intention, state = tables.intentions[part], np.arange(model.size)
+    ahead = tables.neighbours[agent, tables.headings[intention, agent]]
+    cell, on_route = agent.astype(np.int32), agent == closest
+    for _ in range(tables.grid):
+        cell = tables.neighbours[cell, tables.headings[intention, cell]]
+        on_route |= cell == closest
+    adopted = model._adopted[agent, closest]
+    ends = np.ravel_multi_index((part, ahead, closest), model.space.shape)
+    successors = np.where(agent == closest, state, np.stack([ends, adopted]))
+    transitions = [sparse.eye_array(model.size, format="csr")[each] for each in successors]
+    rewards = np.where(on_route[:, None], WORTH, [FUTILE_MOVE, 0])
+    return MDP(transitions, rewards, discount=model.discount)
+
+
+def _cost_aware(tables: GridTables, dynamics: Dynamics, discount: float) -> MDP:
     parts, cells = len(tables.intentions), tables.grid**2
     size = parts * cells * (cells + 1)
     entries = 2 * size * (cells + 1) * int(np.count_nonzero(dynamics.slips[0]))
