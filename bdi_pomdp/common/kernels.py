@@ -24,7 +24,6 @@ Function = TypeVar("Function", bound=Callable[..., object])
 def kernel(**options: object) -> Callable[[Function], Function]:
     """`numba.njit`, cached and without the GIL. Indexing is unchecked: validate shapes first."""
     settings: dict[str, Any] = {"nogil": True, "error_model": "numpy", **options}
-    settings.pop("uses", None)
 
     def decorate(function: Function) -> Function:
         compiled = numba.njit(function, **settings)

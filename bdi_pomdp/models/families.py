@@ -11,7 +11,7 @@ from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Choices, Values
 
 
-class Instance(NamedTuple):
+class GeneratedMDP(NamedTuple):
     """Plain arrays that any solver can take: a matrix for each action, and [state][action]."""
 
     transitions: list[sparse.csr_array]
@@ -21,17 +21,19 @@ class Instance(NamedTuple):
     def model(self) -> MDP:
         return MDP(self.transitions, self.rewards, self.discount)
 
-    def shuffled(self, seed: int = 0, actions: bool = False) -> "Instance":
+    def shuffled(self, seed: int = 0, actions: bool = False) -> "GeneratedMDP":
         """The same instance with its states, and perhaps its actions, numbered at random."""
         random = np.random.default_rng(seed)
         size, count = self.rewards.shape
         states = random.permutation(size)
         order = random.permutation(count) if actions else np.arange(count)
         matrices = [self.transitions[each][states][:, states].sorted_indices() for each in order]
-        return Instance(matrices, self.rewards[np.ix_(states, order)], self.discount)
+        return GeneratedMDP(matrices, self.rewards[np.ix_(states, order)], self.discount)
 
 
-def garnet(size: int = 100_000, seed: int = 0, actions: int = 4, successors: int = 10) -> Instance:
+def garnet(
+    size: int = 100_000, seed: int = 0, actions: int = 4, successors: int = 10
+) -> GeneratedMDP:
     """Successors drawn uniformly with replacement, flat Dirichlet weights, uniform rewards."""
     random = np.random.default_rng(seed)
     transitions = [
@@ -41,10 +43,10 @@ def garnet(size: int = 100_000, seed: int = 0, actions: int = 4, successors: int
         )
         for _ in range(actions)
     ]
-    return Instance(transitions, random.random((size, actions)), 0.99)
+    return GeneratedMDP(transitions, random.random((size, actions)), 0.99)
 
 
-def grid(size: int = 300, seed: int = 0, slip: float = 0.2, walls: float = 0.0) -> Instance:
+def grid(size: int = 300, seed: int = 0, slip: float = 0.2, walls: float = 0.0) -> GeneratedMDP:
     """size × size cells, -1 a step, sideways slips, and an absorbing goal in the last cell.
 
     `walls` is the share of cells that cannot be entered. They can still be left.
@@ -65,10 +67,10 @@ def grid(size: int = 300, seed: int = 0, slip: float = 0.2, walls: float = 0.0) 
     ]
     rewards = -np.ones((len(cells), 4))
     rewards[goal] = 0.0
-    return Instance(transitions, rewards, 0.999)
+    return GeneratedMDP(transitions, rewards, 0.999)
 
 
-def forest(size: int = 100_000, seed: int = 0, fire: float = 0.1) -> Instance:
+def forest(size: int = 100_000, seed: int = 0, fire: float = 0.1) -> GeneratedMDP:
     """A stand's age. Wait, and it grows or burns, or cut it. The seed plays no part."""
     age = np.arange(size)
     wait = _matrix(np.stack([0 * age, np.minimum(age + 1, size - 1)], 1), [fire, 1 - fire])
@@ -76,10 +78,12 @@ def forest(size: int = 100_000, seed: int = 0, fire: float = 0.1) -> Instance:
     rewards = np.zeros((size, 2))
     rewards[1:, 1] = 1.0
     rewards[-1] = 4.0, 2.0
-    return Instance([wait, cut], rewards, 0.96)
+    return GeneratedMDP([wait, cut], rewards, 0.96)
 
 
-def inventory(size: int = 2000, seed: int = 0, actions: int = 50, demand: float = 15.0) -> Instance:
+def inventory(
+    size: int = 2000, seed: int = 0, actions: int = 50, demand: float = 15.0
+) -> GeneratedMDP:
     """Stock, orders of up to `actions` − 1 units, Poisson demand cut at 40 values, lost sales.
 
     The seed moves the unit price by up to 5%.
@@ -95,20 +99,20 @@ def inventory(size: int = 2000, seed: int = 0, actions: int = 50, demand: float 
         transitions.append(_matrix(left, chances))
         earned = (price * (stock - left) - 0.05 * left) @ chances
         rewards[:, order] = earned - 2.0 * order - 10.0 * (order > 0)
-    return Instance(transitions, rewards, 0.995)
+    return GeneratedMDP(transitions, rewards, 0.995)
 
 
-def queue(size: int = 20_000, seed: int = 0) -> Instance:
+def queue(size: int = 20_000, seed: int = 0) -> GeneratedMDP:
     """A queue's length. Faster service costs more, and so does waiting. The seed sets arrivals."""
     length = np.arange(size)
     arrival = np.random.default_rng(seed).uniform(0.28, 0.32)
     moves = np.stack([np.maximum(length - 1, 0), length, np.minimum(length + 1, size - 1)], 1)
     rates = np.array([0.2, 0.3, 0.4, 0.5, 0.6])
     transitions = [_matrix(moves, [rate, 1 - rate - arrival, arrival]) for rate in rates]
-    return Instance(transitions, -(np.sqrt(length)[:, None] / 10 + 4 * rates**2), 0.999)
+    return GeneratedMDP(transitions, -(np.sqrt(length)[:, None] / 10 + 4 * rates**2), 0.999)
 
 
-def tandem(size: int = 150, seed: int = 0) -> Instance:
+def tandem(size: int = 150, seed: int = 0) -> GeneratedMDP:
     """Two queues in series, each of up to size − 1 jobs, and slow or fast service at each."""
     first, second = np.divmod(np.arange(size * size), size)
     here = first * size + second
@@ -125,10 +129,10 @@ def tandem(size: int = 150, seed: int = 0) -> Instance:
     rates = np.array([(0.15, 0.15), (0.15, 0.35), (0.35, 0.15), (0.35, 0.35)])
     transitions = [_matrix(moves, [arrival, *pair, 1 - arrival - pair.sum()]) for pair in rates]
     waiting = (first + 1.5 * second)[:, None] / 50
-    return Instance(transitions, -(waiting + 3 * rates.sum(axis=1)), 0.995)
+    return GeneratedMDP(transitions, -(waiting + 3 * rates.sum(axis=1)), 0.995)
 
 
-def savings(size: int = 300, seed: int = 0, incomes: int = 7) -> Instance:
+def savings(size: int = 300, seed: int = 0, incomes: int = 7) -> GeneratedMDP:
     """Wealth on `size` levels and a Markov income. Choose the next wealth; consume the rest.
 
     Utility is logarithmic. A choice that leaves nothing to consume has the reward -inf.
@@ -144,10 +148,10 @@ def savings(size: int = 300, seed: int = 0, incomes: int = 7) -> Instance:
     ]
     consumed = (1.03 * wealth[level] + income[earning])[:, None] - wealth
     rewards = np.log(consumed, out=np.full_like(consumed, -np.inf), where=consumed > 0)
-    return Instance(transitions, rewards, 0.96)
+    return GeneratedMDP(transitions, rewards, 0.96)
 
 
-def lake(size: int = 200, seed: int = 0, holes: float = 0.03) -> Instance:
+def lake(size: int = 200, seed: int = 0, holes: float = 0.03) -> GeneratedMDP:
     """A frozen lake: moves slip two times in three, holes absorb, and reaching the goal pays 1."""
     open_water = grid(size, slip=2 / 3).transitions
     frozen = np.random.default_rng(seed).random(size * size) >= holes
@@ -155,14 +159,14 @@ def lake(size: int = 200, seed: int = 0, holes: float = 0.03) -> Instance:
     moving, staying = sparse.diags_array(1.0 * frozen), sparse.diags_array(1.0 - frozen)
     transitions = [(moving @ matrix + staying).tocsr().sorted_indices() for matrix in open_water]
     rewards = np.hstack([matrix[:, [-1]].toarray() for matrix in transitions]) * frozen[:, None]
-    return Instance(transitions, rewards, 0.999)
+    return GeneratedMDP(transitions, rewards, 0.999)
 
 
-def dense(size: int = 1000, seed: int = 0, actions: int = 8) -> Instance:
+def dense(size: int = 1000, seed: int = 0, actions: int = 8) -> GeneratedMDP:
     """Every state can follow every other, with flat Dirichlet weights and uniform rewards."""
     random = np.random.default_rng(seed)
     transitions = [sparse.csr_array(random.dirichlet(np.ones(size), size)) for _ in range(actions)]
-    return Instance(transitions, random.random((size, actions)), 0.99)
+    return GeneratedMDP(transitions, random.random((size, actions)), 0.99)
 
 
 def _matrix(successors: Choices, chances: ArrayLike) -> sparse.csr_array:
@@ -175,7 +179,7 @@ def _matrix(successors: Choices, chances: ArrayLike) -> sparse.csr_array:
     return matrix
 
 
-FAMILIES: dict[str, Callable[..., Instance]] = {
+FAMILIES: dict[str, Callable[..., GeneratedMDP]] = {
     "garnet": garnet,
     "grid": grid,
     "forest": forest,

@@ -4,7 +4,6 @@ import numpy as np
 from scipy import sparse
 
 from bdi_pomdp.common.kernels import kernel
-from bdi_pomdp.models import pairs as pairs_module
 from bdi_pomdp.models.operator import Choices
 from bdi_pomdp.models.pairs import Indices, Mask, Pairs
 
@@ -38,7 +37,7 @@ def ranks(order: Indices) -> Indices:
     return rank
 
 
-@kernel(uses=[pairs_module])
+@kernel()
 def _edges(pairs: Pairs, live: Mask, capacity: int) -> tuple[Indices, Indices]:
     size = len(pairs.first_pair) - 1
     first_edge = np.zeros(size + 1, np.uint32)

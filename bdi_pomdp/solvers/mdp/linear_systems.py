@@ -14,7 +14,6 @@ from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices
 from bdi_pomdp.solvers.mdp.context import SolveContext, interruptibly
 from bdi_pomdp.solvers.mdp.graphs import breadth_first
-from bdi_pomdp.solvers.mdp.kernels import products
 from bdi_pomdp.solvers.mdp.kernels.products import CsrMatrix
 
 # Elimination may do this many multiplications for each entry of the chain. They vectorise.
@@ -115,7 +114,7 @@ def _dot(left: Values, right: Values) -> float:
     return np.einsum("i,i", left, right)
 
 
-@kernel(_nrt=False, uses=[products])
+@kernel(_nrt=False)
 def _envelope(chain: CsrMatrix, leftmost: np.ndarray, first_upper: np.ndarray) -> None:
     """Each row's first column, and room for what elimination leaves right of its diagonal."""
     rightmost = 0
@@ -127,7 +126,7 @@ def _envelope(chain: CsrMatrix, leftmost: np.ndarray, first_upper: np.ndarray) -
         first_upper[row + 1] = first_upper[row] + rightmost - row
 
 
-@kernel(_nrt=False, uses=[products], fastmath={"contract"})
+@kernel(_nrt=False, fastmath={"contract"})
 def _eliminate(
     chain: CsrMatrix,
     leftmost: np.ndarray,
@@ -163,7 +162,7 @@ def _eliminate(
         solution[row] = total
 
 
-@kernel(uses=[products])
+@kernel()
 def _downstream_first(chain: CsrMatrix) -> Indices:
     """An order in which each state, cycles aside, comes after its likeliest successor."""
     size = len(chain.first_entry) - 1
@@ -186,7 +185,7 @@ def _downstream_first(chain: CsrMatrix) -> Indices:
     return order
 
 
-@kernel(_nrt=False, uses=[products], fastmath={"contract"})
+@kernel(_nrt=False, fastmath={"contract"})
 def _relax(chain: CsrMatrix, order: Indices, scale: Values, constant: Values, out: Values) -> None:
     """One Gauss-Seidel sweep of x = b + Qx from zeros. `scale` is 1 / (1 − Q(i, i))."""
     for row in order:

@@ -14,7 +14,6 @@ import math
 import numpy as np
 
 from bdi_pomdp.common.kernels import kernel
-from bdi_pomdp.models import pairs as pairs_module
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Pairs
 from bdi_pomdp.solvers.mdp import linear_systems
@@ -185,7 +184,7 @@ class PolicyEvaluator:
             vector -= vector.mean()
 
 
-@kernel(_nrt=False, uses=[pairs_module])
+@kernel(_nrt=False)
 def _number_slots(
     pairs: Pairs,
     policy: Indices,

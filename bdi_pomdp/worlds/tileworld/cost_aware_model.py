@@ -40,8 +40,6 @@ from bdi_pomdp.worlds.tileworld.grid_tables import STAY, GridTables
 from bdi_pomdp.worlds.tileworld.meta_operator import Changes, MetaOperator, Pass, maximise_row
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
-_USES = [maximise_row, GridTables, Dynamics]
-
 
 class Expectations(NamedTuple):
     """Expected values over what the world does next, which a pass computes once for each row."""
@@ -98,7 +96,7 @@ def _sum_rings(row: Values, cell: int, columns: Values, sums: Values) -> None:
         sums[radius], inner = square - inner, square
 
 
-@kernel(uses=_USES, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def _expect_row(model: Model, part: int, cell: int, row: Values, scratch: Values) -> None:
     """Fill `bases` and `intended` for one row. With S(r) the sum over ring r:
 
@@ -139,14 +137,14 @@ def _expect_row(model: Model, part: int, cell: int, row: Values, scratch: Values
             after_planning += deliberation.appearing[cell, ring] * sums[ring]
 
 
-@kernel(uses=_USES)
+@kernel()
 def _expect_slice(model: Model, work: Pass, part: int) -> None:
     scratch = np.empty((2, model[0].grid))
     for cell in range(work.values.shape[1]):
         _expect_row(model, part, cell, work.values[part, cell], scratch)
 
 
-@kernel(uses=_USES)
+@kernel()
 def _value_adopting(model: Model, work: Pass) -> None:
     """Fill `adopting`, reading each adopted hole's slice through its symmetry."""
     tables, dynamics, expected = model
@@ -172,7 +170,7 @@ def _value_adopting(model: Model, work: Pass) -> None:
         adopting[:, none] = base + keep * stays
 
 
-@kernel(uses=_USES, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def _value_acting(
     model: Model, values: Values, part: int, agent: int, keep: Values, act: Values
 ) -> None:
@@ -202,7 +200,7 @@ def _value_acting(
     act[intention] = pursued
 
 
-@kernel(uses=_USES)
+@kernel()
 def _value_deliberating(model: Model, intention: int, agent: int, values: Values) -> None:
     """A hole that is closer than the intention is new, and switching to it has its regret."""
     tables, dynamics, expected = model
@@ -217,7 +215,7 @@ def _value_deliberating(model: Model, intention: int, agent: int, values: Values
         values[closest] = switching if ring < away else old[closest]
 
 
-@kernel(uses=_USES)
+@kernel()
 def _update_slice(model: Model, work: Pass, part: int) -> Changes:
     """Back up one intention's states, nearest first, so that a sweep reads rows already new."""
     tables = model[0]

@@ -12,7 +12,6 @@ Only `reconsider` is required. None may allocate: state lives in the program's a
 """
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -311,8 +310,7 @@ def _run_trial(
     row["commitment"] = row["commitment"] / plans if plans else np.nan
 
 
-# Programs are compiled in from any file of this folder.
-@kernel(uses=[streams, *sorted(Path(__file__).parent.glob("*.py"))], _nrt=False)
+@kernel(_nrt=False)
 def _run_trials(
     world: Parameters, program: Program, seeds: NDArray, holes: Holes, reports: Holes, rows: NDArray
 ) -> None:

@@ -44,7 +44,7 @@ class PaperModel(MetaOperator):
         return lambda part: _update_slice(self.tables, self.discount, adopted, work, part)
 
 
-@kernel(uses=[maximise_row, GridTables])
+@kernel()
 def _update_slice(
     tables: GridTables, discount: float, adopted: Values, work: Pass, part: int
 ) -> Changes:

@@ -8,10 +8,8 @@ import numpy as np
 from numba import prange
 
 from bdi_pomdp.common.kernels import kernel
-from bdi_pomdp.models import pairs as pairs_module
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Pairs
-from bdi_pomdp.solvers.mdp.kernels import products
 from bdi_pomdp.solvers.mdp.kernels.prefetch import ROWS_AHEAD, prefetch_row
 from bdi_pomdp.solvers.mdp.kernels.products import BLOCKS, Backup, CsrMatrix, block_range, product
 
@@ -19,7 +17,7 @@ from bdi_pomdp.solvers.mdp.kernels.products import BLOCKS, Backup, CsrMatrix, bl
 _BATCH = 1024
 
 
-@kernel(_nrt=False, uses=[pairs_module, prefetch_row, products])
+@kernel(_nrt=False)
 def back_up_rivals(
     pairs: Pairs, job: Backup, futures: Values, rivals: Indices, first: int, last: int
 ) -> tuple[int, int]:
@@ -59,7 +57,7 @@ def back_up_rivals(
     return changed, read
 
 
-@kernel(parallel=True, uses=[pairs_module, prefetch_row, products])
+@kernel(parallel=True)
 def back_up_rivals_parallel(
     pairs: Pairs, job: Backup, futures: Values, rivals: Indices, count: int
 ) -> tuple[int, int]:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bdi_pomdp.common.kernels import kernel
-from bdi_pomdp.models import pairs as pairs_module
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Pairs
 from bdi_pomdp.solvers.mdp.graphs import breadth_first, entry_count, ranks, state_graph
@@ -59,7 +58,7 @@ def _prefetch_states(pairs: Pairs, order: Indices, place: int) -> None:
             prefetch_row(pairs.first_entry, pairs.successor, pairs.probability, pairs.row[end])
 
 
-@kernel(_nrt=False, uses=[pairs_module, prefetch_row])
+@kernel(_nrt=False)
 def _renumber(pairs: Pairs, rank: Indices, model: OrderedModel) -> None:
     new_pair = place = 0
     for new_state, state in enumerate(model.order):

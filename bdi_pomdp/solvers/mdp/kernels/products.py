@@ -12,7 +12,6 @@ from numba import prange
 from numpy.typing import NDArray
 
 from bdi_pomdp.common.kernels import kernel
-from bdi_pomdp.models import pairs as pairs_module
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Pairs
 from bdi_pomdp.solvers.mdp.kernels.prefetch import ROWS_AHEAD, prefetch_row
@@ -100,7 +99,7 @@ def multiply_parallel(rows: CsrMatrix, vector: Values, out: Values, count: int) 
         multiply(rows, vector, out, first, last)
 
 
-@kernel(_nrt=False, uses=[pairs_module, prefetch_row])
+@kernel(_nrt=False)
 def back_up(pairs: Pairs, job: Backup, means: Values, first: int, last: int) -> tuple[int, int]:
     """out(s) = max_a r(s, a) + γ(s, a) Σ_t p(t | s, a) v(t), and `policy` turns greedy.
 
@@ -134,7 +133,7 @@ def back_up(pairs: Pairs, job: Backup, means: Values, first: int, last: int) -> 
     return changed, read
 
 
-@kernel(parallel=True, uses=[pairs_module, prefetch_row])
+@kernel(parallel=True)
 def back_up_parallel(pairs: Pairs, job: Backup, means: Values, count: int) -> tuple[int, int]:
     changed = read = 0
     for block in prange(BLOCKS):
@@ -165,7 +164,7 @@ def _stamp(row: int, place: int | np.uint64) -> np.int64:
     return np.int64(row) << 32 | np.int64(place)
 
 
-@kernel(_nrt=False, uses=[prefetch_row])
+@kernel(_nrt=False)
 def copy_rows(source: CsrMatrix, chain: CsrMatrix, job: RowCopy, first: int, last: int) -> None:
     """Copy the rows `members` to `chain`, and set constant = those rows · residual.
 
@@ -196,7 +195,7 @@ def copy_rows(source: CsrMatrix, chain: CsrMatrix, job: RowCopy, first: int, las
         constant[member] = total
 
 
-@kernel(parallel=True, uses=[prefetch_row])
+@kernel(parallel=True)
 def copy_rows_parallel(source: CsrMatrix, chain: CsrMatrix, job: RowCopy, count: int) -> None:
     for block in prange(BLOCKS):
         first, last = block_range(block, count)
