@@ -21,15 +21,23 @@ _TAIL_BYTES = 2**16
 class Recorder:
     """Logs each decision, and now and then takes the other choice, so that both are seen.
 
-    A file named .jsonl gets JSON Lines, and any other CSV. An existing log is added to. Each row is
-    on disk as soon as the next decision is made.
+    Each row is on disk as soon as the next decision is made.
 
-        with Recorder("log.csv") as recorder:
-            deliberate = recorder.choose({"blocked": blocked}, my_rule_says)
-            ...
-            recorder.add(reward=points, duration=seconds)
-            ...
-            recorder.end_episode()
+    Args:
+        path: the log, which `bp.learn(logs=path)` reads. A file named .jsonl gets JSON Lines, and
+            any other CSV. An existing log is added to.
+        exploration: the chance of taking the other choice.
+        seed: makes the exploration repeatable.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> with bp.Recorder("recorded.csv", exploration=0) as recorder:
+        ...     deliberate = recorder.choose({"blocked": True}, deliberate=True)
+        ...     recorder.add(reward=1, duration=2.5)
+        ...     recorder.end_episode()
+        >>> print(open("recorded.csv").read(), end="")
+        episode,blocked,choice,reward,duration
+        0,True,deliberate,1.0,2.5
     """
 
     def __init__(
@@ -52,11 +60,23 @@ class Recorder:
         self._writer = csv.writer(self._file, lineterminator="\n")
 
     def choose(
-        self, features: Mapping[str, Any], deliberate: bool, *, explore: bool = True
+        self, features: Mapping[str, object], deliberate: bool, *, explore: bool = True
     ) -> bool:
-        """Whether to deliberate: as your rule says, but for exploration. The agent must obey.
+        """Log a decision.
 
-        Give `explore=False` where the other choice would be unsafe.
+        Args:
+            features: what the agent knows, by name: booleans, strings, numbers or None.
+            deliberate: what your own rule says.
+            explore: False where the other choice would be unsafe.
+
+        Returns:
+            Whether to deliberate: as your rule says, but for exploration. The agent must obey.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> with bp.Recorder("choose.csv", exploration=1) as recorder:
+            ...     recorder.choose({"blocked": True}, deliberate=True)
+            False
         """
         if self._file.closed:
             raise InputError("the recorder is closed")
@@ -77,7 +97,22 @@ class Recorder:
         return deliberate
 
     def add(self, *, reward: float = 0, duration: float = 0) -> None:
-        """Credit the last decision with what has followed it, the time spent planning included."""
+        """Credit the last decision with what has followed it, as often as you like.
+
+        Args:
+            reward: what was won. A cost is negative.
+            duration: the time that passed, planning included, in any one unit.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> recorder = bp.Recorder("add.csv", exploration=0)
+            >>> _ = recorder.choose({"blocked": False}, deliberate=False)
+            >>> recorder.add(duration=1)
+            >>> recorder.add(reward=5, duration=2)
+            >>> recorder.close()
+            >>> open("add.csv").readlines()[-1]
+            '0,False,act,5.0,3.0\\n'
+        """
         if self._row is None:
             raise InputError("there is no decision to credit; call choose first")
         if not (math.isfinite(reward) and 0 <= duration < math.inf):
@@ -88,11 +123,33 @@ class Recorder:
         self._row["duration"] += float(duration)
 
     def end_episode(self) -> None:
+        """Write the last decision. The next one begins a new episode.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> recorder = bp.Recorder("episodes.csv", exploration=0)
+            >>> _ = recorder.choose({"blocked": False}, deliberate=False)
+            >>> recorder.end_episode()
+            >>> _ = recorder.choose({"blocked": True}, deliberate=True)
+            >>> recorder.close()
+            >>> open("episodes.csv").readlines()[-1]
+            '1,True,deliberate,0.0,0.0\\n'
+        """
         if self._row is not None:
             self._write()
             self._episode += 1
 
     def close(self) -> None:
+        """End the episode and close the file, as the end of a `with` block does.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> recorder = bp.Recorder("close.csv", exploration=0)
+            >>> _ = recorder.choose({"blocked": False}, deliberate=False)
+            >>> recorder.close()
+            >>> open("close.csv").readlines()[-1]
+            '0,False,act,0.0,0.0\\n'
+        """
         self.end_episode()
         self._file.close()
 
@@ -134,7 +191,7 @@ class Recorder:
         self._episode = max(map(int, episodes), default=-1) + 1
 
 
-def _plain(name: str, value: Any) -> Any:
+def _plain(name: str, value: object) -> object:
     if not isinstance(name, str) or name in LOG_ROLES:
         raise InputError(f"a feature's name should be a string, none of {LOG_ROLES}, not {name!r}")
     if isinstance(value, numbers.Number) or getattr(value, "ndim", None) == 0:

@@ -38,7 +38,7 @@ def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"expected the name of a file, not a {type(path).__name__}")
     limit = limit or MAX_TEXT_BYTES
-    too_large = f"{path} holds over {limit:,} bytes of text, the limit"
+    too_large = f"{path} is over the limit of {limit:,} bytes of text"
     try:
         with Path(path).open("rb") as file:
             if (size := os.fstat(file.fileno()).st_size) > limit:
@@ -87,7 +87,7 @@ def decode(
         try:
             text, guessed = content.decode(encoding), False
         except (LookupError, TypeError):
-            raise InputError(f"unknown encoding {encoding!r}; try utf-8 or cp1252") from None
+            raise InputError(f"{name}: unknown encoding {encoding!r}; try utf-8") from None
         except UnicodeError as error:
             line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise InputError(f"{name}, line {line}: this is not {encoding} text") from None

@@ -134,7 +134,7 @@ def _best_split(
     return _Split(gains[index], {"feature": feature.name, **test}, rows[holds], rows[~holds])
 
 
-def _purity(totals: NDArray[np.float64]) -> NDArray[np.float64]:
+def _purity(totals: Weights) -> NDArray[np.float64]:
     """The weight times one minus the Gini index, for each row of weights by action."""
     return (totals**2).sum(axis=-1) / np.maximum(totals.sum(axis=-1), 1e-300)
 

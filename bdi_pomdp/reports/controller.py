@@ -57,11 +57,13 @@ def draw_controller(controller: Controller) -> Figure:
                 "linewidth": 2.2 if node == controller.start else 1.1,
                 "linestyle": "-" if whole else "--",
             }
-            boxes[node] = axes.annotate(text, places[node], ha="center", va="center", bbox=box)
+            boxes[node] = axes.annotate(
+                text, tuple(places[node]), ha="center", va="center", bbox=box
+            )
         for source, target, label in graph.edges(data="label"):
             arrow = FancyArrowPatch(
-                places[source],
-                places[target],
+                tuple(places[source]),
+                tuple(places[target]),
                 patchA=boxes[source].get_bbox_patch(),
                 patchB=boxes[target].get_bbox_patch(),
                 arrowstyle="-|>",
@@ -75,7 +77,7 @@ def draw_controller(controller: Controller) -> Figure:
             axes.add_patch(arrow)
             axes.annotate(
                 _wrap(label),
-                label_places[source, target],
+                tuple(label_places[source, target]),
                 ha="center",
                 va="center",
                 fontsize=7.5,

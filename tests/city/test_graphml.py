@@ -141,7 +141,7 @@ def test_a_plain_undirected_graph_is_laid_out_by_its_lengths(tmp_path):
         (document(nodes=NODES.replace("30", "east")), "line 2: x should be a number"),
         (document(""), "no two of its 2 junctions can be driven between both ways"),
         (document()[:-20], "line 4: this is not well-formed XML"),
-        ("<?xml version='1.0' encoding='runes'?><graphml/>", "not well-formed XML"),
+        ("<?xml version='1.0' encoding='runes'?><graphml/>", "unknown encoding 'runes'"),
         ("", "line 1: this is not well-formed XML"),
         ("<osm></osm>", "begins with <osm>, not <graphml>"),
         ("<graphml><graph/></graphml>", "the map has no roads"),
@@ -160,7 +160,7 @@ def test_entities_are_neither_expanded_nor_read(tmp_path):
         f'[<!ENTITY long SYSTEM "{(tmp_path / "length.txt").as_uri()}">]',
         f'SYSTEM "{(tmp_path / "outside.dtd").as_uri()}"',
     ):
-        with pytest.raises(InputError, match="may not declare or use entities"):
+        with pytest.raises(InputError, match=r"may not declare entities|undefined entity"):
             parse(document(edge(length="&long;"), head=f"<!DOCTYPE graphml {doctype}>"))
     assert road(name="Bread &amp; Butter")["name"] == "Bread & Butter"
 

@@ -128,7 +128,7 @@ def test_limits_on_text(read, monkeypatch):
     with pytest.raises(bp.InputError, match="over 50 words"):
         read(DOORS)
     monkeypatch.setattr(text, "MAX_TEXT_BYTES", 100)
-    with pytest.raises(bp.InputError, match="over 100 bytes"):
+    with pytest.raises(bp.InputError, match="over the limit of 100 bytes"):
         read(DOORS)
 
 

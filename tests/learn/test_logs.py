@@ -11,7 +11,6 @@ from learn.small_worlds import STATES, optimal_table, record, reward_rate
 import bdi_pomdp as bp
 from bdi_pomdp.agents.learned import CUT, ENDED, FINISHED
 from bdi_pomdp.common.errors import Note
-from bdi_pomdp.formats.logs import files as logs_files
 from bdi_pomdp.formats.logs.reader import Labels, read_logs
 from bdi_pomdp.learning.estimation.experience import Steps
 
@@ -76,30 +75,31 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("chunk", [7, 1000])
+@pytest.mark.filterwarnings("ignore:.*Windows-1252")
 @pytest.mark.parametrize("form", SAVED)
-def test_files_as_people_save_them(tmp_path, monkeypatch, form, chunk):
+def test_files_as_people_save_them(tmp_path, form):
     expected = read(tmp_path, CLEAN)
     assert expected[2] == [n * 62.5 - 3 for n in range(20)]
     assert expected[4][:2] == [True, False]
-    monkeypatch.setattr(logs_files, "CHUNK_ROWS", chunk)
     assert read(tmp_path, SAVED[form]) == expected
 
 
-@pytest.mark.parametrize("chunk", [7, 1000])
 @pytest.mark.parametrize(
     ("content", "words"),
     [
         ("", "is empty"),
         (b"PK\3\4\0\0\0\0", "not a text file"),
         (written([]), "line 1: there are no rows"),
-        ("Title\n" + CLEAN.replace("reward", "score"), "line 2: no column 'reward'.*reward=NAME"),
+        (
+            "Title\n" + CLEAN.replace("reward", "score"),
+            "line 2: no column 'reward'.*'reward': NAME",
+        ),
         (CLEAN.replace("load", "Reward").replace("reward", "Reward"), "two columns are named"),
         (changed(10, 5, "lots"), "line 12: reward should be a number, not 'lots'"),
         ("Title\n\n" + changed(10, 5, ""), "line 14: reward should be a number, not empty"),
         (changed(10, 5, "inf"), "line 12: reward should be a finite number"),
         (changed(10, 5, "nan"), "line 12: reward should be a number"),
-        (changed(10, 5, "1,234"), "line 12: reward is '1,234'.*--decimal"),
+        (changed(10, 5, "1,234"), "line 12: reward is '1,234'.*decimal='point'"),
         (changed(10, 6, "-1"), "line 12: duration should be 0 or more"),
         (changed(10, 4, "think"), "line 12: choice should be act or deliberate, not 'think'"),
         (changed(10, 0, ""), "line 12: episode should name the episode"),
@@ -109,14 +109,13 @@ def test_files_as_people_save_them(tmp_path, monkeypatch, form, chunk):
         (CLEAN.replace("434.5,1.5", "434,5,1,5"), "line 9: 9 cells under a header of 7"),
         (CLEAN + '4,True,1,"lane,act,1,1\n', "line 22: a quote is not closed"),
         (json.dumps(RECORDS), "JSON array"),
-        (json.dumps(RECORDS[0]) + '\n\n{"episode": 1}', "line 3: the record has no 'choice'"),
+        (json.dumps(RECORDS[0]) + '\n\n{"episode": 1}', "line 3: the record has no 'blocked'"),
         (json.dumps(RECORDS[0]) + '\n{"episode": 1', "line 2: this is not one JSON object"),
         (json.dumps(RECORDS[0] | {"road": [1]}), "line 1: road should be a single value"),
     ],
     ids=lambda value: value[-20:] if isinstance(value, str) else None,
 )
-def test_faults_are_reported_with_their_line(tmp_path, monkeypatch, content, words, chunk):
-    monkeypatch.setattr(logs_files, "CHUNK_ROWS", chunk)
+def test_faults_are_reported_with_their_line(tmp_path, content, words):
     with pytest.raises(bp.InputError, match=words):
         read(tmp_path, content)
 

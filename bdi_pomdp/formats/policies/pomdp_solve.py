@@ -137,7 +137,7 @@ def _words(path: PathLike) -> Words:
     if not len(words):
         raise InputError(f"{path} is empty; give a policy file")
     if words.after_colon.any():
-        position = max(0, words.after_colon.argmax() - 1)
+        position = max(0, int(words.after_colon.argmax()) - 1)
         raise words.error(position, "a policy file holds only numbers, but this line has a colon")
     return words
 

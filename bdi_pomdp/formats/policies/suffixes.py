@@ -25,7 +25,7 @@ class PolicyFormat(NamedTuple):
     for a format that is only written.
     """
 
-    holds: type[Policy]
+    holds: type
     writer: str = ""
     reader: str | None = None
     arguments: tuple[str, ...] = ()
