@@ -5,10 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bdi_pomdp.cli.flags import JsonFlag, OverwriteFlag, TypedSettings, WorldFlag
+from bdi_pomdp.cli.flags import JsonFlag, OverwriteFlag, TypedSettings, WorldFlag, option
 from bdi_pomdp.cli.output import print_json, print_table, progress_bar, resumable
 from bdi_pomdp.common.arguments import split_names
 from bdi_pomdp.common.errors import InputError
+
+_USUAL_FOLDER = Path("results/comparison")
 
 
 def command(
@@ -24,14 +26,9 @@ def command(
         ),
     ] = None,
     solvers: Annotated[
-        str | None,
-        Option(
-            help="With commas between: ours, and peers such as quantecon:policy-iteration.",
-        ),
+        str | None, option("A,B", "Ours, and peers such as quantecon:policy-iteration.")
     ] = None,
-    output: Annotated[Path, Option("--output", "-o", help="The folder.")] = Path(
-        "results/comparison"
-    ),
+    output: Annotated[Path, option("DIR", "The folder.", "--output", "-o")] = _USUAL_FOLDER,
     time_limit: Annotated[float | None, Option(help="Seconds for one run.")] = None,
     memory_limit: Annotated[float | None, Option(help="GB for one run.")] = None,
     repeats: Annotated[int | None, Option(help="Runs of each solver on each model.")] = None,

@@ -7,15 +7,13 @@ from typing import Annotated
 
 from typer import Context, Option
 
-from bdi_pomdp.cli.flags import JsonFlag, ThreadsFlag, TypedSettings, WorldFlag
+from bdi_pomdp.cli.flags import JsonFlag, ThreadsFlag, TypedSettings, WorldFlag, option
 from bdi_pomdp.cli.output import NOT_CONVERGED, print_json, progress_bar
 
 
 def command(
     context: Context,
-    output: Annotated[Path, Option("--output", "-o", help="The policy file to write.")] = Path(
-        "policy.npz"
-    ),
+    output: Annotated[Path, option("FILE", "The policy.", "--output", "-o")] = Path("policy.npz"),
     world: WorldFlag = "tileworld",
     model: Annotated[
         str,
@@ -24,13 +22,7 @@ def command(
             show_default=False,
         ),
     ] = "cost-aware",
-    solver: Annotated[
-        str,
-        Option(
-            help="For a table: gauss-seidel, value-iteration, policy-iteration or "
-            "modified-policy-iteration. For monitor: a POMDP solver."
-        ),
-    ] = "auto",
+    solver: Annotated[str, Option(help="A solver of the command solve.")] = "auto",
     tolerance: Annotated[float | None, Option(help="The error to allow in the values.")] = None,
     discount: Annotated[float | None, Option(help="The discount for one step.")] = None,
     time_limit: Annotated[float | None, Option(help="Stop after so many seconds.")] = None,

@@ -2,7 +2,7 @@
 
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -13,6 +13,7 @@ from bdi_pomdp.cli.flags import (
     SchedulerFlag,
     TypedSettings,
     WorldFlag,
+    option,
 )
 from bdi_pomdp.cli.output import print_json, print_table, progress_bar, resumable
 from bdi_pomdp.common.arguments import split_names
@@ -24,43 +25,38 @@ if TYPE_CHECKING:
 MAX_ROWS = 500
 
 
-def _text(metavar: str, help: str) -> Any:
-    return Option(metavar=metavar, help=help)
-
-
 def command(
     experiment: Annotated[
         Path | None, Argument(metavar="[EXPERIMENT.toml]", help="Flags replace its keys.")
     ] = None,
     agents: Annotated[
         str | None,
-        _text("A,B", "Rules, compiled, paper, policy files, module:Name. Default: bold,cautious."),
+        option("A,B", "Rules, compiled, paper, policy files, module:Name. Default: bold,cautious."),
     ] = None,
     world: WorldFlag = None,
     trials: Annotated[
-        int | None, _text("N", "Trials of each agent in each condition. Default: 50.")
+        int | None, option("N", "Trials of each agent in each condition. Default: 50.")
     ] = None,
-    seed: Annotated[int | None, _text("N", "Picks the set of trials. Default: 0.")] = None,
+    seed: Annotated[int | None, option("N", "Picks the set of trials. Default: 0.")] = None,
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="DIR", help="Keep the trials, and write a report."),
+        Path | None, option("DIR", "Keep the trials, and write a report.", "--output", "-o")
     ] = None,
     measure: Annotated[
-        str | None, _text("NAME", "What to compare. Default: effectiveness.")
+        str | None, option("NAME", "What to compare. Default: effectiveness.")
     ] = None,
     minimize: Annotated[
         bool | None, Option("--minimize/--maximize", help="Whether less of it is better.")
     ] = None,
     baseline: Annotated[
-        str | None, _text("AGENT", "Compare with this agent, not the best.")
+        str | None, option("AGENT", "Compare with this agent, not the best.")
     ] = None,
     tune: Annotated[
-        str | None, _text("RULE:1,2,4", "Add the rule, with its number picked on other seeds.")
+        str | None, option("RULE:1,2,4", "Add the rule, with its number picked on other seeds.")
     ] = None,
     tuning_trials: Annotated[
-        int | None, _text("N", "Trials for picking. Default: as --trials.")
+        int | None, option("N", "Trials for picking. Default: as --trials.")
     ] = None,
-    title: Annotated[str | None, _text("TEXT", "The report's title.")] = None,
+    title: Annotated[str | None, option("TEXT", "The report's title.")] = None,
     jobs: JobsFlag = None,
     scheduler: SchedulerFlag = None,
     overwrite: OverwriteFlag = False,
@@ -71,22 +67,12 @@ def command(
 
     The same command carries on after an interruption, and runs only the trials that are new.
     """
+    options = dict(locals())
     from bdi_pomdp.experiments.sweeps.analysis import anova_rows, summary_rows
     from bdi_pomdp.experiments.sweeps.evaluating import evaluate_experiment
     from bdi_pomdp.experiments.sweeps.planning import plan_experiment
     from bdi_pomdp.experiments.sweeps.wording import finding
 
-    options = {
-        "agents": agents,
-        "trials": trials,
-        "seed": seed,
-        "measure": measure,
-        "title": title,
-        "minimize": minimize,
-        "baseline": baseline,
-        "tune": tune,
-        "tuning_trials": tuning_trials,
-    }
     sweeps = {name: _values(text) for name, text in (settings or {}).items()}
     plan = plan_experiment(experiment, world, options, sweeps)
     with resumable(output), progress_bar("Evaluating") as show:

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
-from bdi_pomdp.cli.flags import JsonFlag, WorldFlag
+from bdi_pomdp.cli.flags import JsonFlag, WorldFlag, option
 from bdi_pomdp.cli.output import print_json
 from bdi_pomdp.common.errors import InputError
 
@@ -13,28 +13,18 @@ from bdi_pomdp.common.errors import InputError
 def command(
     policy: Annotated[Path, Argument(help="A policy file.")],
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="Draw to a .png, .svg or .pdf file, or write .dot."),
+        Path | None, option("FILE", "Draw to .png, .svg or .pdf, or write .dot.", "--output", "-o")
     ] = None,
-    agent: Annotated[
-        str | None, Option(metavar="X,Y", help="Show a table with the agent on this cell.")
-    ] = None,
-    intention: Annotated[
-        str | None, Option(metavar="X,Y", help="The cell that this agent is heading for.")
-    ] = None,
+    agent: Annotated[str | None, option("X,Y", "Show a table with the agent on this cell.")] = None,
+    intention: Annotated[str | None, option("X,Y", "The cell that it is heading for.")] = None,
     world: WorldFlag = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Say in words what a policy does and what made it, and draw where it deliberates."""
     from bdi_pomdp.api.explaining import explain
 
-    explanation = explain(
-        policy,
-        world=world,
-        agent=_cell("agent", agent),
-        intention=_cell("intention", intention),
-        output=output,
-    )
+    start, goal = _cell("agent", agent), _cell("intention", intention)
+    explanation = explain(policy, world=world, agent=start, intention=goal, output=output)
     if as_json:
         print_json({**explanation.facts, "text": explanation.text, "output": output})
     else:

@@ -3,18 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
-from bdi_pomdp.cli.flags import JsonFlag
+from bdi_pomdp.cli.flags import JsonFlag, option
 from bdi_pomdp.cli.output import print_json
 
 
 def command(
     policy: Annotated[Path, Argument(help="A policy file.", metavar="POLICY")],
-    output: Annotated[
-        Path,
-        Option("--output", "-o", help="Its suffix picks the format.", metavar="FILE"),
-    ],
+    output: Annotated[Path, option("FILE", "Its suffix picks the format.", "--output", "-o")],
     as_json: JsonFlag = False,
 ) -> None:
     """Write a policy as JSON (.json) or as a Python module with no dependencies (.py).

@@ -1,7 +1,6 @@
 """How commands print: results on standard output, progress on standard error."""
 
 import json
-import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,9 +12,10 @@ from bdi_pomdp.common.progress import ShowProgress
 NOT_CONVERGED = 3
 
 
-def print_json(result: Mapping[str, Any]) -> None:
+def print_json(result: Mapping[str, object]) -> None:
     """Print strict JSON, in which a number that is not finite is null."""
-    print(json.dumps(_plain(result), allow_nan=False))
+    loose = json.dumps(result, default=_plain)
+    print(json.dumps(json.loads(loose, parse_constant=lambda _: None)))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
@@ -63,13 +63,5 @@ def resumable(output: Path | None) -> Iterator[None]:
         raise
 
 
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return str(value) if isinstance(value, PurePath) else value
+def _plain(value: Any) -> object:
+    return str(value) if isinstance(value, PurePath) else value.tolist()

@@ -6,19 +6,14 @@ from typing import Annotated
 
 from typer import Option
 
-from bdi_pomdp.cli.flags import JobsFlag, JsonFlag, OverwriteFlag, SchedulerFlag
+from bdi_pomdp.cli.flags import JobsFlag, JsonFlag, OverwriteFlag, SchedulerFlag, option
 from bdi_pomdp.cli.output import print_json, progress_bar, resumable
 
 
 def command(
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="DIR", help="The folder for the results.")
-    ] = Path("results/paper"),
+    output: Annotated[Path, option("DIR", "The folder.", "--output", "-o")] = Path("results/paper"),
     quick: Annotated[bool, Option("--quick", help="Fewer values, trials and tables.")] = False,
-    trials: Annotated[
-        int | None,
-        Option(metavar="N", help="Trials a point. Default: the paper's 50 and 25."),
-    ] = None,
+    trials: Annotated[int | None, option("N", "Trials a point. Default: 50 and 25.")] = None,
     seed: Annotated[int, Option(metavar="N", help="Picks the set of trials.")] = 0,
     jobs: JobsFlag = None,
     scheduler: SchedulerFlag = None,

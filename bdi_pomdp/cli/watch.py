@@ -6,18 +6,14 @@ from typing import Annotated
 
 from typer import Option
 
-from bdi_pomdp.cli.flags import JsonFlag, TypedSettings, WorldFlag
+from bdi_pomdp.cli.flags import JsonFlag, TypedSettings, WorldFlag, option
 from bdi_pomdp.cli.output import print_json, print_table
 from bdi_pomdp.common.arguments import split_names
 
 
 def command(
     agents: Annotated[
-        str | None,
-        Option(
-            help="Agents, with commas between. Default: bold, and the agent of the world's "
-            "first model, or else cautious."
-        ),
+        str | None, option("A,B", "Default: bold, and the world's compiled agent or else cautious.")
     ] = None,
     output: Annotated[Path, Option("--output", "-o", help="The page.")] = Path("replay.html"),
     world: WorldFlag = "tileworld",

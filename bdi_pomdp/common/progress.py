@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 from bdi_pomdp.common.errors import InputError
 
 # Is told the share of the work that is done, from 0 to 1, and a few words on where it stands.
 ShowProgress = Callable[[float, str], object]
+Callback = TypeVar("Callback")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +27,7 @@ class Progress:
     vectors: int | None = None
 
 
-def checked_callback(progress: Any) -> Any:
+def checked_callback(progress: Callback | None) -> Callback | None:
     if progress is not None and not callable(progress):
         raise InputError(f"progress should be a function, not {progress!r:.80}")
     return progress

@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import warnings
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import filelock
@@ -33,14 +33,11 @@ def cached_policy(model: MetaModel, world: object) -> Policy:
     path = _cache_path(model, world)
     with suppress(InputError):
         return read_policy(path)
-    lock = filelock.FileLock(path.with_suffix(".lock"))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except OSError as error:
-        _note_no_cache(f"cannot write in {path.parent}: {error.strerror}")
-        return _compile(model, world)
-    try:
+    with ExitStack() as held:
+        # Without a lock, the worst is that two processes compile.
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            held.enter_context(filelock.FileLock(path.with_suffix(".lock")))
         # Another process may have made it while this one waited.
         with suppress(InputError):
             return read_policy(path)
@@ -49,21 +46,15 @@ def cached_policy(model: MetaModel, world: object) -> Policy:
             if policy.made_by["converged"]:
                 policy.save(path)
         except InputError as error:
-            _note_no_cache(str(error))
+            remedy = "set BDI_POMDP_CACHE to a writable folder to keep compiled policies"
+            warnings.warn(Note(error.cause, remedies=[remedy]), stacklevel=1)
         return policy
-    finally:
-        lock.release()
 
 
 def _compile(model: MetaModel, world: object) -> Policy:
     read = model.settings_read(settings_of(world))
     origin = {"world": world_name(type(world)), "model": model.name, "settings": read}
     return compile_policy(model, world, origin, CompileOptions())
-
-
-def _note_no_cache(cause: str) -> None:
-    message = f"{cause}; set BDI_POMDP_CACHE to a writable folder to keep compiled policies"
-    warnings.warn(message, Note, stacklevel=1)
 
 
 def _cache_path(model: MetaModel, world: object) -> Path:
