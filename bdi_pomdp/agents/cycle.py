@@ -3,7 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 
+from bdi_pomdp.agents.choices import as_choice
 from bdi_pomdp.agents.protocols import Action, Beliefs, Body, Intention, Planner, StrategyLike
+from bdi_pomdp.common.errors import InputError
 
 Question = Callable[[Beliefs, Intention], bool]
 
@@ -45,7 +47,7 @@ class Reasoner:
 
     def proceed(self, deliberate: bool) -> None:
         """Deliberate if told to; then do the plan's next action, or wait one step."""
-        if deliberate:
+        if deliberate is not False and as_choice(deliberate):
             for _ in self._deliberate():
                 pass
             if self.body.done:
@@ -66,6 +68,8 @@ class Reasoner:
         self.intention = Intention(goal, old.plan if keep else deque(planner.plan(beliefs, goal)))
         self.deliberations += 1
         duration, overlap = planner.planning_cost, planner.overlap
+        if not duration >= 0:
+            raise InputError(f"the planner's planning_cost should be 0 or more, not {duration}")
         while self.intention.moves < overlap and self.intention.plan and not body.done:
             self._execute()
             yield True
@@ -104,7 +108,7 @@ class Teammate(Reasoner):
     _pieces: Iterator[bool] = iter(())
 
     def proceed(self, deliberate: bool) -> None:
-        self._pieces = self._proceeding(deliberate)
+        self._pieces = self._proceeding(as_choice(deliberate))
 
     def resume(self) -> bool:
         """Do the next piece of the cycle that is under way. False if none is left."""

@@ -1,8 +1,10 @@
 """The `bdi-pomdp` entry point. It imports only the command that runs, so that help is instant."""
 
+import errno
 import io
 import json
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -45,7 +47,14 @@ def main() -> None:
         logger = logging.getLogger("bdi_pomdp")
         logger.setLevel(logging.INFO)
         logger.addHandler(_NoteHandler())
-    sys.exit(run(sys.argv[1:]))
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except OSError as error:
+        # Python would try the lost output again on its way out, and print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = _fail(f"cannot write to standard output: {error.strerror}", ())
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -62,6 +71,12 @@ def run(arguments: Sequence[str]) -> int:
             return _fail(error.worded(Give.on_command_line), arguments)
         except MemoryError:
             return _fail("out of memory; try a smaller problem", arguments)
+        except OSError as error:
+            # Whatever writes a file names it, so this was a print.
+            if error.errno in (errno.ENOSPC, errno.EPIPE) and not error.filename:
+                raise
+            place = f"{error.filename}: " if error.filename else ""
+            return _fail(f"{place}{error.strerror or error}", arguments)
         except (KeyboardInterrupt, typer.Abort):
             return INTERRUPTED
         except Exception as error:
@@ -99,6 +114,7 @@ def _application(arguments: Sequence[str]) -> typer.Typer:
 
 
 def _fail(message: str, arguments: Sequence[str]) -> int:
+    sys.stdout.flush()
     print(f"error: {message}", file=sys.stderr)
     if "--json" in arguments:
         print(json.dumps({"error": message}))

@@ -23,7 +23,7 @@ def blamed(what: str) -> Iterator[None]:
         yield
     except (InputError, MemoryError):
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frame = users_frame(error)
         place = f" in {frame.name} ({frame.filename}, line {frame.lineno})" if frame else ""
         raise InputError(f"{what} failed{place}: {type(error).__name__}: {error}") from error

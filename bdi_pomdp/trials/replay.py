@@ -12,7 +12,7 @@ from bdi_pomdp.agents.simulation import AnyWorld, Simulation, Team
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.reports.replay import Deliberation, FlatShape, Frame, Replay
 from bdi_pomdp.reports.scene import LINES, MARKERS, Shape
-from bdi_pomdp.trials.running import trial_error
+from bdi_pomdp.trials.running import MAX_DECISIONS, trial_error
 
 _LONGEST_TEXT = 80
 _ACTIONS_NAMED = 4
@@ -30,7 +30,7 @@ def record(
     """Run the trial that `run_trials` would, until `end` or until the JSON fills `size` bytes."""
     try:
         return _Camera(Simulation(world, strategy, seed), Replay(begin), size).film(end)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise trial_error(seed, error) from error
 
 
@@ -55,7 +55,7 @@ class _Camera:
         if self._scene is not None:
             replay.backdrop = list(map(_flatten, _hashable(self._scene.backdrop())))
             replay.legend = dict(getattr(self._scene, "legend", {}))
-        for agent in self._simulation.decisions():
+        for agent in self._simulation.decisions(MAX_DECISIONS):
             if agent is self._agent:
                 self._pursued = str(agent.intention.goal) if agent.intention.plan else None
             agent.decide()

@@ -12,10 +12,12 @@ from bdi_pomdp.agents.protocols import StrategyLike
 from bdi_pomdp.agents.simulation import AnyWorld, Simulation, Team
 from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.blame import users_frame
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.errors import Give, InputError
 
 MAX_SEED = 2**31 - 1
 TRIALS_PER_SEED = 2**32
+# For one trial in plain Python: some seconds in the simplest world that never ends.
+MAX_DECISIONS = 5_000_000
 
 
 class TrialError(InputError):
@@ -53,24 +55,33 @@ def as_columns(rows: Sequence[Mapping[str, float]]) -> Measures:
     return {name: np.array([row.get(name, math.nan) for row in rows]) for name in names}
 
 
-def run_trial(world: AnyWorld, strategy: StrategyLike | Team, seed: int) -> dict[str, float]:
+def run_trial(
+    world: AnyWorld, strategy: StrategyLike | Team, seed: int, max_decisions: int = MAX_DECISIONS
+) -> dict[str, float]:
     """One trial in plain Python."""
     try:
         simulation = Simulation(world, strategy, seed)
-        simulation.run()
+        if not simulation.run(max_decisions):
+            remedies = "let the world set `done`", Give("max_decisions", "N", "to allow more")
+            raise InputError(
+                f"it was not done after {max_decisions:,} decisions", remedies=remedies
+            )
         measures = simulation.measures()
         return {str(name): _number(name, value) for name, value in measures.items()}
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise trial_error(seed, error) from error
 
 
-def trial_error(seed: int, error: Exception) -> TrialError:
+def trial_error(seed: int, error: BaseException) -> TrialError:
     """The failure on one line, with the trial and the place in the user's code."""
     base, trial = divmod(seed, TRIALS_PER_SEED)
     frame = users_frame(error)
     place = f" ({Path(frame.filename).name}, line {frame.lineno})" if frame else ""
-    cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
-    return TrialError(f"trial {trial} of seed {base} failed: {cause}{place}")
+    if isinstance(error, InputError):
+        cause, remedies = error.cause, error.remedies
+    else:
+        cause, remedies = f"{type(error).__name__}: {' '.join(str(error).split())}", ()
+    return TrialError(f"trial {trial} of seed {base} failed: {cause}{place}", remedies=remedies)
 
 
 def _number(name: str, value: float | None) -> float:

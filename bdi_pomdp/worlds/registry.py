@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 import sys
 import typing
 from collections.abc import Callable, Mapping
@@ -42,15 +43,23 @@ class _OwnSettings(Settings):
 
 
 def import_object(reference: str) -> object:
-    """The object that `module:name` refers to. The working folder is searched too."""
-    module_name, _, name = reference.rpartition(":")
-    module_name = module_name.removesuffix(".py").replace("/", ".")
-    if (folder := str(Path.cwd())) not in sys.path:
-        sys.path.append(folder)
+    """The object that `module:name` or `path/to/file.py:name` refers to."""
+    place, _, name = reference.rpartition(":")
+    file = Path(place.removesuffix(".py") + ".py").expanduser()
+    folder, module_name = Path.cwd(), ".".join(file.with_suffix("").parts)
+    is_elsewhere = file.is_absolute() or any("." in part for part in file.parts[:-1])
+    if is_elsewhere:
+        folder, module_name = file.resolve().parent, file.stem
+        if not os.path.isfile(file):  # noqa: PTH113 - it never raises
+            raise InputError(f"cannot import {reference}: there is no file {file}")
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
     try:
         module = import_module(module_name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"cannot import {reference}: {type(error).__name__}: {error}") from error
+    if is_elsewhere and Path(getattr(module, "__file__", None) or "").resolve() != file.resolve():
+        raise InputError(f"cannot import {file}: another module is named {file.stem}; rename it")
     if not hasattr(module, name):
         public = (each for each in vars(module) if not each.startswith("_"))
         raise InputError(f"in {module_name}: {unknown('name', name, public)}")
