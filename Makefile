@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST ?= .venv-lowest
 
-.PHONY: demo test
+.PHONY: demo test test-lowest
 
 demo: .venv/.runtime
 	$(BIN)/bdi-pomdp compile --grid 20 --dynamism 20 --planning-cost 4 -o results/policy.npz
@@ -16,6 +17,18 @@ test: .venv/.development
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 -q
 	$(BIN)/python tests/wheel/check.py
+
+# The tests at the lowest version of each dependency that pyproject.toml admits. Those versions have
+# no wheels for the newest Pythons, so use the oldest: make test-lowest PYTHON=python3.11
+test-lowest: $(LOWEST)/.installed
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/pytest $(or $(TESTS),-n 2) -q
+
+$(LOWEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct \
+		--requirements pyproject.toml --all-extras --editable .
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
