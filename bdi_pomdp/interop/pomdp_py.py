@@ -290,6 +290,10 @@ class _Conditional:
         self._generator = generator
         self._rows: dict[tuple[Hashable, Hashable], dict[Hashable, float]] = {}
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # pomdp-py's own way to be copied fails for a class that has another base before it.
+        return type(self), (self._spaces, self._generator)
+
     def probability(self, outcome: Hashable, state: Hashable, action: Hashable) -> float:
         return self._row(state, action).get(outcome, 0.0)
 

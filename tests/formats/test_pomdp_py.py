@@ -1,5 +1,7 @@
 """Both directions, on the real package."""
 
+import copy
+import pickle
 import random
 
 import numpy as np
@@ -118,3 +120,24 @@ def test_what_an_agent_lacks_is_named():
         agent.set_models(**models)
         with pytest.raises(bp.InputError, match=message):
             bridge.from_agent(agent, 0.95)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_agents_environments_and_planners_can_be_copied(solved, duplicate):
+    model, solution = solved
+
+    def episode(agent, environment, planner):
+        rewards = []
+        for _ in range(30):
+            action = planner.plan(agent)
+            rewards.append(environment.state_transition(action, execute=True))
+            seen = environment.provide_observation(agent.observation_model, action)
+            planner.update(agent, action, seen)
+        return rewards
+
+    for policy, particles in ((solution, None), (solution.controller(), 50)):
+        agent = bridge.to_agent(model, particles=particles)
+        parts = agent, bridge.to_environment(model), bridge.to_planner(model, policy)
+        episode(*parts)
+        twins = duplicate(parts)
+        assert episode(*twins) == episode(*parts)
