@@ -4,49 +4,16 @@ import signal
 
 import numpy as np
 import pytest
+from pomdp.examples import TIGER, random_model, tiger, unconverged
 from scipy.optimize import linprog
 
 import bdi_pomdp as bp
 from bdi_pomdp.policies.controller import Controller
-from bdi_pomdp.solvers.pomdp import clock
+from bdi_pomdp.solvers.pomdp import progress
 from bdi_pomdp.solvers.pomdp.controllers import node_vectors
 from bdi_pomdp.solvers.pomdp.exact.envelope import greatest_rise, undominated
 from bdi_pomdp.solvers.pomdp.solving import solve_pomdp
 from bdi_pomdp.solvers.table import POMDP_SOLVERS as SOLVERS
-
-TIGER = 19.371368374395
-unconverged = pytest.mark.filterwarnings("ignore::bdi_pomdp.common.errors.ConvergenceWarning")
-
-
-def tiger(discount=0.95, costs=False):
-    reset, hear = np.full((2, 2), 0.5), [[0.85, 0.15], [0.15, 0.85]]
-    rewards = np.array([[-1, -100, 10], [-1, 10, -100]]) * (-1 if costs else 1)
-    return bp.POMDP(
-        [np.eye(2), reset, reset],
-        [hear, reset, reset],
-        rewards,
-        discount=discount,
-        costs=costs,
-        action_names=["listen", "open-left", "open-right"],
-        observation_names=["left", "right"],
-    )
-
-
-def random_model(seed, states=5, discount=0.7, density=0.3):
-    random = np.random.default_rng(seed)
-
-    def rows(*shape):
-        weights = random.random(shape)
-        weights *= (random.random(shape) < density) | (weights == weights.max(-1, keepdims=True))
-        return weights / weights.sum(-1, keepdims=True)
-
-    return bp.POMDP(
-        rows(3, states, states),
-        rows(3, states, 3),
-        random.normal(size=(states, 3)),
-        discount=discount,
-        start=rows(states),
-    )
 
 
 def dense(model):
@@ -215,7 +182,7 @@ def test_no_time_at_all_still_gives_bounds(solver, horizon):
 
 def test_memory_ends_the_search_cleanly(monkeypatch):
     solve_pomdp(tiger())
-    monkeypatch.setattr(clock, "available_memory", lambda: 6 * 10**6)
+    monkeypatch.setattr(progress, "available_memory", lambda: 6 * 10**6)
     with pytest.warns(bp.ConvergenceWarning, match="memory"):
         solution = solve_pomdp(random_model(1, states=20, discount=0.95), tolerance=1e-9)
     assert solution.policy.value(random_model(1, states=20).start) == pytest.approx(solution.lower)

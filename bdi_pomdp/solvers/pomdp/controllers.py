@@ -11,18 +11,21 @@ from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors, Masked
 from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.solvers.pomdp.arrays import Array, Floats
-from bdi_pomdp.solvers.pomdp.blocks import BlockModel, block_sizes, block_states, whole
+from bdi_pomdp.solvers.pomdp.blocks import BlockModel, block_sizes, block_states
 from bdi_pomdp.solvers.pomdp.evaluation import evaluate, start_value
 from bdi_pomdp.solvers.pomdp.flat_model import FlatPOMDP, flatten, value_range
+from bdi_pomdp.solvers.pomdp.partitioning import whole
 from bdi_pomdp.solvers.pomdp.plans import (
     Plans,
     by_block,
+    improving,
     new_plans,
     plan_branches,
     reachable,
     renumbering,
     vectors_of,
 )
+from bdi_pomdp.solvers.pomdp.progress import POMDPClock
 
 _IMPOSSIBLE = -1
 
@@ -41,6 +44,11 @@ class VectorSet(NamedTuple):
     vectors: Floats | Masked
     actions: Array
     steps_left: Array | None = None
+
+
+def repeating(action: int, observation_count: int) -> MooreMachine:
+    """The machine that takes one action for ever."""
+    return MooreMachine(np.array([action]), np.zeros((1, observation_count), np.int32))
 
 
 def minimised(model: BlockModel, plans: Plans) -> MooreMachine:
@@ -106,16 +114,16 @@ def machine_value(model: BlockModel, machine: MooreMachine) -> float:
     return start_value(model, evaluate(model, placed(model, machine)))
 
 
-def machine_vectors(flat: FlatPOMDP, machine: MooreMachine) -> Floats:
+def machine_vectors(flat: FlatPOMDP, machine: MooreMachine, clock: POMDPClock) -> Floats:
     """[node][state]: the value of running a machine from each node, in each state."""
-    count, model = len(machine.actions), whole(flat)
+    count, model = len(machine.actions), whole(flat, clock)
     size = 100 * count * len(flat.start)
     require_memory(size, "a vector for every node", "allow the controller a greater loss")
     blocks = np.zeros(count, np.int32)
     used, branches = plan_branches(model, blocks, machine.actions)
     links = np.repeat(np.arange(count)[:, None], used.shape[1], axis=1)
     links[used] = machine.successors[used.nonzero()[0], branches["observation"]]
-    plans = evaluate(model, new_plans(model, blocks, machine.actions, links))
+    plans = evaluate(model, new_plans(model, blocks, machine.actions, links), clock=clock)
     return plans.values.reshape(count, -1)
 
 
@@ -131,7 +139,10 @@ def node_vectors(model: POMDP, controller: Controller) -> AlphaVectors:
         cause = "with discount 1 a controller has no value without a horizon"
         raise InputError(cause, remedies=[Give("discount", "X", "below 1")])
     machine = MooreMachine(controller.node_actions, controller.successors, controller.start)
-    vectors = VectorSet(machine_vectors(flatten(model), machine), machine.actions)
+    clock = POMDPClock()
+    vectors = VectorSet(
+        machine_vectors(flatten(model, None, clock), machine, clock), machine.actions
+    )
     return named_vectors(model, vectors, controller.made_by)
 
 
@@ -152,10 +163,11 @@ def masked_vectors(flat: FlatPOMDP, model: BlockModel, plans: Plans, blind: Floa
     """The plans' vectors, with their actions and steps left.
 
     The blind policies come too, so that a belief outside every block still gets a sound answer.
+    Plans that are no better are left out: over a long horizon, they are nearly all.
     """
     groups, actions, layers = [], [], []
     states = len(flat.start) // (flat.horizon or 1)
-    for members in by_block(plans):
+    for members in by_block(plans, improving(model, plans, blind)):
         layer, own = np.divmod(block_states(model, plans.records["block"][members[0]]), states)
         groups.append((own, vectors_of(model, plans, members)))
         actions.append(plans.records["action"][members])

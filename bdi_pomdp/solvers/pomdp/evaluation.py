@@ -9,8 +9,11 @@ from threadpoolctl import ThreadpoolController
 from bdi_pomdp.solvers.pomdp.arrays import Floats, inner_kernel, outer_kernel
 from bdi_pomdp.solvers.pomdp.blocks import BlockModel
 from bdi_pomdp.solvers.pomdp.plans import Plans, back_up_plan
+from bdi_pomdp.solvers.pomdp.progress import POMDPClock
 
 _RELATIVE_RESIDUAL = 1e-12
+# Entries up to this many times the size of the value at the start share one scale of error.
+_ORDINARY = 1e3
 
 
 def start_value(model: BlockModel, plans: Plans) -> float:
@@ -18,52 +21,85 @@ def start_value(model: BlockModel, plans: Plans) -> float:
     return float((model.start * plans.values[: len(model.start)]).sum())
 
 
-def evaluate(model: BlockModel, plans: Plans, precision: float = 0.0) -> Plans:
+def evaluate(
+    model: BlockModel, plans: Plans, precision: float = 0.0, clock: POMDPClock | None = None
+) -> Plans:
     """The plans with their true vectors: never above them, and within `precision` or rounding.
 
     The linear system α = r + γPα is solved by BiCGSTAB around Gauss-Seidel sweeps, since sweeps
     alone take some 30 / (1 − γ) passes. Plain sweeps between its runs guarantee progress.
     """
-    future = np.zeros(model.rewards.shape[1])
+    future, cost = np.zeros(model.rewards.shape[1]), sweep_work(model, plans)
 
     def swept(values: Floats, paid: float = 1.0) -> Floats:
+        if clock is not None:
+            clock.spend(cost)
         values = np.array(values, np.float64)
         _sweep(model, plans._replace(values=values), paid, future, values)
         return values
 
-    size, values = len(plans.values), swept(plans.values)
-    system = LinearOperator((size, size), lambda x: x - swept(x, 0.0), dtype=np.float64)
-    negligible = 1e-18 * np.abs(model.rewards).max() + 1e-300
+    def unexplained(scaled: Floats) -> Floats:
+        return scaled - swept(scaled * weights, 0.0) / weights
+
+    values = swept(plans.values)
+    system = LinearOperator((len(values), len(values)), unexplained, dtype=np.float64)
     while True:
-        step = swept(values) - values
+        scale, weights = _error_scales(model, plans._replace(values=values))
+        step = (swept(values) - values) / weights
         residual = np.abs(step).max()
-        goal = max(
-            precision / model.effective_horizon / 2, _RELATIVE_RESIDUAL * np.abs(values).max()
-        )
-        if residual <= max(goal, negligible):
+        goal = max(precision / model.effective_horizon / 2, _RELATIVE_RESIDUAL * scale)
+        if residual <= goal:
             break
         # One thread, so that the order of the sums is the same everywhere.
         with _blas().limit(limits=1), np.errstate(all="ignore"):
             rtol = max(goal / residual / 4, 1e-14)
             correction = bicgstab(system, step / residual, rtol=rtol, maxiter=200)[0]
-            guess = values + residual * correction
-            if np.abs(swept(guess) - guess).max() < residual / 2:
+            guess = values + residual * correction * weights
+            if np.abs((swept(guess) - guess) / weights).max() < residual / 2:
                 values = guess
                 continue
         for _ in range(400):
             values = swept(values)
-    backed_up = np.zeros(size)
-    _sweep(model, plans._replace(values=values), 1.0, future, backed_up)
-    return plans._replace(
-        values=values - max(0.0, (values - backed_up).max()) * model.effective_horizon
-    )
+    excess = ((values - _backed_up(model, plans._replace(values=values))) / weights).max()
+    # An entry inherits the errors of larger ones, as far as it inherits their size.
+    shift = max(0.0, excess) * model.effective_horizon * (weights + (np.max(weights) > 1))
+    return plans._replace(values=values - shift)
 
 
-def occupancy(model: BlockModel, plans: Plans) -> Floats:
+def sweep_work(model: BlockModel, plans: Plans) -> int:
+    """About how many entries a backup of every plan reads."""
+    moves = len(model.branch_first) - 1
+    return len(plans.records) * len(model.arrivals) // moves + len(plans.values)
+
+
+def _error_scales(model: BlockModel, plans: Plans) -> tuple[float, Floats | float]:
+    """The size of an ordinary entry, and how many times larger each entry's error may be.
+
+    A penalty such as −1e20 that forbids an action puts entries of that size in the vectors. Their
+    rounding must not set the precision of the entries that decide the value.
+    """
+    magnitudes, rewards = np.abs(plans.values), np.abs(model.rewards)
+    # Where every value is 0, the least reward says what is negligible.
+    least = max(float(rewards.min(where=rewards > 0, initial=rewards.max())), 1e-250)
+    sizes = _backed_up(model._replace(rewards=rewards), plans._replace(values=magnitudes))
+    ordinary = _ORDINARY * max(start_value(model, plans._replace(values=sizes)), least)
+    if sizes.max() <= ordinary:
+        return max(float(magnitudes.max()), 1e-6 * least), 1.0
+    return ordinary, np.maximum(sizes / ordinary, 1.0)
+
+
+def _backed_up(model: BlockModel, plans: Plans) -> Floats:
+    result = np.zeros(len(plans.values))
+    _sweep(model, plans, 1.0, np.zeros(model.rewards.shape[1]), result)
+    return result
+
+
+def occupancy(model: BlockModel, plans: Plans, clock: POMDPClock) -> Floats:
     """Roughly, the discounted visits to each plan and state from the first plan at the start."""
     visits, pending = np.zeros((2, len(plans.values)))
     pending[: len(model.start)], predicted = model.start, np.zeros(model.rewards.shape[1])
     for _ in range(200 + 10**7 // (len(pending) + 1000)):
+        clock.spend(sweep_work(model, plans))
         _push(model, plans, pending, visits, predicted)
         if pending.sum() < 1e-3:
             break

@@ -10,6 +10,7 @@ from bdi_pomdp.common.memory import require_memory
 from bdi_pomdp.models.pairs import MAX_ENTRIES
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.solvers.pomdp.arrays import Array, Floats
+from bdi_pomdp.solvers.pomdp.progress import STRIDE, POMDPClock
 
 # Alpha vectors are compared in single precision, which ends near 3e38.
 MAX_VALUE = 1e30
@@ -36,7 +37,7 @@ class FlatPOMDP(NamedTuple):
     horizon: int
 
 
-def flatten(model: POMDP, horizon: int | None = None) -> FlatPOMDP:
+def flatten(model: POMDP, horizon: int | None, clock: POMDPClock) -> FlatPOMDP:
     """With a horizon, state `k * states + s` is s with k + 1 steps left; the last leads nowhere."""
     transitions, observations = model.transitions, model.observations
     rewards, start, discount = model.rewards.T, model.start, float(model.discount)
@@ -46,18 +47,11 @@ def flatten(model: POMDP, horizon: int | None = None) -> FlatPOMDP:
     if entries > MAX_ENTRIES:
         raise InputError(f"{what} has {entries:,} entries, over {MAX_ENTRIES:,}; {remedy}")
     require_memory(80 * entries, what, remedy)
-    if horizon is not None:
-        countdown = sparse.eye_array(horizon, k=-1)
-        transitions = tuple(sparse.kron(countdown, each, format="csr") for each in transitions)
-        states = np.tile(np.arange(model.n_states), horizon)
-        observations = tuple(each[states] for each in observations)
-        rewards = np.tile(rewards, horizon)
-        start = np.concatenate([np.zeros(len(states) - len(start)), start])
     return FlatPOMDP(
-        _stacked(transitions),
-        _stacked(observations),
-        np.array(rewards, order="C"),
-        np.array(start),
+        _stacked(transitions, horizon or 1, horizon is not None, clock),
+        _stacked(observations, horizon or 1, False, clock),
+        np.ascontiguousarray(np.tile(rewards, horizon or 1)),
+        np.pad(start, (((horizon or 1) - 1) * len(start), 0)),
         model.n_observations,
         discount,
         discounted_steps(discount, horizon),
@@ -78,9 +72,23 @@ def value_range(flat: FlatPOMDP) -> tuple[float, float]:
     return float(least * flat.effective_horizon), float(most * flat.effective_horizon)
 
 
-def _stacked(matrices: tuple[sparse.csr_array, ...]) -> StackedMatrices:
-    matrix = sparse.vstack(matrices, format="csr")
-    matrix.eliminate_zeros()
+def _stacked(
+    matrices: tuple[sparse.csr_array, ...], layers: int, count_down: bool, clock: POMDPClock
+) -> StackedMatrices:
+    """A copy of each matrix for each layer. To `count_down` is to lead to the layer before."""
+    states, skipped = matrices[0].shape[0], int(count_down)
+    size = (layers - skipped) * sum(matrix.nnz for matrix in matrices)
     # Unsigned indices spare every look-up the test for a negative one.
-    first, columns = matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32)
-    return StackedMatrices(first, columns, matrix.data)
+    first = np.zeros(len(matrices) * layers * states + 1, np.uint32)
+    columns, chances, used = np.empty(size, np.uint32), np.empty(size), 0
+    for matrix, ends in zip(matrices, first[1:].reshape(-1, layers, states), strict=True):
+        ends[:skipped], step = used, 1 + STRIDE // 10 // matrix.nnz
+        for layer in range(skipped, layers, step):
+            copies = np.arange(min(step, layers - layer))[:, None]
+            part = slice(used, used + len(copies) * matrix.nnz)
+            ends[layer : layer + step] = used + copies * matrix.nnz + matrix.indptr[1:]
+            shifts = ((layer - 1 + copies) * states * count_down).astype(np.uint32)
+            np.add(matrix.indices, shifts, columns[part].reshape(len(copies), -1), casting="unsafe")
+            chances[part].reshape(len(copies), -1)[:], used = matrix.data, part.stop
+            clock.spend(part.stop - part.start)
+    return StackedMatrices(first, columns, chances)

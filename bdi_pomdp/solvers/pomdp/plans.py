@@ -51,6 +51,13 @@ def plan_branches(model: BlockModel, blocks: Array, actions: Array) -> tuple[Arr
     return used, model.branches[columns[used]]
 
 
+def improving(model: BlockModel, plans: Plans, blind: Floats) -> Array:
+    """The plans that are better in some state than repeating their action, `blind[action]`."""
+    better = np.zeros(len(plans.records), bool)
+    _compare_with_blind(model, plans, blind, better)
+    return np.flatnonzero(better)
+
+
 def blind_plans(model: BlockModel, values: Floats) -> Plans:
     """For each move, the plan that repeats its action, with `values[action][state]`."""
     count = len(model.rewards)
@@ -104,10 +111,18 @@ def vectors_of(model: BlockModel, plans: Plans, members: Array) -> Floats:
     return windows[plans.records["first"][members]]
 
 
-def by_block(plans: Plans) -> list[Array]:
-    """The plans of each block that has any."""
-    order = np.argsort(plans.records["block"], kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(plans.records["block"][order])) + 1)
+def by_block(plans: Plans, chosen: Array) -> list[Array]:
+    """The chosen plans of each block that has any."""
+    order = chosen[np.argsort(plans.records["block"][chosen], kind="stable")]
+    return np.split(order, np.flatnonzero(np.diff(plans.records["block"][order], prepend=-1)))[1:]
+
+
+@outer_kernel()
+def _compare_with_blind(model: BlockModel, plans: Plans, blind: Floats, better: Array) -> None:
+    for plan, own in enumerate(plans.records):
+        states = model.states[model.state_first[own.block] : model.state_first[own.block + 1]]
+        for place, state in enumerate(states):
+            better[plan] |= plans.values[own.first + place] > blind[own.action, state]
 
 
 @outer_kernel()

@@ -1,11 +1,10 @@
 """What a POMDP solver is given and what it returns: always as rewards, and without names."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.solvers.pomdp.blocks import BlockModel
-from bdi_pomdp.solvers.pomdp.controllers import VectorSet
+from bdi_pomdp.solvers.pomdp.controllers import MooreMachine, VectorSet
 from bdi_pomdp.solvers.pomdp.plans import Plans
 
 
@@ -22,7 +21,7 @@ class POMDPRequest(NamedTuple):
 class RawSolution(NamedTuple):
     """Bounds on the value at the start, and a policy. `auto` names the `solver` that it chose.
 
-    `plans` makes what a controller is built from. It waits for a call, since it may be costly.
+    A controller is built from `plans`: plans with their model, or a machine not yet evaluated.
     """
 
     lower: float
@@ -30,5 +29,5 @@ class RawSolution(NamedTuple):
     iterations: int
     stopped: str | None
     policy: VectorSet
-    plans: Callable[[], tuple[BlockModel, Plans]] | None
+    plans: tuple[BlockModel, Plans] | MooreMachine | None
     solver: str = ""

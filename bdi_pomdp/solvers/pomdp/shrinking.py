@@ -18,6 +18,7 @@ from bdi_pomdp.solvers.pomdp.beliefs import Successors, new_successors, observe
 from bdi_pomdp.solvers.pomdp.blocks import BlockModel, block_sizes, most_branches
 from bdi_pomdp.solvers.pomdp.evaluation import evaluate, occupancy, predict, start_value
 from bdi_pomdp.solvers.pomdp.plans import Plans, rooted, subset
+from bdi_pomdp.solvers.pomdp.progress import POMDPClock
 from bdi_pomdp.solvers.pomdp.vector_index import (
     MATCH,
     ScanScratch,
@@ -32,26 +33,28 @@ _THRESHOLDS = 6
 _MAX_CANDIDATES = 8192
 
 
-def shrink(model: BlockModel, plans: Plans, least: float, scale: float) -> Plans:
+def shrink(model: BlockModel, plans: Plans, least: float, scale: float, clock: POMDPClock) -> Plans:
     """Fewer plans, worth at least `least` at the start if these are.
 
     `scale` is the size of a loss that matters, and the first threshold.
     """
     for pooled in (True, False):
-        plans = _shrink(model, plans, least, scale, pooled)
+        plans = _shrink(model, plans, least, scale, pooled, clock)
     return plans
 
 
-def _shrink(model: BlockModel, plans: Plans, least: float, scale: float, pooled: bool) -> Plans:
+def _shrink(
+    model: BlockModel, plans: Plans, least: float, scale: float, pooled: bool, clock: POMDPClock
+) -> Plans:
     threshold, failures, ranked = scale, 0, None
     while failures < _THRESHOLDS and len(plans.records) > 1:
         if ranked is None:
-            ranked = _ranked(model, plans, occupancy(model, plans))
+            ranked = _ranked(model, plans, occupancy(model, plans, clock))
             ranked = _ranked(model, ranked[0], _pooled(model, *ranked)) if pooled else ranked
         fewer = _merged(model, *ranked, threshold)
         if len(fewer.records) >= len(plans.records):
             break
-        fewer = evaluate(model, fewer, scale / 100)
+        fewer = evaluate(model, fewer, scale / 100, clock)
         if start_value(model, fewer) < least:
             threshold, failures = threshold / 4, failures + 1
             continue

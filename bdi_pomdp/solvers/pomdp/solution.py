@@ -1,7 +1,6 @@
 """What every POMDP solver returns."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Real
 
@@ -10,9 +9,12 @@ from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors
 from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.solvers.pomdp.blocks import BlockModel
-from bdi_pomdp.solvers.pomdp.controllers import machine_value, minimised
-from bdi_pomdp.solvers.pomdp.evaluation import start_value
+from bdi_pomdp.solvers.pomdp.controllers import MooreMachine, machine_value, minimised, placed
+from bdi_pomdp.solvers.pomdp.evaluation import evaluate, start_value
+from bdi_pomdp.solvers.pomdp.flat_model import flatten
+from bdi_pomdp.solvers.pomdp.partitioning import split
 from bdi_pomdp.solvers.pomdp.plans import Plans
+from bdi_pomdp.solvers.pomdp.progress import POMDPClock
 from bdi_pomdp.solvers.pomdp.shrinking import shrink
 
 
@@ -63,7 +65,8 @@ class POMDPSolution:
     policy: AlphaVectors
     _model: POMDP = field(repr=False)
     _tolerance: float = field(repr=False)
-    _plans: Callable[[], tuple[BlockModel, Plans]] | None = field(repr=False)
+    _horizon: int | None = field(repr=False)
+    _plans: tuple[BlockModel, Plans] | MooreMachine | None = field(repr=False)
 
     def controller(self, loss: float | None = None) -> Controller:
         """The policy as a minimised finite-state controller, with its own exact `value`.
@@ -93,12 +96,17 @@ class POMDPSolution:
             )
         if loss is not None and not (isinstance(loss, Real) and 0 <= loss < math.inf):
             raise InputError(f"loss must be a number, 0 or more, not {loss!r}")
-        model, plans = self._plans()
+        clock = POMDPClock()
+        if isinstance(self._plans, MooreMachine):
+            model = split(flatten(self._model, self._horizon, clock), clock)
+            plans = evaluate(model, placed(model, self._plans))
+        else:
+            model, plans = self._plans
         promised = min(-self.upper if self._model.costs else self.lower, start_value(model, plans))
         if loss is None:
             loss = max(self._tolerance, min(abs(promised) / 100, self.error_bound / 20))
         rounding = 1e-11 * abs(promised)
-        plans = shrink(model, plans, promised - loss - rounding, max(loss, self._tolerance))
+        plans = shrink(model, plans, promised - loss - rounding, max(loss, self._tolerance), clock)
         machine = minimised(model, plans)
         value = machine_value(model, machine)
         return Controller(

@@ -10,16 +10,17 @@ import numpy as np
 
 from bdi_pomdp.common.arguments import checked_time_limit, checked_tolerance, one_of, whole_number
 from bdi_pomdp.common.errors import ConvergenceWarning, Give, InputError
-from bdi_pomdp.common.interrupts import noting_interrupt
 from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.common.threads import thread_count
 from bdi_pomdp.common.version import VERSION
 from bdi_pomdp.models.pomdp import POMDP
-from bdi_pomdp.solvers.pomdp.clock import STALLED, Clock
+from bdi_pomdp.solvers.clock import Stopped
 from bdi_pomdp.solvers.pomdp.controllers import named_vectors
-from bdi_pomdp.solvers.pomdp.exact.incremental_pruning import Stopped, solve_finite
+from bdi_pomdp.solvers.pomdp.exact.incremental_pruning import solve_finite
 from bdi_pomdp.solvers.pomdp.flat_model import MAX_VALUE, discounted_steps
+from bdi_pomdp.solvers.pomdp.progress import STALLED, POMDPClock
 from bdi_pomdp.solvers.pomdp.raw_solution import POMDPRequest, RawSolution
+from bdi_pomdp.solvers.pomdp.relaxations import reward_solution
 from bdi_pomdp.solvers.pomdp.search.anytime import solve_search
 from bdi_pomdp.solvers.pomdp.solution import POMDPSolution
 from bdi_pomdp.solvers.table import POMDP_SOLVERS, POMDP_TOLERANCE
@@ -53,8 +54,8 @@ def solve_pomdp(
     _require_finite_values(model, horizon)
     for each in ("exact", "search") if solver == "auto" and horizon else (solver,):
         _load_kernels(each)
-    clock = Clock(time_limit, progress, model.costs)
-    with noting_interrupt(clock.interrupted):
+    clock = POMDPClock(time_limit, progress, model.costs, _rounding(model, horizon))
+    with clock.running():
         found = _run(solver, POMDPRequest(model, horizon, tolerance, threads, seed), clock)
         solver, (lower, upper) = found.solver or solver, clock.bounds(found.lower, found.upper)
         converged = upper - lower <= tolerance
@@ -72,6 +73,15 @@ def solve_pomdp(
         }
         policy = named_vectors(model, found.policy, made_by)
     stopped = None if converged else found.stopped or STALLED
+    largest = float(np.abs(model.rewards).max())
+    if (
+        stopped == STALLED
+        and 1e-12 * largest * discounted_steps(model.discount, horizon) > tolerance
+    ):
+        stopped += (
+            f", as rounding is too coarse beside a reward of size {largest:g}; "
+            "raise the tolerance, or shrink that reward"
+        )
     if stopped:
         warnings.warn(
             f"{solver} stopped with a gap of {upper - lower:.3g}, above the tolerance of "
@@ -91,15 +101,21 @@ def solve_pomdp(
         policy,
         model,
         tolerance,
+        horizon,
         found.plans,
     )
 
 
-def _run(solver: str, request: POMDPRequest, clock: Clock) -> RawSolution:
-    return resolve_name(f"{__package__}.{POMDP_SOLVERS[solver].function}")(request, clock)
+def _run(solver: str, request: POMDPRequest, clock: POMDPClock) -> RawSolution:
+    try:
+        return resolve_name(f"{__package__}.{POMDP_SOLVERS[solver].function}")(request, clock)
+    except Stopped as stop:
+        return reward_solution(request, str(stop))._replace(
+            solver="search" if solver == "auto" else ""
+        )
 
 
-def solve_auto(request: POMDPRequest, clock: Clock) -> RawSolution:
+def solve_auto(request: POMDPRequest, clock: POMDPClock) -> RawSolution:
     """The exact answer over a finite horizon, if a fixed amount of work finds it; else search."""
     model, horizon, tolerance, *_ = request
     if horizon is not None:
@@ -117,8 +133,15 @@ def toy_model() -> POMDP:
 
 @cache
 def _load_kernels(solver: str) -> None:
-    """Compiling must count against neither the time limit nor `seconds`."""
-    _run(solver, POMDPRequest(toy_model(), None, POMDP_TOLERANCE), Clock())
+    """Compile before the clock runs, so that Ctrl-C need not wait for the compiler."""
+    _run(solver, POMDPRequest(toy_model(), None, POMDP_TOLERANCE), POMDPClock())
+
+
+def _rounding(model: POMDP, horizon: int | None) -> Callable[[float], float]:
+    """How far rounding may move a bound of a given value. A penalty that is avoided adds none."""
+    steps = discounted_steps(model.discount, horizon)
+    gains = steps * float(np.abs(model.rewards.max(axis=1)).max())
+    return lambda value: 1e-12 * steps * (abs(value) + gains)
 
 
 def _require_finite_values(model: POMDP, horizon: int | None) -> None:

@@ -15,9 +15,9 @@ import numpy as np
 
 from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.solvers.pomdp.arrays import Array, Floats
+from bdi_pomdp.solvers.pomdp.progress import STRIDE
 
 _PIVOT = 1e-11
-_STRIDE = 10**7
 
 
 def undominated(vectors: Floats, margin: float, spend: Callable[[int], None]) -> Array:
@@ -138,7 +138,7 @@ def _filter(vectors: Floats, margin: float, order: Array, kept: Floats, counts: 
     """
     states, work = vectors.shape[1], 0
     belief = np.zeros(states)
-    while counts[0] < counts[1] and work < _STRIDE:
+    while counts[0] < counts[1] and work < STRIDE:
         vector, dominated = vectors[order[counts[1] - 1]], False
         for row in range(counts[0]):
             state = 0

@@ -6,30 +6,24 @@ where ⊕ is the set of all pairwise sums. The result holds at every belief, not
 """
 
 import math
-from functools import partial
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from bdi_pomdp.models.pomdp import POMDP
+from bdi_pomdp.solvers.clock import Stopped
 from bdi_pomdp.solvers.pomdp.arrays import Array, Floats, offsets
-from bdi_pomdp.solvers.pomdp.blocks import BlockModel, split
-from bdi_pomdp.solvers.pomdp.clock import MEMORY, STALLED, Clock, memory_limit
-from bdi_pomdp.solvers.pomdp.controllers import MooreMachine, VectorSet, placed
-from bdi_pomdp.solvers.pomdp.evaluation import evaluate
+from bdi_pomdp.solvers.pomdp.controllers import MooreMachine, VectorSet
 from bdi_pomdp.solvers.pomdp.exact.envelope import greatest_rise, undominated
 from bdi_pomdp.solvers.pomdp.flat_model import discounted_steps, flatten
-from bdi_pomdp.solvers.pomdp.plans import Plans
+from bdi_pomdp.solvers.pomdp.progress import MEMORY, STALLED, POMDPClock, memory_limit
 from bdi_pomdp.solvers.pomdp.raw_solution import POMDPRequest, RawSolution
 from bdi_pomdp.solvers.pomdp.relaxations import blind_values, informed_values, value_at_start
 from bdi_pomdp.solvers.pomdp.search.anytime import solve_search
 
 _RELATIVE_MARGIN = 1e-11
 _CALL_WORK = 20_000
-
-
-class Stopped(Exception):
-    """The work must end now. The argument says why."""
 
 
 class Stage(NamedTuple):
@@ -43,9 +37,12 @@ class Stage(NamedTuple):
 class Pruner:
     """Makes one stage from another, within the clock's limits and a budget of work."""
 
-    def __init__(self, model: POMDP, clock: Clock, budget: float = math.inf) -> None:
+    def __init__(self, model: POMDP, clock: POMDPClock, budget: float = math.inf) -> None:
         self._model, self._clock, self._budget, self._memory = model, clock, budget, memory_limit()
-        self._observations = [matrix.tocsc() for matrix in model.observations]
+        self._observations = []
+        for matrix in model.observations:
+            clock.spend(4 * matrix.nnz)
+            self._observations.append(matrix.tocsc())
         # No vector passes through more prunings than this in one step.
         self.prunings = 2 * int(
             max(np.count_nonzero(np.diff(m.indptr)) for m in self._observations)
@@ -54,8 +51,9 @@ class Pruner:
     def spend(self, work: int) -> None:
         """Count work, and raise `Stopped` if it is time to."""
         self._budget -= work + _CALL_WORK
-        if reason := self._clock.stopped or ("its budget is spent" if self._budget < 0 else None):
-            raise Stopped(reason)
+        self._clock.check()
+        if self._budget < 0:
+            raise Stopped("its budget is spent")
 
     def step(self, vectors: Floats, margin: float) -> Stage:
         """One exact backup. Each pruning may lower the envelope by `margin`."""
@@ -88,18 +86,20 @@ class Pruner:
         return Stage(sums, np.full(len(sums), action), successors)
 
 
-def solve_exact(request: POMDPRequest, clock: Clock) -> RawSolution:
+def solve_exact(request: POMDPRequest, clock: POMDPClock) -> RawSolution:
     if request.horizon is None:
         return _solve_discounted(request.model, request.tolerance, clock)
     try:
         return solve_finite(request.model, request.horizon, request.tolerance, clock)
     except Stopped as stop:
         # Its stages are for fewer steps than were asked, so only the search's first bounds stand.
-        return solve_search(request, Clock(0))._replace(stopped=str(stop))
+        with suppress(Stopped):
+            return solve_search(request, POMDPClock(0))._replace(stopped=str(stop))
+        raise
 
 
 def solve_finite(
-    model: POMDP, horizon: int, tolerance: float, clock: Clock, budget: float = math.inf
+    model: POMDP, horizon: int, tolerance: float, clock: POMDPClock, budget: float = math.inf
 ) -> RawSolution:
     """The optimal vectors for each number of steps left. Raises `Stopped` if it cannot finish."""
     pruner, error = Pruner(model, clock, budget), 0.0
@@ -117,29 +117,32 @@ def solve_finite(
     vectors, actions, _ = map(np.concatenate, zip(*stages[:0:-1], strict=True))
     counts = [len(stage.actions) for stage in stages[:0:-1]]
     policy = VectorSet(vectors, actions, np.repeat(np.arange(horizon, 0, -1), counts))
-    plans = partial(_plans, model, horizon, stages)
-    return RawSolution(value, value + error, horizon, None, policy, plans)
+    return RawSolution(value, value + error, horizon, None, policy, _machine(model, stages))
 
 
-def _solve_discounted(model: POMDP, tolerance: float, clock: Clock) -> RawSolution:
+def _solve_discounted(model: POMDP, tolerance: float, clock: POMDPClock) -> RawSolution:
     """Iterate up from the blind policies until the residual proves the tolerance."""
-    flat, pruner = flatten(model), Pruner(model, clock)
+    flat = flatten(model, None, clock)
     stages = [_first_stage(model, blind_values(flat, tolerance / 10, clock))]
     lower = _at_start(model, stages[0])
     upper = value_at_start(flat, informed_values(flat, tolerance / 10, clock))
     stopped, error_bound = None, math.inf
     try:
+        pruner, before = Pruner(model, clock), stages[0].vectors
+        # The blind policy of a heavily penalised action must not set the scale of rounding.
+        scale = np.abs(before[undominated(before, 0.0, pruner.spend)]).max()
         while error_bound > tolerance:
             before = stages[-1].vectors
             margin = max(
                 tolerance / 20 / pruner.prunings / flat.effective_horizon,
-                1e-14 * np.abs(before).max(),
+                1e-14 * scale,
             )
             stage = pruner.step(before, margin)
             rise = max(0.0, greatest_rise(stage.vectors, before, pruner.spend))
             # Pruning can leave the envelope a little lower, and acting greedily pays for that.
             fall = max(0.0, greatest_rise(before, stage.vectors, pruner.spend))
             stages.append(stage)
+            scale = np.abs(stage.vectors).max()
             above = (model.discount * rise + pruner.prunings * margin) * flat.effective_horizon
             below = model.discount * fall * flat.effective_horizon
             lower = _at_start(model, stage) - below
@@ -150,8 +153,8 @@ def _solve_discounted(model: POMDP, tolerance: float, clock: Clock) -> RawSoluti
                 raise Stopped(STALLED)
     except Stopped as stop:
         stopped = str(stop)
-    policy, plans = VectorSet(*stages[-1][:2]), partial(_plans, model, None, stages)
-    return RawSolution(lower, upper, len(stages) - 1, stopped, policy, plans)
+    policy, machine = VectorSet(*stages[-1][:2]), _machine(model, stages)
+    return RawSolution(lower, upper, len(stages) - 1, stopped, policy, machine)
 
 
 def _first_stage(model: POMDP, vectors: Floats) -> Stage:
@@ -164,12 +167,10 @@ def _at_start(model: POMDP, stage: Stage) -> float:
     return float((stage.vectors * model.start).sum(axis=1).max())
 
 
-def _plans(model: POMDP, horizon: int | None, stages: list[Stage]) -> tuple[BlockModel, Plans]:
-    """All the stages as one set of plans, from the best vector at the start."""
+def _machine(model: POMDP, stages: list[Stage]) -> MooreMachine:
+    """All the stages as one machine, from the best vector at the start."""
     first = offsets(np.array([len(stage.actions) for stage in stages]))
     successors = [stage.successors + first[max(index - 1, 0)] for index, stage in enumerate(stages)]
     start = int(first[-2] + (stages[-1].vectors * model.start).sum(axis=1).argmax())
     actions = np.concatenate([stage.actions for stage in stages])
-    machine = MooreMachine(actions, np.concatenate(successors), start)
-    blocks = split(flatten(model, horizon))
-    return blocks, evaluate(blocks, placed(blocks, machine))
+    return MooreMachine(actions, np.concatenate(successors), start)

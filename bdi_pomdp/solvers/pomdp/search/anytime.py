@@ -8,11 +8,11 @@ give the same answer on one.
 
 from concurrent.futures import ThreadPoolExecutor
 
-from bdi_pomdp.solvers.pomdp.clock import MEMORY, STALLED, Clock, memory_limit
+from bdi_pomdp.solvers.pomdp.progress import MEMORY, STALLED, POMDPClock, memory_limit
 from bdi_pomdp.solvers.pomdp.raw_solution import POMDPRequest, RawSolution
 from bdi_pomdp.solvers.pomdp.relaxations import qmdp_values
 from bdi_pomdp.solvers.pomdp.search.searchers import LowerSearcher, UpperSearcher, size_in_bytes
-from bdi_pomdp.solvers.pomdp.search.space import set_up
+from bdi_pomdp.solvers.pomdp.search.space import SearchResult, SearchSpace, solve_by_points
 from bdi_pomdp.solvers.pomdp.vector_index import snapshot
 
 # A unit of work is roughly a nanosecond's worth. Rounds lengthen with the work done so far.
@@ -21,11 +21,14 @@ _WORTH_A_THREAD = 300_000
 _LEAST_SHARE = 0.25
 
 
-def solve_search(request: POMDPRequest, clock: Clock) -> RawSolution:
+def solve_search(request: POMDPRequest, clock: POMDPClock) -> RawSolution:
     """Close the gap at the start to the tolerance, or stop with valid bounds."""
-    space, limit = set_up(request, clock, qmdp_values), memory_limit()
+    return solve_by_points(request, clock, qmdp_values, _search)
+
+
+def _search(space: SearchSpace, request: POMDPRequest, clock: POMDPClock) -> SearchResult:
     lower, upper = LowerSearcher(space, request.seed), UpperSearcher(space)
-    schedule, stopped = WorkSchedule(), None
+    schedule, stopped, limit = WorkSchedule(), None, memory_limit()
     with ThreadPoolExecutor(1) as helper:
         while True:
             backups = lower.count("backups") + upper.count("backups")
@@ -39,10 +42,7 @@ def solve_search(request: POMDPRequest, clock: Clock) -> RawSolution:
             _round(lower, upper, schedule, helper if request.threads > 1 else None)
             if lower.prune(clock):
                 upper.forget_lower_bound()
-    plans, bound = lower.best_plans(), upper.value
-    del lower, upper
-    value, policy, plans = space.policy(plans, bound, tidy=not stopped)
-    return RawSolution(value, bound, backups, stopped, policy, lambda: (space.model, plans))
+    return SearchResult(lower.best_plans(), upper.value, backups, stopped, tidy=not stopped)
 
 
 class WorkSchedule:

@@ -7,9 +7,10 @@ import numpy as np
 from bdi_pomdp.solvers.pomdp import beliefs, vector_index
 from bdi_pomdp.solvers.pomdp.arrays import Array, enlarged
 from bdi_pomdp.solvers.pomdp.blocks import block_sizes, most_branches
-from bdi_pomdp.solvers.pomdp.clock import Clock
+from bdi_pomdp.solvers.pomdp.informed_bound import InformedBound
 from bdi_pomdp.solvers.pomdp.plans import Plans, blind_plans, reachable, renumbering, rooted, subset
-from bdi_pomdp.solvers.pomdp.relaxations import inform, value_at_start
+from bdi_pomdp.solvers.pomdp.progress import POMDPClock
+from bdi_pomdp.solvers.pomdp.relaxations import value_at_start
 from bdi_pomdp.solvers.pomdp.search import lower, upper
 from bdi_pomdp.solvers.pomdp.search.space import SearchSpace
 from bdi_pomdp.solvers.pomdp.vector_index import MATCH, VectorIndex, new_index, new_scratch
@@ -106,7 +107,7 @@ class LowerSearcher:
             edge_matches=enlarged(data.edge_matches, len(graph.children), 1),
         )
 
-    def prune(self, clock: Clock) -> bool:
+    def prune(self, clock: POMDPClock) -> bool:
         """Once there are many new vectors, retire those that are best at no node; say if it did.
 
         A retired vector is no longer compared with beliefs, but is kept while a plan links to it.
@@ -147,6 +148,7 @@ class UpperSearcher:
         flat, model, _, corners, tolerance = space
         actions, width, slack = len(model.rewards), most_branches(model), space.slack
         self._flat, self._model, self._corners = flat, model, corners.copy()
+        self._informed_bound = InformedBound(flat, self._corners)
         self._tolerance, self._informed, self._swept_at = tolerance, False, 0
         self.data = upper.UpperBound(
             graph=space.new_graph(),
@@ -188,7 +190,7 @@ class UpperSearcher:
         gap, status = self.value - lower_value, self.data.status
         if not self._informed:
             precision = 0.01 * max(gap, self._tolerance)
-            self._informed = inform(self._flat, self._corners, precision, amount)
+            self._informed = self._informed_bound.improve(precision, amount)
             self.data.corners[:] = self._corners.T
             status["changes"] += 1
             return self.data.descents[:0]
@@ -235,7 +237,7 @@ class UpperSearcher:
         states = model.states[model.state_first[nodes["block"][certain]] + places]
         np.minimum.at(self._corners, states, data.bounds[certain])
         if budget > 4 * self._corners.size:
-            inform(self._flat, self._corners, 0.001 * gap, min(budget, 10**8))
+            self._informed_bound.improve(0.001 * gap, min(budget, 10**8))
         data.corners[:] = self._corners.T
         upper.rebase(model, data)
         # The points' bounds have fallen, so every edge must be compared with all of them again.

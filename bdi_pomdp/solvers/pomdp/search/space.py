@@ -1,26 +1,35 @@
 """The first and last steps that the point-based solvers share."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
+from bdi_pomdp.solvers.clock import Stopped
 from bdi_pomdp.solvers.pomdp.arrays import Floats
 from bdi_pomdp.solvers.pomdp.beliefs import BeliefGraph, new_graph
-from bdi_pomdp.solvers.pomdp.blocks import BlockModel, block_sizes, split
-from bdi_pomdp.solvers.pomdp.clock import Clock
+from bdi_pomdp.solvers.pomdp.blocks import BlockModel, block_sizes
 from bdi_pomdp.solvers.pomdp.controllers import (
     VectorSet,
     machine_vectors,
     masked_vectors,
     minimised,
 )
-from bdi_pomdp.solvers.pomdp.evaluation import start_value
+from bdi_pomdp.solvers.pomdp.evaluation import start_value, sweep_work
 from bdi_pomdp.solvers.pomdp.flat_model import FlatPOMDP, flatten, value_range
+from bdi_pomdp.solvers.pomdp.partitioning import split
 from bdi_pomdp.solvers.pomdp.plans import Plans
-from bdi_pomdp.solvers.pomdp.raw_solution import POMDPRequest
-from bdi_pomdp.solvers.pomdp.relaxations import Relaxation, blind_values
+from bdi_pomdp.solvers.pomdp.progress import POMDPClock
+from bdi_pomdp.solvers.pomdp.raw_solution import POMDPRequest, RawSolution
+from bdi_pomdp.solvers.pomdp.relaxations import (
+    Relaxation,
+    blind_solution,
+    blind_values,
+    value_at_start,
+)
 from bdi_pomdp.solvers.pomdp.shrinking import shrink
 
-# Policies of up to this many numbers are shrunk, which then takes a fraction of a second.
-_SMALL = 2 * 10**5
+# Policies of up to this many numbers, and this much work to back up, are quick to shrink.
+_SMALL, _QUICK = 2 * 10**5, 5 * 10**7
 
 
 class SearchSpace(NamedTuple):
@@ -46,26 +55,49 @@ class SearchSpace(NamedTuple):
         harmless = self.slack / max(ceiling - floor, self.tolerance)
         return new_graph(self.model, harmless / block_sizes(self.model).max())
 
-    def policy(self, plans: Plans, upper: float, tidy: bool) -> tuple[float, VectorSet, Plans]:
-        """The plans' value at the start, their vectors, and the plans that are left.
 
-        To `tidy` is to leave few vectors, each on every state, at no loss beyond rounding.
-        """
-        flat, model = self.flat, self.model
-        if tidy and len(plans.values) <= _SMALL:
+class SearchResult(NamedTuple):
+    """The plans from the best at the start, and the upper bound. `tidy` allows shrinking them."""
+
+    plans: Plans
+    upper: float
+    iterations: int
+    stopped: str | None
+    tidy: bool
+
+
+def solve_by_points(
+    request: POMDPRequest,
+    clock: POMDPClock,
+    relaxation: Relaxation,
+    search: Callable[[SearchSpace, POMDPRequest, POMDPClock], SearchResult],
+) -> RawSolution:
+    """Bound the value by blind policies and a relaxation, split the model, and search."""
+    flat, precision = flatten(request.model, request.horizon, clock), request.tolerance / 10
+    blind, guide = blind_values(flat, precision, clock), relaxation(flat, precision, clock)
+    try:
+        clock.spend(0)
+        model = split(flat, clock)
+        clock.spend(len(model.states))
+    except Stopped as stop:
+        return blind_solution(flat, blind, value_at_start(flat, guide), str(stop))
+    space = SearchSpace(flat, model, blind, guide, request.tolerance)
+    plans, upper, iterations, stopped, tidy = search(space, request, clock)
+    if tidy and len(plans.values) <= _SMALL and sweep_work(model, plans) <= _QUICK:
+        with suppress(Stopped):
             lower = start_value(model, plans)
             rounding = 1e-11 * abs(lower)
-            plans = shrink(model, plans, lower - rounding, max((upper - lower) / 10, rounding))
+            plans = shrink(
+                model, plans, lower - rounding, max((upper - lower) / 10, rounding), clock
+            )
             if not flat.horizon and len(plans.records) * len(flat.start) <= _SMALL:
+                # So few vectors can each hold a value for every state.
                 machine = minimised(model, plans)
-                vectors = machine_vectors(flat, machine)
+                vectors = machine_vectors(flat, machine, clock)
                 lower = float((vectors * flat.start).sum(axis=1).max())
-                return lower, VectorSet(vectors, machine.actions), plans
-        return start_value(model, plans), masked_vectors(flat, model, plans, self.blind), plans
-
-
-def set_up(request: POMDPRequest, clock: Clock, relaxation: Relaxation) -> SearchSpace:
-    """Split the model into blocks, and bound it by blind policies and by a relaxation."""
-    flat, precision = flatten(request.model, request.horizon), request.tolerance / 10
-    model, blind = split(flat), blind_values(flat, precision, clock)
-    return SearchSpace(flat, model, blind, relaxation(flat, precision, clock), request.tolerance)
+                policy = VectorSet(vectors, machine.actions)
+                return RawSolution(lower, upper, iterations, stopped, policy, (model, plans))
+    policy = masked_vectors(flat, model, plans, blind)
+    return RawSolution(
+        start_value(model, plans), upper, iterations, stopped, policy, (model, plans)
+    )
