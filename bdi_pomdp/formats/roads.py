@@ -26,6 +26,7 @@ FALLBACK_SPEED = 40.0
 EARTH_RADIUS = 6_371_009
 
 _USED = {"crs", "x", "y", "lon", "lat", "highway", "name", "length", "speed_kph", "maxspeed"}
+_SYNONYMS = {"long": "lon", "lng": "lon", "longitude": "lon", "latitude": "lat"}
 _BLANK = {"", "nan", "none", "null", "<na>"}
 # An editor that saves a map in another encoding leaves its declaration of UTF-8 as it was.
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]* encoding=["'](?!utf)([\w-]+)""", re.IGNORECASE)
@@ -117,6 +118,7 @@ class _Document:
         self.nodes: dict[str, _Part] = {}
         self.edges: list[_Part] = []
         self.values: dict[str, str] | None = None
+        self._groups: set[str] = set()
         self._keys: dict[str, str] = {}
         self._defaults: dict[str, dict[str, str]] = defaultdict(dict)
         for element in xml_elements(text, name, "save the map again as GraphML"):
@@ -125,14 +127,18 @@ class _Document:
                 raise root.error(f"{problem}; save the map with osmnx.save_graphml")
             if element.tag == "key":
                 key = element.node.get("id", "")
-                self._keys[key] = element.node.get("attr.name", key).casefold()
+                self._keys[key] = element.node.get("attr.name", key)
                 self._defaults[element.node.get("for", "all")] |= self._data(element, "default")
-            elif element.tag == "graph":
+            elif element.tag == "graph" and len(element.ancestors) == 1:
                 if self.values is not None:
                     raise element.error("the file holds a second graph; keep one map in a file")
                 self.values = self._data(element, "data")
             elif element.tag in ("node", "edge"):
                 self._add(element)
+        # An editor's group is a node with a graph inside, and no junction unless a road ends there.
+        ends = {edge.attributes.get(end) for edge in self.edges for end in ("source", "target")}
+        for group in self._groups - ends:
+            del self.nodes[group]
         if not self.edges:
             raise InputError(f"{name}: the map has no roads; it needs <edge> elements")
 
@@ -146,15 +152,19 @@ class _Document:
     def _add(self, element: XmlElement) -> None:
         values = self._defaults["all"] | self._defaults[element.tag] | self._data(element, "data")
         part = _Part(element.place, dict(element.node.attrib), values)
+        is_group = element.node.find("{*}graph") is not None
         element.node.clear()
         if element.tag == "edge":
-            usual = element.ancestors[-1].node.get("edgedefault", "").casefold()
+            declared = (each.node.get("edgedefault") for each in reversed(element.ancestors))
+            usual = next(filter(None, declared), "").casefold()
             part.attributes.setdefault("directed", str(usual != "undirected"))
             self.edges.append(part)
         elif (node := part.attributes.get("id")) is None:
             raise part.error("the node has no id")
         elif (first := self.nodes.setdefault(node, part)) is not part:
             raise part.error(f"node {node[:40]!r} was already on line {first.place.split()[-1]}")
+        elif is_group:
+            self._groups.add(node)
         if len(self.nodes) > MAX_JUNCTIONS or len(self.edges) > MAX_ROADS:
             raise InputError(
                 f"{self.name} is over the limit of {MAX_JUNCTIONS:,} junctions and "
@@ -165,7 +175,8 @@ class _Document:
         """The values in an element's <data> or a key's <default>, by their keys' names."""
         children = element.node.iterfind(f"{{*}}{tag}")
         texts = {each.get("key", element.node.get("id", "")): each.text or "" for each in children}
-        named = ((self._keys.get(key, key), text.strip()) for key, text in texts.items())
+        names = (self._keys.get(key, key).strip().casefold() for key in texts)
+        named = zip((_SYNONYMS.get(each, each) for each in names), map(str.strip, texts.values()), strict=True)
         return {key: text for key, text in named if key in _USED and text.casefold() not in _BLANK}
 
 

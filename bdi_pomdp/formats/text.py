@@ -12,7 +12,9 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from bdi_pomdp.common.errors import Give, InputError, Note
-from bdi_pomdp.common.files import PathLike, atomic_write
+from bdi_pomdp.common.files import FileKind, PathLike, atomic_write, require_path
+from bdi_pomdp.common.files import format_suffix as format_suffix
+from bdi_pomdp.common.memory import require_memory
 
 MAX_TEXT_BYTES = 10**9
 # A gzip file may unpack to this many times its size, or to the allowance if that is more.
@@ -24,23 +26,18 @@ Remedies = tuple[Give | str, ...]
 SAVE_AS_UTF8: Remedies = ("save it as UTF-8",)
 NAME_ENCODING: Remedies = (*SAVE_AS_UTF8, Give("encoding", "NAME"))
 
+# A file is held as bytes, as text, and once more by its parser.
+_COPIES = 3
 _PIECE = 2**18
 _LOOK_ALIKES = {"\N{MINUS SIGN}": "-", "\ufeff": " ", "\N{ZERO WIDTH SPACE}": " "}
 
 
-def format_suffix(path: PathLike) -> str:
-    """The suffix that names a file's format: in lower case, and before any `.gz`."""
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
-
-
 def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
     """A file's content, unpacked if it is gzipped. More than `limit` bytes are refused."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"expected the name of a file, not a {type(path).__name__}")
     limit = limit or MAX_TEXT_BYTES
     too_large = f"{path} is over the limit of {limit:,} bytes of text"
     try:
-        with Path(path).open("rb") as file:
+        with Path(require_path(path)).open("rb") as file:
             if (size := os.fstat(file.fileno()).st_size) > limit:
                 raise InputError(too_large)
             packed = file.peek(2).startswith(b"\x1f\x8b")
@@ -50,6 +47,7 @@ def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
                     f"{path} unpacks to over {limit:,} bytes, the limit for a gzip file of "
                     f"{size:,}; unpack it first"
                 )
+            require_memory(_COPIES * size, f"reading {path}", "free some memory")
             stream, content = gzip.GzipFile(fileobj=file) if packed else file, io.BytesIO()
             while block := stream.read(_PIECE):
                 content.write(block)
@@ -124,12 +122,12 @@ def read_pieces(
     return (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
 
 
-def write_pieces(path: PathLike, pieces: Iterable[str]) -> None:
+def write_pieces(path: PathLike, pieces: Iterable[str], kind: FileKind | None = None) -> None:
     """Write UTF-8 text atomically, gzipped if the name ends in `.gz`."""
     packed = Path(path).suffix.lower() == ".gz"
     with (
-        atomic_write(path) as file,
+        atomic_write(path, kind) as file,
         gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else nullcontext(file) as stream,
     ):
         for piece in pieces:
-            stream.write(piece.encode())
+            stream.write(piece.encode(errors="backslashreplace"))

@@ -15,6 +15,7 @@ from bdi_pomdp.policies.file import Arrays, Header
 from bdi_pomdp.policies.wording import action_counts, counted
 
 _LARGEST_INDEX = 2**31 - 1
+_MAX_GROUPS = 5_000_000
 
 
 class Masked(NamedTuple):
@@ -225,6 +226,8 @@ class AlphaVectors(Policy):
     @classmethod
     def _unpack(cls, header: Header, arrays: Arrays) -> Self:
         shapes = arrays["group_shapes"]
+        if len(shapes) > _MAX_GROUPS:
+            raise InputError(f"it has over {_MAX_GROUPS:,} groups of vectors, the limit")
         states = np.split(arrays["group_states"], shapes[:-1, 1].cumsum())
         values = np.split(arrays["values"], shapes[:-1].prod(axis=1).cumsum())
         groups = [

@@ -18,6 +18,6 @@ def read_policy(path: PathLike) -> AnyPolicy:
         raise InputError(f"{path} holds a policy of unknown kind {kind!r}; upgrade bdi-pomdp")
     try:
         return _KINDS[kind]._unpack(header, arrays)
-    except (KeyError, IndexError, TypeError, ValueError) as error:
+    except (KeyError, IndexError, TypeError, ValueError, RecursionError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is not a valid {kind} policy: {reason}") from error

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from bdi_pomdp.common.markup import without_controls
+
 LONGEST_NAME = 24
 
 
@@ -13,7 +15,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def shortened(name: object) -> str:
-    text = " ".join(str(name).split())
+    text = without_controls(" ".join(str(name).split()))
     return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…"
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bdi_pomdp.common.markup import without_controls
 from bdi_pomdp.policies.controller import Controller
 
 
@@ -21,4 +22,4 @@ def controller_dot(controller: Controller) -> Iterator[str]:
 def _dot_text(text: str) -> str:
     for special, escaped in (("\\", "\\\\"), ('"', '\\"'), ("\n", "\\n"), ("&", "&amp;")):
         text = text.replace(special, escaped)
-    return f'"{text}"'
+    return f'"{without_controls(text)}"'

@@ -1,5 +1,6 @@
 """SARSOP's `.policy` file: alpha vectors in XML, dense or sparse."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -29,6 +30,8 @@ _OPENING = (
 
 def read_sarsop(path: PathLike, model: POMDP | None = None) -> AlphaVectors:
     text = read_text(path, remedy=SAVE_AS_UTF8).lstrip()
+    # SARSOP writes the model's path unescaped, so an ampersand in it would break the XML.
+    text = re.sub(r''' model=".*?"(?= \w+[:=]| */?>)''', "", text, count=1)
     actions: list[int] = []
     rows: list[_Entries] = []
     for element in xml_elements(text, path, "give a whole XML policy as SARSOP writes it"):
