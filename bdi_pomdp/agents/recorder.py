@@ -1,21 +1,31 @@
 """Write the logs that `learn` reads, from a running agent."""
 
 import csv
+import io
 import json
 import math
 import numbers
 import random
 import re
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Mapping
+from enum import Enum
 from pathlib import Path
 from typing import Any, Self
 
-from bdi_pomdp.common.csv_cells import as_text, unguarded
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.agents.choices import as_choice
+from bdi_pomdp.common.csv_cells import csv_line, guarded, unguarded
+from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.files import PathLike, require_writable
 from bdi_pomdp.policies.base import LOG_ROLES, META_ACTIONS
 
-_TAIL_BYTES = 2**16
+_LONGEST_ROW = 2**22
+# The end of a whole line: of the header, of a CSV row, or of a JSON record.
+_ROW_END = re.compile(
+    rb"(?:,reward,duration|,(?:act|deliberate),[^,\n]+,[\d.]+(?:e[+-]\d+)?|\d\})(?:\r?\n|\Z)"
+)
+# The start of one row. Only a quoted cell may hold a line end.
+_CUT_ROW = re.compile(rb'\{.*|\d(?:[^"\n]|"[^"]*")*+(?:"[^"]*)?')
 
 
 class Recorder:
@@ -53,11 +63,13 @@ class Recorder:
         self._names: list[str] | None = None
         self._episode = 0
         self._row: dict[str, Any] | None = None
-        if self._path.exists() and self._path.stat().st_size:
-            self._resume()
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = self._path.open("a", buffering=1, encoding="utf-8", newline="")
-        self._writer = csv.writer(self._file, lineterminator="\n")
+        try:
+            if self._path.exists() and self._path.stat().st_size:
+                self._resume()
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = self._path.open("a", buffering=1, encoding="utf-8", newline="")
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror or error}") from error
 
     def choose(
         self, features: Mapping[str, object], deliberate: bool, *, explore: bool = True
@@ -80,18 +92,22 @@ class Recorder:
         """
         if self._file.closed:
             raise InputError("the recorder is closed")
+        wanted = as_choice(deliberate)
         values = {name: _plain(name, value) for name, value in features.items()}
+        if not self._json:
+            _require_csv_text(self._path, (*values, *values.values()))
         if self._names is None:
             self._names = list(values)
             if not self._json:
-                self._writer.writerow([LOG_ROLES[0], *map(as_text, self._names), *LOG_ROLES[1:]])
+                names = (name if name.isidentifier() else guarded(name) for name in self._names)
+                self._file.write(csv_line([LOG_ROLES[0], *names, *LOG_ROLES[1:]]))
         elif values.keys() != set(self._names):
             raise InputError(
                 f"{self._path} has the features {', '.join(self._names)}, "
                 f"not {', '.join(values)}; keep to them, or start another file"
             )
         self._write()
-        deliberate = bool(deliberate) != (explore and self._dice.random() < self._exploration)
+        deliberate = wanted != (explore and self._dice.random() < self._exploration)
         self._row = {"episode": self._episode, **{name: values[name] for name in self._names}}
         self._row |= {"choice": META_ACTIONS[deliberate], "reward": 0.0, "duration": 0.0}
         return deliberate
@@ -165,37 +181,59 @@ class Recorder:
         if self._json:
             self._file.write(json.dumps(self._row) + "\n")
         else:
-            self._writer.writerow(
-                as_text(cell) if isinstance(cell, str) else cell for cell in self._row.values()
-            )
+            cells = self._row.values()
+            self._file.write(csv_line(guarded(c) if isinstance(c, str) else c for c in cells))
         self._row = None
 
     def _resume(self) -> None:
-        """Take the features from the first line, and the episode from the last."""
-        with self._path.open("rb") as file:
-            first = file.readline(_TAIL_BYTES).decode(errors="replace")
-            file.seek(max(self._path.stat().st_size - _TAIL_BYTES, 0))
-            tail = file.read()
+        """Take the features from the first row and the episode from the last, and mend a cut."""
+        with self._path.open(encoding="utf-8-sig", errors="replace", newline="") as text:
+            head = text.read(_LONGEST_ROW)
         try:
-            names = list(json.loads(first)) if self._json else next(csv.reader([first]))
-        except (ValueError, TypeError, csv.Error):
+            rows = csv.reader(io.StringIO(head, newline=""))
+            names = list(json.loads(head.partition("\n")[0])) if self._json else next(rows)
+        except (ValueError, TypeError, csv.Error, StopIteration):
             names = []
-        if (*names[:1], *names[-3:]) != LOG_ROLES or not tail.endswith(b"\n"):
+        if (*names[:1], *names[-3:]) != LOG_ROLES:
             raise InputError(
-                f"{self._path} exists, and is not a whole log from a recorder; name another file"
+                f"{self._path} exists, and is not a log from a recorder; name another file"
             )
-        self._names = [unguarded(name) for name in names[1:-3]]
-        episodes = re.findall(
-            rb'\n(?:\{"episode": )?(\d+),', b"\n" * (len(tail) < _TAIL_BYTES) + tail
-        )
+        self._names = names[1:-3] if self._json else list(map(unguarded, names[1:-3]))
+        with self._path.open("r+b") as file:
+            start = file.seek(max(self._path.stat().st_size - _LONGEST_ROW, 0))
+            tail = b"\n" * (not start) + file.read()
+            ends = [found.end() for found in _ROW_END.finditer(tail)]
+            # Whatever ends with a line end was not cut, and is left for the reader to judge.
+            end = len(tail) if tail.endswith(b"\n") else max(ends, default=0)
+            cut = tail[end:]
+            if cut and not _CUT_ROW.fullmatch(cut):
+                raise InputError(f"{self._path} does not end as a log does; name another file")
+            if cut:
+                file.truncate(file.tell() - len(cut))
+                shown = cut[:60].decode(errors="replace")
+                message = f"{self._path} ended in the middle of a row, which is removed: {shown!r}"
+                warnings.warn(message, Note, stacklevel=3)
+            elif not tail.endswith(b"\n"):
+                file.write(b"\n")
+        episodes = re.findall(rb'\n(?:\{"episode": )?(\d{1,18}),', tail[:end])
         self._episode = max(map(int, episodes), default=-1) + 1
 
 
+def _require_csv_text(path: Path, cells: Iterable[object]) -> None:
+    for cell in cells:
+        if isinstance(cell, str) and re.search("[\0\ud800-\udfff]", cell):
+            cause = f"{cell!r:.60} has a character that a CSV file cannot hold"
+            raise InputError(f"{cause}; record to {path.with_suffix('.jsonl')}")
+
+
 def _plain(name: str, value: object) -> object:
-    if not isinstance(name, str) or name in LOG_ROLES:
+    if not isinstance(name, str) or not name or name in LOG_ROLES:
         raise InputError(f"a feature's name should be a string, none of {LOG_ROLES}, not {name!r}")
     if isinstance(value, numbers.Number) or getattr(value, "ndim", None) == 0:
         value = getattr(value, "item", lambda: value)()
+    # An enum's member is logged as the string or number that it equals, and not by its name.
+    if isinstance(value, Enum) and isinstance(value, str | int | float):
+        value = value.value
     if value is None or (isinstance(value, str | int | float) and value == value):
         return value
     raise InputError(

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Literal, overload
 
-from bdi_pomdp.common.files import PathLike, require_writable
+from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.progress import ShowProgress
 from bdi_pomdp.compiler.solving import CompileOptions, compile_policy
+from bdi_pomdp.formats.policies.suffixes import require_output, write_output
 from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.worlds.meta_model import model_named
@@ -67,11 +68,11 @@ def compile(  # type: ignore[misc]
     built = build_world(world, keywords, settings, **own, threads=threads, output=output)
     chosen = model_named(built.world, model)
     if output is not None:
-        require_writable(output)
+        require_output(output, Table, Controller)
     read = chosen.settings_read(built.settings)
     origin = {"world": built.name, "model": chosen.name, "settings": read}
     options = CompileOptions(solver, tolerance, discount, time_limit, threads, progress)
     policy = compile_policy(chosen, built.world, origin, options)
     if output is not None:
-        policy.save(output)
+        write_output(policy, output)
     return policy

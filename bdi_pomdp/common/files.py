@@ -83,7 +83,7 @@ def write_text(path: PathLike, text: str) -> None:
 def require_writable(path: PathLike, kind: FileKind | None = None) -> os.stat_result | None:
     """Refuse an output before long work is spent on it, and give the status of a file in its place.
 
-    With `kind`, it is also refused if it would replace a file of another kind.
+    It is refused if it would replace a file of another kind: by default, of another suffix.
     """
     target = Path(os.path.realpath(require_path(path)))
     try:
@@ -101,7 +101,10 @@ def require_writable(path: PathLike, kind: FileKind | None = None) -> os.stat_re
             raise _refusal(path, f"{folder} is not a folder")
         if not os.access(folder, os.W_OK):
             raise _refusal(path, f"no permission to write in {folder}")
-        if kind and old and old.st_size and not kind.fits(format_suffix(target), first_bytes(target)):
+        # A link may lead to a file that its own name says nothing of.
+        suffix = format_suffix(path)
+        kind = kind or FileKind(f"a {suffix} file", lambda found, _: found == suffix)
+        if old and old.st_size and not kind.fits(format_suffix(target), first_bytes(target)):
             cause = f"it exists, and is not {kind.name}; name another file, or remove it first"
             raise _refusal(path, cause)
     except OSError as error:

@@ -8,6 +8,7 @@ from bdi_pomdp.common.csv_cells import unguarded
 
 _PLAIN = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d*)?")
+_LONGEST_NUMBER = 300
 # 1,234 may be a little over one, or over a thousand.
 DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -18,18 +19,24 @@ def folded(name: str) -> str:
 
 
 def cell_text(cell: object) -> str:
-    """A cell as text, without the apostrophe that guards a formula's first sign."""
-    whole = isinstance(cell, float) and cell.is_integer()
-    return unguarded(format(cell, ".0f") if whole else str(cell).strip())
+    """A cell as text, without spaces round it or the apostrophe that marks it as text."""
+    if isinstance(cell, float) and cell.is_integer():
+        return format(cell, ".0f")
+    text = str(cell)
+    return plain if (plain := unguarded(text)) != text else unguarded(text.strip())
 
 
-def decimal_mark(cells: Iterable[str], separator: str) -> str:
-    """The comma if some number shows it to be the decimal mark, and otherwise the point."""
+def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
+    """The decimal mark that these cells' numbers show, if they show one. A comma counts first."""
+    marks = set()
     for cell in map(str.strip, cells):
-        last = cell.count(",") == 1 and cell.rfind(",") > cell.rfind(".")
-        if last and not math.isnan(number(cell, "," if separator == ";" else ".", stated=False)):
-            return ","
-    return "."
+        mark = max(".,", key=cell.rfind)
+        # Where semicolons part the cells, commas are decimal marks.
+        certain = not DOUBTFUL.fullmatch(cell) or (mark, separator) == (",", ";")
+        is_number = cell.count(mark) == 1 and not math.isnan(number(cell, mark, stated=False))
+        if certain and is_number and not cell.startswith("'"):
+            marks.add(mark)
+    return min(marks, default=None)
 
 
 def number(text: str, decimal: str, stated: bool) -> float:
@@ -38,6 +45,8 @@ def number(text: str, decimal: str, stated: bool) -> float:
     Unless the user `stated` the decimal mark, so is a number such as 1,234 with the other mark.
     """
     text = cell_text(text).replace("−", "-")
+    if len(text) > _LONGEST_NUMBER:
+        return math.nan
     if DOUBTFUL.fullmatch(text) and decimal not in text:
         return float(re.sub("[.,]", "", text)) if stated else math.nan
     if _PLAIN.fullmatch(text):

@@ -2,7 +2,10 @@
 
 import csv
 import io
+import math
+import re
 import warnings
+from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice, product
@@ -10,15 +13,20 @@ from itertools import islice, product
 import numpy as np
 import pandas as pd
 
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.files import PathLike
-from bdi_pomdp.formats.cells import cell_text, decimal_mark, folded
+from bdi_pomdp.formats.cells import cell_text, decimal_mark, folded, number
 from bdi_pomdp.formats.tables import Sheet
 
 _MAX_TITLE_LINES = 100
 _SAMPLE_ROWS = 1_000
-# A column with more different cells than this in the sample is left to pandas to type.
-_FEW_CELLS = 100
+# A column with more different numbers than this holds measurements, and their spelling is not kept.
+MANY_VALUES = 100
+# A record with more line ends than this in it has a stray quote, and is no cut last row.
+_MAX_CUT_LINES = 3
+# Before 3.1, pandas' default parser can miss the last digit, and so put a value in another bin.
+_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+_EXACT_FLOATS: dict[str, object] = {"float_precision": "round_trip"} if _OLD_PANDAS else {}
 
 
 def csv_sheet(
@@ -27,36 +35,56 @@ def csv_sheet(
     labels: Collection[str],
     numbers: Collection[str],
     decimal: str | None = None,
+    *,
+    may_be_cut: bool = False,
 ) -> Sheet:
     """A CSV file's text as a sheet, whose rows are indexed by their lines.
 
     The header is the line that best matches the columns `labels`, which are kept as text, and
     `numbers`. The separator is found with it, and so is the decimal mark unless it is given.
+    A file that grows as a program runs `may_be_cut`: an unfinished last row is then left out.
     """
     labels, numbers = set(map(folded, labels)), set(map(folded, numbers))
     file = _CsvFile(text.encode(), path, labels | numbers)
-    sample = file.parse(dtype=object, nrows=_SAMPLE_ROWS, na_filter=False)
-    mark = decimal or decimal_mark(sample.to_numpy().flat, file.separator)
-    typed = [
-        place
-        for place, name in enumerate(map(folded, file.header))
-        if name in numbers or (name not in labels and sample[place].nunique() > _FEW_CELLS)
-    ]
+    names = [folded(name) for name in file.header]
+    if may_be_cut:
+        file.leave_out_cut_row(ends_in_number=names[-1] in numbers)
+    sample = file.parse(_SAMPLE_ROWS, dtype=object, na_filter=False)
+    # The columns that must hold numbers are the best witnesses: elsewhere 3,1 may be a name.
+    typed = [place for place, name in enumerate(names) if name in numbers]
+    witnesses = (
+        decimal_mark(each.to_numpy().flat, file.separator) for each in (sample[typed], sample)
+    )
+    mark = decimal or next(filter(None, witnesses), ".")
+    for place, name in enumerate(names):
+        cells = sample[place].unique()
+        if name not in labels and len(cells) > MANY_VALUES:
+            found = [not math.isnan(number(cell, mark, False)) and cell[0] != "'" for cell in cells]
+            typed += [place] * bool(np.mean(found) > 0.5)
     rows = file.parse(
-        dtype={place: "category" for place in sample if place not in typed},
+        dtype={place: object for place in sample if place not in typed},
         na_values={place: [""] for place in typed},
         decimal="." if mark == file.separator else mark,
+        **_EXACT_FLOATS,
     )
+    # Asked for categories, pandas would itself turn 007 and 7 into one number.
+    for place in set(rows) - set(typed):
+        rows[place] = pd.Categorical.from_codes(*pd.factorize(rows[place].fillna("")))
     rows.index = file.lines_of(rows)
     place = f"{path}, line"
     return Sheet(file.header, rows, f"{place} {file.header_line}", place, mark, bool(decimal))
+
+
+def cut_line_note(path: PathLike, line: int) -> Note:
+    return Note(f"{path}, line {line}: the file ends in the middle of this row, which is left out")
 
 
 class _CsvFile:
     """Finds the header, has pandas parse what is below it, and finds the line of a fault."""
 
     def __init__(self, content: bytes, path: PathLike, names: Collection[str]) -> None:
-        self._content, self._path = content, path
+        self._content, self._path, self._newline = content, path, ""
+        self._rows: int | None = None
         lines = list(islice(self._lines(), _MAX_TITLE_LINES))
         self.header, self.separator, self.header_line, self._above = max(
             _possible_headers(lines),
@@ -66,17 +94,33 @@ class _CsvFile:
         if not self.header:
             raise InputError(f"{path} is empty")
         self._content = content[len("".join(lines[: self._above]).encode()) :]
-        widths = [len(cells) for _, cells in islice(self._records(), _SAMPLE_ROWS)]
+        # Where lines end in \n alone, a carriage return is part of a cell.
+        self._newline = "\n" * (re.search(r"[^\r]\n$", lines[self._above - 1]) is not None)
+        widths = [len(cells or ()) for _, cells in islice(self._records(), _SAMPLE_ROWS)]
         # One column to spare, since pandas may otherwise cut a row that is too long.
         self._width = max([len(self.header), *widths]) + 1
 
-    def parse(self, **options: object) -> pd.DataFrame:
+    def leave_out_cut_row(self, ends_in_number: bool) -> None:
+        if self._content.endswith((b"\n", b"\r")) or not self._content:
+            return
+        *before, (rows, (line, cells)) = deque(enumerate(self._records()), 2)
+        if not cells or not "".join(cells).strip() or "".join(cells).count("\n") > _MAX_CUT_LINES:
+            return
+        usual = len(before[0][1][1] or ()) if before else len(self.header)
+        broken = re.fullmatch(r"[+-]?([\d.,]+e[+-]?)?", cells[-1].strip()) and ends_in_number
+        if len(cells) < min(usual, len(self.header)) or (len(cells) == len(self.header) and broken):
+            self._rows = rows
+            warnings.warn(cut_line_note(self._path, line), stacklevel=2)
+
+    def parse(self, most: int | None = None, /, **options: object) -> pd.DataFrame:
         with suppress(pd.errors.ParserError), warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             rows = pd.read_csv(
                 io.BytesIO(self._content),
                 sep=self.separator,
                 names=range(self._width),
+                nrows=min((n for n in (most, self._rows) if n is not None), default=None),
+                lineterminator=self._newline or None,
                 index_col=False,
                 keep_default_na=False,
                 skipinitialspace=True,
@@ -85,10 +129,10 @@ class _CsvFile:
             )
             beyond = (rows[place].unique() for place in rows.columns[len(self.header) :])
             if not any(cell.strip() for cells in beyond for cell in cells):
-                return rows.iloc[:, : len(self.header)]
+                return rows.drop(columns=rows.columns[len(self.header) :])
         line = self._above + 1
         for line, cells in self._records():
-            if any(cell.strip() for cell in cells[len(self.header) :]):
+            if cells and any(cell.strip() for cell in cells[len(self.header) :]):
                 raise InputError(
                     f"{self._path}, line {line}: {len(cells)} cells under a header of "
                     f"{len(self.header)}; put quotes around a cell that holds {self.separator!r}"
@@ -106,17 +150,19 @@ class _CsvFile:
         return lines + np.asarray(np.cumsum(inner) - inner, int)
 
     def _lines(self) -> Iterator[str]:
-        return io.TextIOWrapper(io.BytesIO(self._content), "utf-8", newline="")
+        return io.TextIOWrapper(io.BytesIO(self._content), "utf-8", newline=self._newline)
 
-    def _records(self) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(self._lines(), delimiter=self.separator, skipinitialspace=True)
+    def _records(self) -> Iterator[tuple[int, list[str] | None]]:
+        """Each row's line and cells. None ends them at a cell too long for Python's reader."""
+        lines = (line.replace("\r", " ") if self._newline else line for line in self._lines())
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
         line = self._above + 1
         try:
             for cells in reader:
                 yield line, cells
                 line = self._above + 1 + reader.line_num
         except csv.Error:
-            yield line, []
+            yield line, None
 
 
 def _possible_headers(lines: list[str]) -> Iterator[tuple[list[str], str, int, int]]:

@@ -176,7 +176,11 @@ class _Document:
         children = element.node.iterfind(f"{{*}}{tag}")
         texts = {each.get("key", element.node.get("id", "")): each.text or "" for each in children}
         names = (self._keys.get(key, key).strip().casefold() for key in texts)
-        named = zip((_SYNONYMS.get(each, each) for each in names), map(str.strip, texts.values()), strict=True)
+        named = zip(
+            (_SYNONYMS.get(each, each) for each in names),
+            map(str.strip, texts.values()),
+            strict=True,
+        )
         return {key: text for key, text in named if key in _USED and text.casefold() not in _BLANK}
 
 

@@ -2,10 +2,12 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,6 +30,8 @@ class Sheet:
     row_place: str
     decimal: str = "."
     decimal_stated: bool = False
+    # For a column that some record lacks, the first such record's index.
+    lacking: Mapping[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         """Drop the rows that are empty, or that repeat the header, as joined files do."""
@@ -54,6 +58,8 @@ class Sheet:
             listed = ", ".join(each[:40] for each in self.header[:30])
             cause = f"{self.header_place}: no column {name!r} among {listed}"
             raise InputError(cause, remedies=remedies)
+        if (key := self.header[found[0]]) in self.lacking:
+            raise InputError(f"{self.row_place} {self.lacking[key]}: the record has no {key!r}")
         return self.rows[found[0]]
 
     def number(self, cell: object) -> float:
@@ -73,7 +79,9 @@ class Sheet:
         self.require(~np.isnan(values), column, "should be a number")
         return values
 
-    def require(self, good: NDArray[np.bool_], column: pd.Series, wanted: str) -> None:
+    def require(
+        self, good: NDArray[np.bool_], column: pd.Series, wanted: str, *remedies: Give | str
+    ) -> None:
         """Name the first cell of a column that is not good, and say what is wanted there."""
         if good.all():
             return
@@ -85,7 +93,8 @@ class Sheet:
             marks = Give("decimal", "point"), Give("decimal", "comma")
             raise InputError(f"{place} is {text!r}, which can be read two ways", remedies=marks)
         more = f" (nor in {faults - 1:,} more rows)" * (faults > 1)
-        raise InputError(f"{place} {wanted}, not {repr(text[:60]) if text else 'empty'}{more}")
+        found = repr(text[:60]) if text else "empty"
+        raise InputError(f"{place} {wanted}, not {found}{more}", remedies=remedies)
 
 
 def distinct(column: pd.Series) -> tuple[NDArray[np.int32], list[object]]:
@@ -99,8 +108,14 @@ def distinct(column: pd.Series) -> tuple[NDArray[np.int32], list[object]]:
     return np.fromiter(map(known.__getitem__, cells), np.int32, len(column)), list(known)
 
 
+class Nested(NamedTuple):
+    """Stands for a cell that holds a list or the like."""
+
+    text: str
+
+
 def _hashable(cell: object) -> object:
-    return (repr(cell),) if isinstance(cell, list | dict | set | np.ndarray) else cell
+    return Nested(repr(cell)) if isinstance(cell, list | dict | set | np.ndarray) else cell
 
 
 def frame_sheet(frame: pd.DataFrame, name: str) -> Sheet:

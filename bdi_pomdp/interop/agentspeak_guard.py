@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from bdi_pomdp.common.errors import InputError, import_extra
 from bdi_pomdp.policies.base import Policy
+from bdi_pomdp.policies.features import Category
 from bdi_pomdp.policies.table import Table
 
 if TYPE_CHECKING:
@@ -16,6 +17,9 @@ def add_predicate(actions: "Actions", table: Policy, name: str) -> None:
     if not (isinstance(table, Table) and table.reconsiders):
         raise InputError(f"{name} needs an act/deliberate table, not {table!r}")
 
+    categories = (each for each in table.space.features if isinstance(each, Category))
+    with_none = {each.name for each in categories if "none" in each.values}
+
     def value(term: Any) -> object:
         if isinstance(term, tuple):
             return tuple(map(value, term))
@@ -27,11 +31,15 @@ def add_predicate(actions: "Actions", table: Policy, name: str) -> None:
             return term
         raise InputError(f"{term} is not an atom, a string, a number or a list; is it unbound?")
 
+    def listed(name: str, term: Any) -> object:
+        """The atom none is None, unless the table knows it as a word."""
+        return "none" if (found := value(term)) is None and name in with_none else found
+
     def feature(term: Any) -> tuple[str, object]:
         if isinstance(term, agentspeak.Literal) and len(term.args) == 1:
-            return term.functor, value(term.args[0])
+            return term.functor, listed(term.functor, term.args[0])
         if isinstance(term, tuple) and len(term) == 2:
-            return str(value(term[0])), value(term[1])
+            return str(value(term[0])), listed(str(value(term[0])), term[1])
         raise InputError(f'write each feature as name(Value) or ["name", Value], not {term}')
 
     def reconsider(features: object) -> bool:

@@ -5,9 +5,12 @@ import operator
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, ClassVar
 
+from bdi_pomdp.common.csv_cells import TRUTH_PAIRS, TRUTHS
 from bdi_pomdp.common.errors import InputError, unknown
 
 
@@ -64,7 +67,11 @@ class GridCell(Feature):
 
 
 class Category(Feature):
-    """One of a list of strings, numbers or booleans, numbered in the list's order."""
+    """One of a list of strings, numbers or booleans, numbered in the list's order.
+
+    A CSV file does not say whether 3 was a number or text, nor whether "yes" was a word or a
+    boolean. So a value that is not listed finds the listed one that a file would spell the same.
+    """
 
     type, _stored = "category", ("values",)
 
@@ -79,7 +86,25 @@ class Category(Feature):
         try:
             return self._indices[value]
         except (KeyError, TypeError):
-            raise InputError(unknown(self.name, value, self.values)) from None
+            text = _spelling(value).strip()
+        if text in self._spellings:
+            return self._spellings[text]
+        index = self.truths.get(TRUTHS.get(text.casefold()))
+        # One word does not stand for another, since "n" and "f" need not both mean false.
+        if index is None or (isinstance(value, str) and isinstance(self.values[index], str)):
+            raise InputError(unknown(self.name, value, self.values))
+        return index
+
+    @cached_property
+    def truths(self) -> dict[bool | None, int]:
+        """The numbers of false and true, if the values are such a pair: no and yes, say."""
+        words = {str(v).casefold(): at for at, v in enumerate(self.values) if v is not None}
+        is_pair = any(words.keys() <= set(pair) for pair in TRUTH_PAIRS)
+        return {TRUTHS[word]: at for word, at in words.items()} if is_pair else {}
+
+    @cached_property
+    def _spellings(self) -> dict[str, int]:
+        return {_spelling(value): index for index, value in enumerate(self.values)}
 
     def value(self, index: int) -> Any:
         return self.values[index]
@@ -120,11 +145,24 @@ class Binned(Feature):
             if not math.isnan(value):
                 return bisect_right(self.edges, value)
         except TypeError:
-            pass
+            if isinstance(value, str):
+                with suppress(ValueError):
+                    return self.index(self.number(value))
+        except OverflowError:
+            return bisect_right(self.edges, value)
         raise InputError(f"{self.name} must be a number, not {value!r}")
+
+    @staticmethod
+    def number(value: Any) -> float:
+        """A value as a number. It may be text, as it is in a log."""
+        return float(value.replace(",", ".")) if isinstance(value, str) else value
 
     def value(self, index: int) -> float:
         return self.edges[index - 1] if index else -math.inf
+
+
+def _spelling(value: object) -> str:
+    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else str(value)
 
 
 _TYPES: dict[str, Any] = {each.type: each for each in (GridCell, Category, Count, Binned)}

@@ -1,6 +1,7 @@
 """A table as a few rules that a person can read."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 # A further rule must explain this share of the decisions to be worth reading.
 _WORTH_A_RULE = 0.001
+# An edge must be finite, so this one parts the infinities from all other numbers.
+_INFINITE = 1e308
 
 _Region = dict[int, NDArray[np.bool_]]
 
@@ -62,34 +65,44 @@ class Summary(NamedTuple):
 
 
 def summarize(table: "Table", max_rules: int = 8) -> Summary:
-    """The leaves of a small decision tree that imitates the table, most used first."""
+    """The leaves of a small decision tree, most used first.
+
+    That is the table's own tree if it has a small exact one, and otherwise one that imitates it.
+    """
     space = table.space
     if any(isinstance(feature, GridCell) for feature in space.features):
         raise InputError("a table over a grid's cells has no short rules; draw it instead")
-    visits = np.ones(space.size) if table.visits is None else table.visits
+    visits = np.ones(space.size) if table.visits is None or not table.visits.any() else table.visits
     states = np.flatnonzero(visits)
     choices, weights = table.choices().reshape(-1)[states], visits[states] / visits.sum()
+    columns = np.unravel_index(states, space.shape) if space.shape else ()
 
-    columns = np.unravel_index(states, space.shape)
-    best = Summary((), -1, 0)
-    for leaves in range(1, max_rules + 1):
+    def summary(leaves: Iterable[tuple[_Region, int]]) -> Summary:
         rules, agreeing = [], 0
-        for region, choice in _leaves(trees.fit(space, states, choices, weights, leaves), space):
+        for region, choice in leaves:
             inside = np.ones(len(states), bool)
             for axis, allowed in region.items():
                 inside &= allowed[columns[axis]]
             agrees = inside & (choices == choice)
             share, agreeing = float(weights[inside].sum()), agreeing + int(agrees.sum())
             words = tuple(_words(space.features[axis], region[axis]) for axis in sorted(region))
-            agreement = float(weights[agrees].sum()) / share
+            agreement = float(weights[agrees].sum()) / share if share else 1.0
             rules.append(Rule(words, table.actions[choice], share, agreement))
-        exact = agreeing == len(states)
-        coverage = 1.0 if exact else sum(rule.share * rule.agreement for rule in rules)
-        if exact or coverage >= best.coverage + _WORTH_A_RULE:
-            rules.sort(key=lambda rule: -rule.share)
-            best = Summary(tuple(rules), coverage, agreeing / len(states))
-        if exact:
+        coverage = 1.0 if agreeing == len(states) else sum(r.share * r.agreement for r in rules)
+        rules.sort(key=lambda rule: -rule.share)
+        return Summary(tuple(rules), coverage, agreeing / len(states))
+
+    if table.made_by.get("exact_tree") and table.fallback is not None:
+        own = list(_leaves(table.fallback, space))
+        if len(own) <= max_rules:
+            return summary(own)
+    best = summary([({}, int(np.bincount(choices, weights).argmax()))])
+    for count in range(2, max_rules + 1):
+        if best.state_coverage == 1:
             break
+        found = summary(_leaves(trees.fit(space, states, choices, weights, count), space))
+        if found.state_coverage == 1 or found.coverage >= best.coverage + _WORTH_A_RULE:
+            best = found
     return best
 
 
@@ -113,23 +126,38 @@ def _leaves(tree: trees.Tree, space: StateSpace) -> Iterator[tuple[_Region, int]
     holds = trees.passing(tree, space.features[axis])
     for side, allowed in (("then", holds), ("else", ~holds)):
         for region, choice in _leaves(tree[side], space):
-            yield {**region, axis: allowed & region.get(axis, True)}, choice
+            if (narrowed := allowed & region.get(axis, True)).any():
+                yield {**region, axis: narrowed}, choice
 
 
 def _words(feature: Feature, allowed: NDArray[np.bool_]) -> str:
     name, indices = feature.name, np.flatnonzero(allowed).tolist()
     if not isinstance(feature, Category):
         low, high = indices[0], indices[-1] + 1
-        if high == feature.size:
-            return f"{name} >= {feature.value(low):g}"
-        below = f"{name} < {feature.value(high):g}"
-        return f"{feature.value(low):g} <= {below}" if low else below
-    if feature.values == (False, True):
-        return name if allowed[1] else f"not {name}"
+        least = feature.value(low) if low else -math.inf
+        limit = feature.value(high) if high < feature.size else math.inf
+        if least >= _INFINITE or limit <= -_INFINITE:
+            return f"{name} is {'minus ' * (limit < 0)}infinite"
+        if least <= -_INFINITE and limit >= _INFINITE:
+            return f"{name} is finite" if limit < math.inf else f"{name} > -inf"
+        if not low:
+            return f"{name} < {_digits(limit)}"
+        if limit == math.inf:
+            return f"{name} >= {_digits(least)}"
+        return f"{_digits(least)} {'<' if least <= -_INFINITE else '<='} {name} < {_digits(limit)}"
+    if feature.size == len(feature.truths) == 2 and len(indices) == 1:
+        return name if allowed[feature.truths[True]] else f"not {name}"
     if 2 * len(indices) <= feature.size:
         return f"{name} is " + " or ".join(repr(feature.value(index)) for index in indices)
     others = np.flatnonzero(~allowed).tolist()
     return f"{name} is not " + " or ".join(repr(feature.value(index)) for index in others)
+
+
+def _digits(number: float) -> str:
+    """A cut, with every digit that it needs."""
+    if abs(number) >= _INFINITE:
+        return "inf" if number > 0 else "-inf"
+    return f"{number:g}" if float(f"{number:g}") == number else repr(number).removesuffix(".0")
 
 
 def _percent(share: float) -> str:

@@ -1,17 +1,22 @@
 """A policy that holds one action for each state."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bdi_pomdp.common.csv_cells import TRUTH_PAIRS
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.policies import rules, tree
 from bdi_pomdp.policies.base import META_ACTIONS, Description, Policy
-from bdi_pomdp.policies.features import Category
+from bdi_pomdp.policies.features import Binned, Category
 from bdi_pomdp.policies.file import Arrays, Header
 from bdi_pomdp.policies.space import StateSpace
+
+# Callers may pass these beside a world's own features, whether a learned table tests them or not.
+_AGENT_FEATURES = ("has_plan", "moves", "baseline")
 
 
 class Table(Policy):
@@ -21,7 +26,8 @@ class Table(Policy):
     two actions, and otherwise one unsigned integer.
 
     A learned table also has `visits`, how often each state was met, and `fallback`, its baseline as
-    a decision tree, which answers when a category has a value that was never seen.
+    a decision tree, which answers when a category has a value that was never seen. If it was
+    learned from more features than it tests, `inputs` names them all; the others may be left out.
 
     Example:
         >>> import bdi_pomdp as bp
@@ -41,6 +47,7 @@ class Table(Policy):
         *,
         fallback: tree.Tree | None = None,
         visits: NDArray[np.int64] | None = None,
+        inputs: Sequence[str] | None = None,
     ) -> None:
         super().__init__(actions, made_by)
         self.space = space
@@ -58,6 +65,11 @@ class Table(Policy):
         if visits is not None and (visits.shape != (space.size,) or visits.min() < 0):
             raise InputError(f"its visits do not fit its {space.size:,} states")
         self.fallback, self.visits = fallback, visits
+        self.inputs = None if inputs is None else tuple(inputs)
+        if not set(space.names) <= set(self.features):
+            raise InputError("its inputs lack a feature that it tests")
+        accepted = () if inputs is None else (*inputs, *_AGENT_FEATURES)
+        self._ignored = frozenset(accepted) - set(space.names)
 
     @classmethod
     def from_choices(
@@ -83,7 +95,7 @@ class Table(Policy):
             >>> bp.compile(grid=3).features
             ('intention', 'agent', 'closest')
         """
-        return self.space.names
+        return self.space.names if self.inputs is None else self.inputs
 
     def choices(self) -> NDArray[np.unsignedinteger]:
         """Every state's action number, in an array of the space's shape."""
@@ -127,6 +139,8 @@ class Table(Policy):
         return self._choice(state) == 1
 
     def _choice(self, state: Mapping[str, object]) -> int:
+        if self._ignored:
+            state = {name: value for name, value in state.items() if name not in self._ignored}
         try:
             number = self.space.index(state)
         except InputError:
@@ -139,17 +153,24 @@ class Table(Policy):
 
     def _fall_back(self, fallback: tree.Tree, state: Mapping[str, object]) -> int:
         """Forgive a category's new value, but no other fault in the state."""
-        known = {
-            feature.name: feature.value(0)
-            for feature in self.space.features
-            if isinstance(feature, Category) and feature.name in state
-        }
-        self.space.index({**state, **known})
-        return tree.answer(fallback, state)
+        categories = [f for f in self.space.features if isinstance(f, Category) and f.name in state]
+        self.space.index({**state, **{each.name: each.value(0) for each in categories}})
+        # The tree compares values with ==, so each must be in the form that the table lists.
+        listed = dict(state)
+        for feature in self.space.features:
+            value = state[feature.name]
+            if isinstance(feature, Binned):
+                listed[feature.name] = feature.number(value)
+            elif isinstance(feature, Category):
+                with suppress(InputError):
+                    listed[feature.name] = feature.value(feature.index(value))
+        return tree.answer(fallback, listed)
 
     def describe(self) -> Description:
         space, summary = self.space, rules.summarize(self)
         opening = f"A table of {space.size:,} states over {', '.join(space.names)}."
+        if not space.names:
+            opening = "A table that tests no feature."
         return Description([opening, str(summary)], {"states": space.size, **summary.describe()})
 
     def measure(self) -> tuple[int, str]:
@@ -158,6 +179,10 @@ class Table(Policy):
     def _exported(self) -> tuple[Header, Arrays]:
         space = self.space
         header = space.describe() | {"shape": space.shape, "fallback": self.fallback}
+        if self.inputs is not None:
+            header |= {"inputs": self.inputs, "ignored": sorted(self._ignored)}
+        if any(isinstance(each, Category) and each.truths for each in space.features):
+            header["truth_pairs"] = TRUTH_PAIRS
         if space.symmetric:
             parts = ("turns", "ranks", "images")
             header["symmetry"] = {name: getattr(space.symmetry, name).tolist() for name in parts}
@@ -167,6 +192,8 @@ class Table(Policy):
         header, arrays = self.space.describe(), {"entries": self.entries}
         if self.fallback is not None:
             header["fallback"] = self.fallback
+        if self.inputs is not None:
+            header["inputs"] = self.inputs
         if self.visits is not None:
             arrays["visits"] = self.visits
         return header, arrays
@@ -180,10 +207,12 @@ class Table(Policy):
             header["made_by"],
             fallback=header.get("fallback"),
             visits=arrays.get("visits"),
+            inputs=header.get("inputs"),
         )
 
     def __repr__(self) -> str:
-        return f"<Table over {', '.join(self.space.names)}: {self.space.size:,} states>"
+        names = ", ".join(self.space.names) or "no feature"
+        return f"<Table over {names}: {self.space.size:,} states>"
 
 
 def _entry_type(actions: int) -> np.dtype[np.unsignedinteger]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.policies.features import Category, Feature
+from bdi_pomdp.policies.features import Category, Count, Feature
 from bdi_pomdp.policies.space import StateSpace
 
 Tree = int | dict[str, Any]
@@ -40,6 +40,8 @@ def answers(tree: Tree, space: StateSpace) -> Integers:
 
 def passing(branch: Mapping[str, Any], feature: Feature) -> NDArray[np.bool_]:
     """Which of a feature's values pass a branch's test."""
+    if isinstance(feature, Count) and "below" in branch:
+        return np.arange(feature.size, dtype=np.min_scalar_type(feature.size)) < branch["below"]
     test = {**branch, "then": 1, "else": 0}
     values = map(feature.value, range(feature.size))
     return np.array([answer(test, {feature.name: value}) for value in values], bool)

@@ -106,6 +106,19 @@ def test_a_map_saved_another_way_is_the_same(root, tmp_path, save):
     assert nx.utils.graphs_equal(graph, parse(town).graph)
 
 
+@pytest.mark.parametrize(("east", "north"), [("long", "lat"), ("Longitude", "Latitude")])
+def test_degrees_go_by_several_names(east, north):
+    nodes = NODES.replace('"x"', f'"{east}"').replace('"y"', f'"{north}"')
+    graph, _ = parse(document(nodes=nodes.replace(">30<", ">0<").replace(">40<", ">0.01<")))
+    assert graph.nodes["b"] == {"signal": False, "x": 0, "y": pytest.approx(1111.95, abs=0.01)}
+
+
+def test_a_group_s_nodes_and_edges_belong_to_the_map():
+    group = f'<node id="group"><graph>{NODES}{edge()}</graph></node>'
+    graph, notes = parse(document("", group))
+    assert nx.utils.graphs_equal(graph, parse(document()).graph) and not notes
+
+
 def test_of_a_disconnected_map_the_largest_part_is_used():
     graph, notes = parse(document(edge() + edge("a", "c"), NODES + '<node id="c"/><node id="d"/>'))
     assert list(graph) == ["a", "b"]

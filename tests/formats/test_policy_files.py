@@ -72,6 +72,13 @@ def test_a_faulty_policy_is_refused_by_line(replan, tmp_path, name, content, mes
         load_policy(tmp_path / name, replan)
 
 
+@pytest.mark.parametrize("model", ["R&D/pump.pomdp", 'a <"b">.pomdp'])
+def test_sarsop_s_file_is_known_by_its_content_and_its_model_is_not_escaped(tmp_path, model):
+    text = XML.format('<Vector action="0">1 2</Vector>')
+    (tmp_path / "policy.out").write_text(text.replace("<Policy", f'<Policy model="{model}" a="b"'))
+    assert load_policy(tmp_path / "policy.out").vectors.tolist() == [[1, 2]]
+
+
 def test_a_format_takes_only_its_kind(tmp_path):
     with pytest.raises(bp.InputError, match=r"end the name in \.npz or \.alpha or \.policy"):
         write_policy(AlphaVectors("a", [[1]], [0]), tmp_path / "p.pg")

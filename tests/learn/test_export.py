@@ -156,6 +156,19 @@ def test_rules_restate_a_simple_table():
     assert (summary.coverage, summary.state_coverage) == (1, 1)
 
 
+def test_a_table_s_exact_tree_is_given_with_every_digit():
+    far = {"feature": "d", "below": 1e308, "then": 0, "else": 1}
+    rule = {"feature": "d", "below": 1234567.5, "then": 1, "else": far}
+    space = StateSpace([Binned("d", [1234567.5, 1e308])])
+    made = {"made_by": {"exact_tree": True}, "fallback": rule, "visits": np.array([3, 2, 0])}
+    table = Table.from_choices(space, META_ACTIONS, tree.answers(rule, space), **made)
+    assert list(map(str, summarize(table).rules)) == [
+        "deliberate when d < 1234567.5",
+        "act when 1234567.5 <= d < inf",
+        "deliberate when d is infinite",
+    ]
+
+
 def test_coverage_is_weighed_by_visits():
     space = StateSpace([Count("n", 4)])
     table = Table.from_choices(space, META_ACTIONS, [0, 1, 0, 1], visits=np.array([70, 20, 10, 0]))

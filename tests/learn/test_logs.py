@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 import random
@@ -63,14 +64,17 @@ SAVED = {
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "spaces": CLEAN.replace(",", " , "),
     "TRUE": CLEAN.replace("True", "TRUE").replace("False", "FALSE"),
-    "yes": CLEAN.replace("True", "yes").replace("False", "No"),
+    "yes and Yes": CLEAN.replace("True", "yes", 2).replace("True", "Yes").replace("False", "No"),
     "1": CLEAN.replace("True", "1").replace("False", "0"),
-    "mixed booleans": CLEAN.replace("True", "1", 2).replace("False", "no", 3),
+    "mixed booleans": CLEAN.replace("True", "1", 2).replace("False", "No", 3),
     "Act": CLEAN.replace("act", "Act", 5).replace("act", "ACT").replace("delib", "Delib"),
     "boolean choices": CLEAN.replace("act", "0").replace("deliberate", "1"),
     "capital headers": written(header=[name.upper() for name in HEADER]),
     "a repeated header": written([*ROWS[:10], HEADER, *ROWS[10:]]),
     "a true minus": CLEAN.replace("-3", "−3"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "no last line end": CLEAN.rstrip(),
+    "LF and CRLF": CLEAN.replace("1.5\n", "1.5\r\n", 9),
     "JSON Lines": "\n\n".join(map(json.dumps, RECORDS)),
 }
 
@@ -109,8 +113,8 @@ def test_files_as_people_save_them(tmp_path, form):
         (CLEAN.replace("434.5,1.5", "434,5,1,5"), "line 9: 9 cells under a header of 7"),
         (CLEAN + '4,True,1,"lane,act,1,1\n', "line 22: a quote is not closed"),
         (json.dumps(RECORDS), "JSON array"),
-        (json.dumps(RECORDS[0]) + '\n\n{"episode": 1}', "line 3: the record has no 'blocked'"),
-        (json.dumps(RECORDS[0]) + '\n{"episode": 1', "line 2: this is not one JSON object"),
+        (json.dumps(RECORDS[0]) + '\n\n{"episode": 1}', "line 3: the record has no 'choice'"),
+        (json.dumps(RECORDS[0]) + '\n{"episode": 1\n', "line 2: this is not one JSON object"),
         (json.dumps(RECORDS[0] | {"road": [1]}), "line 1: road should be a single value"),
     ],
     ids=lambda value: value[-20:] if isinstance(value, str) else None,

@@ -1,50 +1,42 @@
 """An agent's logs: one row a decision, with its episode, features, choice, reward and duration."""
 
 import os
+import re
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from bdi_pomdp.common.arguments import split_names
+from bdi_pomdp.common.csv_cells import TRUTHS, unguarded
 from bdi_pomdp.common.errors import Give, InputError, Note, unknown
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.memory import require_memory
 from bdi_pomdp.formats.cells import cell_text, folded
 from bdi_pomdp.formats.csv_tables import csv_sheet
+from bdi_pomdp.formats.logs.features import Labels as Labels
+from bdi_pomdp.formats.logs.features import read_feature
 from bdi_pomdp.formats.logs.json_lines import is_json_lines, json_lines_sheet
+from bdi_pomdp.formats.logs.times import durations_from, holds_date_times
 from bdi_pomdp.formats.tables import Sheet, distinct, frame_sheet
 from bdi_pomdp.formats.text import decode, read_bytes
 from bdi_pomdp.policies.base import LOG_ROLES
 
 MAX_BYTES = 20 * 10**9
 MAX_ROWS = 200_000_000
-MAX_CATEGORIES = 100_000
 _LARGEST = 1e100
 _BYTES_PER_ROW = 150
-_SAMPLE_ROWS = 1_000
 
-_BOOLEANS = {
-    **dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "wahr", "vrai"), True),
-    **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "faux"), False),
-}
+_ROLES = (*LOG_ROLES, "timestamp")
+_TIMESTAMP_NAMES = ("timestamp", "time_stamp", "datetime", "date_time")
 _CHOICES = {
     **dict.fromkeys(("deliberate", "reconsider", "replan", "re_plan"), True),
     **dict.fromkeys(("act", "continue"), False),
 }
 _DECIMAL_MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
-
-
-class Labels(NamedTuple):
-    """A column of few distinct values: row i holds values[codes[i]]."""
-
-    codes: NDArray[np.int32]
-    values: list[object]
 
 
 class Logs(NamedTuple):
@@ -64,25 +56,23 @@ def read_logs(
     decimal: str | None = None,
     encoding: str | None = None,
 ) -> Logs:
-    """Read a file or a DataFrame. Only empty rows are passed over; any fault is an `InputError`."""
-    for role in columns or {}:
-        if role not in LOG_ROLES:
-            raise InputError(f"in columns: {unknown('role', role, LOG_ROLES)}")
+    """Read a file or a DataFrame. Only empty rows and a cut last one are passed over."""
+    columns = columns or {}
+    for role in columns:
+        if role not in _ROLES:
+            raise InputError(f"in columns: {unknown('role', role, _ROLES)}")
+    if {"duration", "timestamp"} <= columns.keys():
+        raise InputError("in columns: give duration or timestamp, not both")
     if decimal not in _DECIMAL_MARKS:
         raise InputError(f"decimal should be point or comma, not {decimal!r}")
-    names = {role: (columns or {}).get(role, role) for role in LOG_ROLES}
-    sheet = _open(source, list(names.values()), _DECIMAL_MARKS[decimal], encoding)
-    roles = [sheet.column(name, Give("columns", {role: "NAME"})) for role, name in names.items()]
-    places = [column.name for column in roles]
-    if features is None:
-        features = [name for at, name in enumerate(sheet.header) if name and at not in places]
-    wanted = split_names(features) if isinstance(features, str) else features
-    if not wanted:
-        cause = "there is no feature to decide by; log at least one"
-        raise InputError(f"{sheet.header_place}: {cause}")
-    for place in (places := places + [sheet.column(name).name for name in wanted]):
-        if places.count(place) > 1:
-            raise InputError(f"the column {sheet.header[place]!r} is given two roles; choose one")
+    names = [columns.get(role, role) for role in LOG_ROLES]
+    sheet, typed = _open(source, names, _DECIMAL_MARKS[decimal], encoding)
+    stamp = columns.get("timestamp") or ("duration" not in columns and _timestamp_name(sheet))
+    names[3] = stamp or names[3]
+    remedies = [[Give("columns", {role: "NAME"})] for role in LOG_ROLES]
+    remedies[3].append(Give("columns", {"timestamp": "NAME"}))
+    roles = [sheet.column(name, *advice) for name, advice in zip(names, remedies, strict=True)]
+    wanted = _feature_names(sheet, features, [column.name for column in roles])
     if not (rows := len(sheet.rows)):
         raise InputError(f"{sheet.header_place}: there are no rows below the header")
     if rows > MAX_ROWS:
@@ -90,35 +80,99 @@ def read_logs(
     require_memory(rows * _BYTES_PER_ROW, f"learning from {rows:,} rows", "use fewer rows")
 
     deliberated = _choices(sheet, roles[1])
-    episodes = _labels(sheet, roles[0])
-    named = np.array([each is not None for each in episodes.values])[episodes.codes]
-    sheet.require(named, roles[0], "should name the episode")
-    rewards, durations = (_finite(sheet, column) for column in roles[2:])
-    sheet.require(durations >= 0, roles[3], "should be 0 or more")
+    episodes, rewards = _episodes(sheet, roles[0]), _finite(sheet, roles[2])
+    if stamp:
+        durations = durations_from(sheet, roles[3], episodes, deliberated)
+    else:
+        durations = _finite(sheet, roles[3])
+        sheet.require(durations >= 0, roles[3], "should be 0 or more")
     if not durations.any():
-        cause = f"every {names['duration']} is 0; log the time that each decision's outcome took"
-        raise InputError(cause)
-    values = {name: _feature(sheet, name) for name in wanted}
-    return Logs(episodes.codes, deliberated, rewards, durations, values)
+        raise InputError("every duration is 0; log the time that each decision's outcome took")
+    # Where even the rewards are text, so is everything, and its type says nothing.
+    typed = typed and not isinstance(roles[2].iloc[0], str)
+    values = {name: read_feature(sheet, name, typed) for name in wanted}
+    return Logs(episodes, deliberated, rewards, durations, values)
 
 
-def _open(source: object, names: list[str], mark: str | None, encoding: str | None) -> Sheet:
+def _open(
+    source: object, names: list[str], mark: str | None, encoding: str | None
+) -> tuple[Sheet, bool]:
+    """The sheet, and whether its cells have types of their own."""
     if isinstance(source, pd.DataFrame):
-        sheet = frame_sheet(source, "the logs")
+        if encoding is not None:
+            raise InputError("encoding applies only to a file; leave it out", setting="encoding")
+        sheet = frame_sheet(_unguarded(source), "the logs")
     elif not isinstance(source, str | os.PathLike):
         raise InputError(f"logs should be a file or a DataFrame, not {type(source).__name__}")
-    elif is_json_lines(text := decode(read_bytes(source, MAX_BYTES), source, encoding), source):
+    elif is_json_lines(text := _text(source, encoding), source):
         sheet = json_lines_sheet(text, source)
     else:
-        return csv_sheet(text, source, names[:2], names[2:], mark)
-    return replace(sheet, decimal=mark or ".", decimal_stated=bool(mark))
+        return csv_sheet(text, source, names[:2], names[2:], mark, may_be_cut=True), False
+    sheet.decimal, sheet.decimal_stated = mark or ".", bool(mark)
+    return sheet, True
+
+
+def _text(path: PathLike, encoding: str | None) -> str:
+    content = read_bytes(path, MAX_BYTES)
+    # A short last row that ends in half a letter was cut. That half must not spoil the encoding.
+    if found := re.search(rb"[\xc2-\xf4][\x80-\xbf]{0,2}\Z", content[-3:]):
+        *_, before, last = [b"", *content[-(2**16) :].splitlines()]
+        is_short = last.count(b",") < before.count(b",") and b";" not in before
+        if is_short and not content.startswith(b"\xff") and not found[0].decode(errors="ignore"):
+            content = content[: -len(found[0])]
+    return decode(content, path, encoding)
+
+
+def _unguarded(frame: pd.DataFrame) -> pd.DataFrame:
+    """A frame that pandas read from a recorder's CSV file still has its apostrophes."""
+    frame = frame.copy(deep=False)
+    for place in np.flatnonzero([dtype.kind == "O" for dtype in frame.dtypes]):
+        codes, cells = distinct(frame.iloc[:, place])
+        if any(isinstance(cell, str) and unguarded(cell) != cell for cell in cells):
+            plain = [unguarded(cell) if isinstance(cell, str) else cell for cell in cells]
+            column = pd.Series(plain, dtype=object).iloc[codes].set_axis(frame.index)
+            frame.isetitem(place, column)
+    return frame
+
+
+def _timestamp_name(sheet: Sheet) -> str | None:
+    """The column that stands in for durations, where there are none."""
+    names = {folded(name): name for name in sheet.header}
+    if "duration" in names:
+        return None
+    # A column named time may as well hold durations, unless it holds dates.
+    dated = "time" in names and holds_date_times(sheet.column(names["time"]))
+    known = (*_TIMESTAMP_NAMES, *["time"] * dated)
+    return next((names[name] for name in known if name in names), None)
+
+
+def _feature_names(
+    sheet: Sheet, features: str | Sequence[str] | None, taken: list[int]
+) -> Sequence[str]:
+    if features is None:
+        features = []
+        for place, name in enumerate(sheet.header):
+            if place in taken or not name:
+                continue
+            if holds_date_times(sheet.rows[place]):
+                warnings.warn(f"{name} holds dates and times, so it is no feature", Note, 2)
+            else:
+                features.append(name)
+    wanted = split_names(features) if isinstance(features, str) else features
+    if not wanted:
+        cause = "there is no feature to decide by; log at least one"
+        raise InputError(f"{sheet.header_place}: {cause}")
+    for place in (places := taken + [sheet.column(name).name for name in wanted]):
+        if places.count(place) > 1:
+            raise InputError(f"the column {sheet.header[place]!r} is given two roles; choose one")
+    return wanted
 
 
 def _choices(sheet: Sheet, column: pd.Series) -> NDArray[np.bool_]:
     codes, cells = distinct(column)
     words = [folded(cell_text(cell)) for cell in cells]
     # A column of booleans says whether the agent deliberated.
-    known = _BOOLEANS if np.isin(words, list(_BOOLEANS))[codes].mean() > 0.5 else _CHOICES
+    known = TRUTHS if np.isin(words, list(TRUTHS))[codes].mean() > 0.5 else _CHOICES
     wanted = "act or deliberate" if known is _CHOICES else "true or false"
     sheet.require(np.isin(words, list(known))[codes], column, f"should be {wanted}")
     return np.array([known[word] for word in words])[codes]
@@ -130,33 +184,8 @@ def _finite(sheet: Sheet, column: pd.Series) -> NDArray[np.float64]:
     return values
 
 
-def _labels(sheet: Sheet, column: pd.Series) -> Labels:
+def _episodes(sheet: Sheet, column: pd.Series) -> NDArray[np.int32]:
     codes, cells = distinct(column)
-    single = np.array([not isinstance(cell, tuple) for cell in cells])
-    sheet.require(single[codes], column, "should be a single value")
-    texts = [None if cell is None else cell_text(cell) or None for cell in cells]
-    merged, values = distinct(pd.Series(texts, dtype=object))
-    return Labels(merged[codes], values)
-
-
-def _feature(sheet: Sheet, name: str) -> Labels | NDArray[np.float64]:
-    """A feature's column. One of only 0 and 1, or their like in words, is boolean."""
-    column = sheet.column(name)
-    sample = [cell for cell in column[:_SAMPLE_ROWS].dropna() if cell != ""]
-    share = np.mean([not np.isnan(sheet.number(cell)) for cell in sample] or 0)
-    # Such values as 0, 1 and "many" are categories, but a stray word is a fault.
-    if share > (0.5 if len(set(map(str, sample))) > 8 else 0.9):
-        numbers = sheet.numbers(column)
-        boolean = np.isin(numbers, (0, 1)).all()
-        return Labels(numbers.astype(np.int32), [False, True]) if boolean else numbers
-    codes, labels = _labels(sheet, column)
-    if len(labels) > MAX_CATEGORIES:
-        cause = f"{name} has {len(labels):,} values, over the limit of {MAX_CATEGORIES:,}"
-        raise InputError(cause, remedies=[Give("features", "NAMES", "without it")])
-    words = [normalize("NFC", str(label).casefold()) for label in labels if label is not None]
-    if all(word in _BOOLEANS for word in words) and not {"t", "n"} <= set(words):
-        return Labels(codes, [each and _BOOLEANS[str(each).casefold()] for each in labels])
-    if len(set(words)) < len(words):
-        message = f"{name} has values that look alike, as A and a do; they are kept apart"
-        warnings.warn(message, Note, stacklevel=2)
-    return Labels(codes, labels)
+    names = ["" if cell is None else cell_text(cell) for cell in cells]
+    sheet.require(np.array(list(map(bool, names)))[codes], column, "should name the episode")
+    return distinct(pd.Series(names, dtype=object))[0][codes]

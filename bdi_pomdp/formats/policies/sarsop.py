@@ -31,7 +31,7 @@ _OPENING = (
 def read_sarsop(path: PathLike, model: POMDP | None = None) -> AlphaVectors:
     text = read_text(path, remedy=SAVE_AS_UTF8).lstrip()
     # SARSOP writes the model's path unescaped, so an ampersand in it would break the XML.
-    text = re.sub(r''' model=".*?"(?= \w+[:=]| */?>)''', "", text, count=1)
+    text = re.sub(r""" model=".*?"(?= \w+[:=]| */?>)""", "", text, count=1)
     actions: list[int] = []
     rows: list[_Entries] = []
     for element in xml_elements(text, path, "give a whole XML policy as SARSOP writes it"):

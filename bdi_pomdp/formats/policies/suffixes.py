@@ -51,8 +51,12 @@ FORMATS = {
     ".policy": PolicyFormat(AlphaVectors, f"{_SARSOP}:as_sarsop", f"{_SARSOP}:read_sarsop"),
     ".pg": PolicyFormat(Controller, f"{_POMDP_SOLVE}:as_graph", f"{_POMDP_SOLVE}:read_graph"),
     ".dot": PolicyFormat(Controller, f"{__package__}.dot:controller_dot"),
-    ".json": PolicyFormat(Policy, "bdi_pomdp.exports.json_form:as_json", mark=b'"bdi-pomdp export"'),
-    ".py": PolicyFormat(Policy, _SOURCE_CODE, arguments=("python.py.j2",), mark=b"exported by bdi-pomdp."),
+    ".json": PolicyFormat(
+        Policy, "bdi_pomdp.exports.json_form:as_json", mark=b'"bdi-pomdp export"'
+    ),
+    ".py": PolicyFormat(
+        Policy, _SOURCE_CODE, arguments=("python.py.j2",), mark=b"exported by bdi-pomdp."
+    ),
 }
 
 
@@ -104,7 +108,7 @@ def write_policy(policy: Policy, path: PathLike) -> None:
         policy.save(path)
     else:
         text = resolve_name(found.writer)(policy, *found.arguments)
-        write_pieces(path, [text] if isinstance(text, str) else text)
+        write_pieces(path, [text] if isinstance(text, str) else text, found.file_kind(suffix))
 
 
 def require_output(path: PathLike, *kinds: type[Policy]) -> None:
