@@ -1,0 +1,1 @@
+"""Simulators from other packages, each with a planner, as worlds to learn in."""
