@@ -33,12 +33,12 @@ class Trajectory(NamedTuple):
     states: np.ndarray  # the angle and speed expected after each number of moves
 
 
-@numba.njit
+@numba.njit(cache=True)
 def wrapped(angle):
     return (angle + math.pi) % math.tau - math.pi
 
 
-@numba.njit
+@numba.njit(cache=True)
 def roll_out(torques, states):
     """Fill in the states that follow the first, and return Pendulum's cost for them."""
     angle, speed = states[0]
@@ -52,7 +52,7 @@ def roll_out(torques, states):
     return cost
 
 
-@numba.njit
+@numba.njit(cache=True)
 def cross_entropy(mean, states, noise):
     """The cheapest torques found, starting from `mean`. `states` becomes their trajectory."""
     spread, costs = np.full(HORIZON, 1.0), np.empty(SAMPLES)
