@@ -1,5 +1,6 @@
 """The BDI control loop: figure 1 of Schut, Wooldridge and Parsons (2004)."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 
@@ -26,11 +27,18 @@ class Reasoner:
         self.body, self.strategy, self.planner = body, strategy, planner
         self._reconsider, self._should_look = reconsider_of(strategy), should_look_of(strategy)
         self.beliefs: Beliefs = None
-        self.intention = Intention()
+        # Only a planner that lives in the environment has a plan before the first deliberation.
+        self.intention = getattr(planner, "_first_intention", Intention)()
+        self.paid: float = 0
         self.actions = self.deliberations = 0
         self.commitment, self.plans = 0.0, 0
         self._last_action: Action = None
-        self._began = body.time
+        self._began = self.thinks_until = body.time
+
+    @property
+    def reward(self) -> float:
+        """The world's reward, less what was paid for deliberations."""
+        return self.body.reward - self.paid
 
     def perceive(self) -> None:
         """Update the beliefs, from a look unless the strategy declines one."""
@@ -56,9 +64,15 @@ class Reasoner:
 
     def _deliberate(self) -> Iterator[bool]:
         """Yields whenever it has spent time, so that other agents can catch up."""
-        planner, body, beliefs, old = self.planner, self.body, self.beliefs, self.intention
-        self._end_plan()
+        planner, body = self.planner, self.body
         self._began = began = body.time
+        if getattr(planner, "follows_old_plan", False):
+            self.thinks_until = began + planner.planning_cost
+            yield from self._follow_old_plan(self.thinks_until)
+            if body.done:
+                return
+        beliefs, old = self.beliefs, self.intention
+        self._end_plan()
         options = planner.options(beliefs, old)
         if not len(options):
             self.intention = Intention()
@@ -67,15 +81,30 @@ class Reasoner:
         keep = old.plan and planner.sound(beliefs, goal, old.plan)
         self.intention = Intention(goal, old.plan if keep else deque(planner.plan(beliefs, goal)))
         self.deliberations += 1
+        if price := getattr(planner, "planning_price", 0):
+            if not 0 < price < math.inf:
+                raise InputError(f"the planner's planning_price should be 0 or more, not {price}")
+            self.paid += price
         duration, overlap = planner.planning_cost, planner.overlap
         if not duration >= 0:
             raise InputError(f"the planner's planning_cost should be 0 or more, not {duration}")
+        self.thinks_until = began + duration
         while self.intention.moves < overlap and self.intention.plan and not body.done:
             self._execute()
             yield True
         if (rest := duration - (body.time - began)) > 0 and not body.done:
             body.wait(rest)
             yield True
+
+    def _follow_old_plan(self, until: float) -> Iterator[bool]:
+        """Act without looking, so that the planner knows no more than it did when it began."""
+        predict, body = self.planner.predict, self.body
+        while self.intention.plan and body.time < until and not body.done:
+            self._execute()
+            yield True
+            self.beliefs = predict(self.beliefs, self._last_action)
+        for _ in range(math.ceil(until - body.time)):
+            self.beliefs = predict(self.beliefs, None)
 
     def _execute(self) -> None:
         if not self.intention.plan:

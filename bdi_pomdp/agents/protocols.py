@@ -82,6 +82,11 @@ class Planner(ABC):
 
     planning_cost: float = 0
     """The time that a deliberation takes. It is read after `plan`, which may set it."""
+    planning_price: float = 0
+    """The reward that a deliberation costs. It too is read after `plan`."""
+    follows_old_plan: bool = False
+    """Whether the agent goes on with its old plan for `planning_cost`, in place of waiting. The
+    new plan is then made for the beliefs that `predict` gives after those actions."""
     overlap: int = 0
     """How many of the plan's first actions are done during the deliberation, which no strategy
     can interrupt. It too is read after `plan`, which puts the old plan's next actions there."""

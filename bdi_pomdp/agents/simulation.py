@@ -69,15 +69,21 @@ class Simulation:
 
 
 def trial_measures(world: Trial, agents: Sequence[Reasoner]) -> dict[str, float]:
-    """The measures of all the agents together, and the world's own, which take precedence."""
+    """The measures of all the agents together, and the world's own, which take precedence.
+
+    The price of deliberations comes off the effectiveness, whoever measured it.
+    """
     plans = sum(agent.plans for agent in agents)
-    return {
+    measures = {
         "effectiveness": world.reward,
         "commitment": sum(agent.commitment for agent in agents) / plans if plans else math.nan,
         "actions": sum(agent.actions for agent in agents),
         "deliberations": sum(agent.deliberations for agent in agents),
         **measures_of(world),
     }
+    if paid := sum(agent.paid for agent in agents):
+        measures["effectiveness"] -= paid
+    return measures
 
 
 def _solo_decisions(world: Trial, agent: Reasoner) -> Iterator[Reasoner]:

@@ -44,7 +44,7 @@ class _Camera:
         self._scene = world.scene() if is_watchable(world) else None
         self._places: dict[str | Shape, int] = {}
         self._shown: set[int] = set()
-        self._counted, self._thinks_until = 0, -math.inf
+        self._counted = 0
         self._pursued: str | None = None
 
     def __getattr__(self, name: str) -> object:
@@ -94,14 +94,14 @@ class _Camera:
         agent, time = self._agent, self._body.time
         if agent.deliberations > self._counted:
             self._counted, duration = agent.deliberations, agent.planner.planning_cost
-            self._thinks_until = time + duration
+            began = agent.thinks_until - duration
             if time >= self._replay.begin:
                 goal = str(agent.intention.goal)
                 result = {None: "new", goal: "kept"}.get(self._pursued, "switched")
-                noted = Deliberation(_short(time), _short(duration), result, self._text(goal))
+                noted = Deliberation(_short(began), _short(duration), result, self._text(goal))
                 self._replay.deliberations.append(noted)
                 self._room -= len(json.dumps(noted))
-        return bool(time < self._thinks_until)
+        return bool(time < agent.thinks_until)
 
     def _take(self, doing: str, intention: Intention, lasting: float = 0) -> None:
         world, frames = self._body, self._replay.frames
@@ -116,7 +116,8 @@ class _Camera:
             toggled ^= set(frames.pop().toggled)
         goal = "none" if intention.goal is None else str(intention.goal)
         texts = self._text(goal), self._text(self._describe(intention.plan))
-        frames.append(Frame(time, self._text(doing), _short(world.reward), *texts, sorted(toggled)))
+        reward = _short(self._agent.reward)
+        frames.append(Frame(time, self._text(doing), reward, *texts, sorted(toggled)))
         self._room -= len(json.dumps(frames[-1]))
         self._shown = shown
 

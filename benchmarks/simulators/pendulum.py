@@ -70,6 +70,8 @@ def cross_entropy(mean, states, noise):
 
 
 class SamplingPlanner(bp.Planner):
+    planning_price = PRICE
+
     def __init__(self):
         self._dice = np.random.default_rng(0)
 
@@ -88,7 +90,6 @@ class SamplingPlanner(bp.Planner):
         return [Trajectory(cross_entropy(mean, states, noise), states)]
 
     def plan(self, beliefs, goal):
-        self.charge()
         return goal.torques[:, None]
 
 
@@ -102,16 +103,6 @@ def features(beliefs, intention):
     return {"drift": drift, "tilt": abs(angle), "speed": abs(speed), "moves": intention.moves}
 
 
-class Priced(bp.GymnasiumWorld):
-    def planner(self):
-        planner = super().planner()
-        planner.charge = self._charge
-        return planner
-
-    def _charge(self):
-        self.reward -= PRICE
-
-
 def world():
     environment = Gusts(gymnasium.make("Pendulum-v1"))
-    return Priced(environment, SamplingPlanner(), features, idle=np.zeros(1, np.float32))
+    return bp.GymnasiumWorld(environment, SamplingPlanner(), features, idle=np.zeros(1, np.float32))

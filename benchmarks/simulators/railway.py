@@ -111,14 +111,15 @@ class Traffic(NamedTuple):
 class Dispatcher(bp.Planner):
     """Re-routes each train round the others, twice over, starting from the schedule in force."""
 
-    def __init__(self, network, charge):
-        self._network, self._charge = network, charge
+    planning_price = PRICE
+
+    def __init__(self, network):
+        self._network = network
 
     def options(self, beliefs, intention):
         return ["all arrive"]
 
     def plan(self, beliefs, goal):
-        self._charge()
         cells, halts = self._network.cells, beliefs.halts
         ends = np.arange(len(cells)) == self._network.arrived
         schedule = routing.retimed(beliefs.schedule, cells, beliefs.places, halts)
@@ -215,10 +216,7 @@ class Railway:
                 self.act(self._schedule)
 
     def planner(self):
-        return Dispatcher(self._network, self._charge)
-
-    def _charge(self):
-        self.reward -= PRICE
+        return Dispatcher(self._network)
 
     def features(self, beliefs, intention):
         lags = routing.lags(beliefs.schedule, beliefs.places, beliefs.halts, intention.moves)
