@@ -101,6 +101,11 @@ def was_truncated(world: object) -> bool | None:
     return getattr(world, "truncated", None)
 
 
+def why_unrepeatable(world: object) -> str | None:
+    """An adapter's account of which part keeps a seed from repeating."""
+    return getattr(world, "_why_unrepeatable", lambda: None)()
+
+
 def settings_of(world: object) -> dict[str, object]:
     """The validated settings that a built world keeps, as plain values."""
     return getattr(getattr(world, "settings", None), "model_dump", dict)()

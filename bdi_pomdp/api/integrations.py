@@ -1,14 +1,12 @@
 """Worlds and tables for other libraries: Gymnasium and python-agentspeak."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from bdi_pomdp.agents.capabilities import edges_of
-from bdi_pomdp.agents.strategies import Bold
+from bdi_pomdp.agents.protocols import World
 from bdi_pomdp.formats.policies.suffixes import as_policy
 from bdi_pomdp.interop.agentspeak_guard import add_predicate
 from bdi_pomdp.policies.base import PolicyLike
-from bdi_pomdp.policies.space import StateSpace
 
 if TYPE_CHECKING:
     from agentspeak import Actions
@@ -27,7 +25,8 @@ def as_gymnasium(
     """A world with `features` as a Gymnasium environment: action 0 acts and 1 deliberates.
 
     Args:
-        world: a world's name, `module:Class`, a class, or a world itself.
+        world: a world's name, `module:Class`, a class, or a world itself. A world that
+            another environment already steps is copied.
         settings: the world's, by name. They may also be given as keywords.
 
     Returns:
@@ -40,15 +39,13 @@ def as_gymnasium(
         >>> info["features"]["has_plan"]
         False
     """
-    from bdi_pomdp.interop.gymnasium_environment import ReconsiderationEnv
-    from bdi_pomdp.learning.simulator.pilot import feature_space
+    from bdi_pomdp.interop.gymnasium_environment import ReconsiderationEnv, unshared
     from bdi_pomdp.trials.checking import check_learnable
     from bdi_pomdp.worlds.registry import build_world
 
-    check_learnable(world := build_world(world, keywords, settings).world)
-    space = feature_space(world, Bold(), edges_of(world), seed=0)
-    # The last feature is the baseline's answer, and here there is no baseline.
-    return ReconsiderationEnv(world, StateSpace(space.features[:-1]))
+    built = unshared(cast(World, build_world(world, keywords, settings).world))
+    check_learnable(built)
+    return ReconsiderationEnv(built)
 
 
 def add_reconsider(actions: "Actions", policy: PolicyLike, name: str = ".reconsider") -> None:

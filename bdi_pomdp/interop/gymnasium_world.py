@@ -3,10 +3,12 @@
 import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 from bdi_pomdp.agents.protocols import Intention, Planner
-from bdi_pomdp.common.errors import InputError, import_extra
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.interop.gymnasium_checks import checked_environment, unrepeatable_layer
+from bdi_pomdp.interop.gymnasium_replanning import InnerPlanner, observed_features, other_action
 
 
 class GymnasiumWorld:
@@ -45,24 +47,63 @@ class GymnasiumWorld:
         candidates: Mapping[str, Sequence[float]] | None = None,
         edges: Mapping[str, Sequence[float]] | None = None,
     ) -> None:
-        if isinstance(environment, str):
-            gymnasium = import_extra("gymnasium", "gymnasium")
-            try:
-                environment = gymnasium.make(environment)
-            except gymnasium.error.Error as error:
-                raise InputError(f"cannot make {environment!r}: {error}") from error
+        environment = checked_environment(environment)
         if not (idle is None or callable(idle) or environment.action_space.contains(idle)):
             raise InputError(
                 f"idle should be an action of {environment.action_space}, not {idle!r}"
             )
         self.environment, self._planner, self._rules = environment, planner, dict(rules or {})
         self._idle, self._time_cost = idle, time_cost
-        steps = getattr(environment.spec, "max_episode_steps", None)
-        self._time_limit = time_limit or steps or math.inf
+        self._time_limit = _step_limit(environment, time_limit)
         self.candidates, self.edges = dict(candidates or {}), dict(edges or {})
         if features is not None:
             self.features = features
         self.reset(0)
+
+    @classmethod
+    def replanning(
+        cls,
+        environment: Any,
+        features: Callable[[Any, Intention], dict[str, Any]] | None = None,
+        *,
+        replan: int = 1,
+        time_limit: float | None = None,
+        rules: Mapping[str, Any] | None = None,
+        candidates: Mapping[str, Sequence[float]] | None = None,
+        edges: Mapping[str, Sequence[float]] | None = None,
+    ) -> Self:
+        """An environment with a planner of its own, whose two actions are re-plan and carry on.
+
+        Args:
+            environment: an environment, or its registered name. It has a plan after `reset`.
+            features: a function of the observation and the intention. By default, the
+                observation's numbers: `x0`, `x1` and so on, or a dict's by their keys.
+            replan: the action that re-plans.
+            time_limit, rules, candidates, edges: as for the constructor.
+
+        Returns:
+            A world in which each cycle is one step, and to deliberate is to take `replan`.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> environment = bp.as_gymnasium("tileworld", grid=6, ticks=1000)
+            >>> world = bp.GymnasiumWorld.replanning(environment)
+            >>> measures = bp.Agent(world, "cautious").run()
+            >>> measures["deliberations"] == measures["actions"]
+            True
+        """
+        environment = checked_environment(environment)
+        carry_on = other_action(environment.action_space, replan)
+        return cls(
+            environment,
+            InnerPlanner(int(replan), carry_on, _step_limit(environment, time_limit)),
+            features or observed_features,
+            idle=carry_on,
+            time_limit=time_limit,
+            rules=rules,
+            candidates=candidates,
+            edges=edges,
+        )
 
     def reset(self, seed: int) -> None:
         self._observation, _ = self.environment.reset(seed=seed)
@@ -99,3 +140,10 @@ class GymnasiumWorld:
 
     def rules(self) -> dict[str, Any]:
         return self._rules
+
+    def _why_unrepeatable(self) -> str | None:
+        return unrepeatable_layer(self.environment)
+
+
+def _step_limit(environment: Any, time_limit: float | None) -> float:
+    return time_limit or getattr(environment.spec, "max_episode_steps", None) or math.inf

@@ -8,7 +8,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bdi_pomdp.agents.capabilities import Features, FeatureValue, is_learnable, is_shared
+from bdi_pomdp.agents.capabilities import (
+    Features,
+    FeatureValue,
+    is_learnable,
+    is_shared,
+    why_unrepeatable,
+)
 from bdi_pomdp.agents.cycle import Reasoner
 from bdi_pomdp.agents.learned import BASELINE
 from bdi_pomdp.agents.protocols import Beliefs, Intention
@@ -33,7 +39,7 @@ def check_world(world: AnyWorld) -> None:
         _check_members(world)
         first = _trial(world, 0)
         _trial(world, 1)
-        _compare(first, _trial(world, 0))
+        _compare(world, first, _trial(world, 0))
         _check_waiting(world)
         _check_end(world)
 
@@ -153,14 +159,17 @@ def _check_honesty(features_of: Features, mind: Mind, features: Observed) -> Non
             )
 
 
-def _compare(first: list[Observed], again: list[Observed]) -> None:
+def _compare(world: AnyWorld, first: list[Observed], again: list[Observed]) -> None:
     for decision, (one, other) in enumerate(zip(first, again, strict=False)):
         for name, value in one.items():
             if other.get(name) != value:
+                advice = why_unrepeatable(world) or (
+                    "let reset(seed) set all state, and draw all chance from a generator that it "
+                    "seeds"
+                )
                 raise InputError(
                     f"seed 0 does not repeat: at decision {decision}, {name} was {value!r} and "
-                    f"then {other.get(name)!r}; let reset(seed) set all state, and draw all chance "
-                    "from a generator that it seeds"
+                    f"then {other.get(name)!r}; {advice}"
                 )
 
 
