@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from bdi_pomdp.cli.flags import JsonFlag, ThreadsFlag
+from bdi_pomdp.cli.flags import JsonFlag, ThreadsFlag, option
 from bdi_pomdp.cli.output import NOT_CONVERGED, print_json, print_table, progress_bar
+from bdi_pomdp.cli.settings import read_pairs
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.interrupts import noting_interrupt
 from bdi_pomdp.common.progress import ErrorMeter, Progress
@@ -28,7 +29,9 @@ _MAX_STATES_SHOWN = 20
 
 
 def command(
-    file: Annotated[Path, Argument(help="A .pomdp or .mdp file, plain or gzipped.")],
+    file: Annotated[
+        Path, Argument(help="A .pomdp, .mdp, .csv, .prism, .jani or .drn file, perhaps gzipped.")
+    ],
     solver: Annotated[
         str,
         Option(
@@ -60,6 +63,24 @@ def command(
     vectors: Annotated[
         bool, Option("--vectors", help="Put alpha vectors in a .npz file, not a controller.")
     ] = False,
+    constants: Annotated[
+        list[str] | None, option("K=4,...", "Values for a PRISM or JANI file's open constants.")
+    ] = None,
+    property: Annotated[
+        str | None, option("NAME", "The property to answer: its name, or a formula in quotes.")
+    ] = None,
+    properties: Annotated[
+        Path | None, option("FILE", "Named properties. Default: the .props file beside the model.")
+    ] = None,
+    columns: Annotated[
+        str | None, option("state=from,...", "A table's own names for its columns.")
+    ] = None,
+    decimal: Annotated[
+        str | None, option("point|comma", "A table's decimal mark, where it is in doubt.")
+    ] = None,
+    encoding: Annotated[
+        str | None, option("NAME", "The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    ] = None,
     threads: ThreadsFlag = None,
     seed: Annotated[int, Option(help="For the solvers that sample.")] = 0,
     as_json: JsonFlag = False,
@@ -77,7 +98,16 @@ def command(
         policy_format(path)
         if path.exists() and file.exists() and path.samefile(file):
             raise InputError(f"cannot write {path}: it is the model; give another name")
-    model = read_model(file, discount=discount)
+    model = read_model(
+        file,
+        discount=discount,
+        encoding=encoding,
+        columns=None if columns is None else read_pairs("--columns", columns.split(",")),
+        decimal=decimal,
+        constants=",".join(constants) if constants else None,
+        property=property,
+        properties=properties,
+    )
     hidden = isinstance(model, POMDP)
     files = PolicyOutputs(outputs or (), hidden, solver, horizon, vectors)
     if hidden and model.discount == 1 and horizon is None:

@@ -8,7 +8,7 @@ import itertools
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -38,14 +38,16 @@ class Words:
 
     Colons are not words: `after_colon[i]` says whether one stands before word i, and has one more
     element for the end of the file. `values[code]` is the word as a finite number, or else NaN.
+    `heading` is the text of the comments with which the file begins.
     """
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, encoding: str | None = None) -> None:
         self.path = path
         self.vocabulary = list(_MARKS)
+        self.heading, pieces = _heading(read_pieces(path, encoding))
         codes, colons, line_ends = [np.empty(0, np.int32)], [], [np.empty(0, np.int32)]
         count = 0
-        for piece in self._encode():
+        for piece in self._encode(pieces):
             marks = np.flatnonzero(piece < len(_MARKS))
             next_word = (marks - np.arange(len(marks)) + count).astype(np.int32)
             is_colon = piece[marks] == _MARKS[":"]
@@ -100,10 +102,14 @@ class Words:
         self.codes[signs] = len(self.vocabulary) + np.arange(len(signs))
         self.vocabulary += joined
         self.values = np.append(self.values, [_number(word) for word in joined])
-        self.codes = np.delete(self.codes, signs + 1)
-        self.after_colon = np.delete(self.after_colon, signs + 1)
-        self._line_ends -= np.searchsorted(signs + 1, self._line_ends).astype(np.int32)
+        self.delete(signs + 1)
         return bool(joined)
+
+    def delete(self, positions: Positions) -> None:
+        """Remove the words at these sorted positions, each with the colon before it."""
+        self.codes = np.delete(self.codes, positions)
+        self.after_colon = np.delete(self.after_colon, positions)
+        self._line_ends -= np.searchsorted(positions, self._line_ends).astype(np.int32)
 
     def line(self, positions: ArrayLike) -> Any:
         """The line, counted from 1, of the word at each position."""
@@ -126,12 +132,12 @@ class Words:
             remedy = f"; an entry begins with '{word}:'"
         return self.error(position, f"expected a finite number{where}, not {quote(word)}{remedy}")
 
-    def _encode(self) -> Iterator[NDArray[np.int32]]:
+    def _encode(self, pieces: Iterable[str]) -> Iterator[NDArray[np.int32]]:
         """The codes of each piece of the file, colons and line ends among them."""
         next_code = itertools.count(len(_MARKS)).__next__
         known = defaultdict(next_code, _MARKS)
         count = checked = 0
-        for words in _split(self.path):
+        for words in _split(self.path, pieces):
             count += len(words)
             if count > MAX_WORDS:
                 raise InputError(
@@ -160,9 +166,21 @@ def whole_number(word: str) -> int | None:
     return int(word.lstrip("0")[:19] or "0")
 
 
-def _split(path: PathLike) -> Iterator[list[str]]:
+def _heading(pieces: Iterator[str]) -> tuple[str, Iterable[str]]:
+    """The opening comment lines, and all the pieces again."""
+    read: list[str] = []
+    for piece in pieces:
+        read.append(piece)
+        if re.search(r"\n[^#]", piece) or not read[0].startswith("#"):
+            break
+    text = "".join(read)
+    end = re.search(r"^[^#]|\Z", text, re.MULTILINE)
+    return text[: end.start() if end else 0], itertools.chain(read, pieces)
+
+
+def _split(path: PathLike, pieces: Iterable[str]) -> Iterator[list[str]]:
     unfinished = ""
-    for piece in itertools.chain(read_pieces(path), ["\n"]):
+    for piece in itertools.chain(pieces, ["\n"]):
         text = unfinished + piece
         in_comment = text.rfind("#") > text.rfind("\n")
         if "#" in text:

@@ -1,26 +1,34 @@
 """A finite Markov decision process, checked once and stored sparsely."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Self
+import copy
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.files import PathLike
+from bdi_pomdp.models.arrays import Matrices, Matrix
 from bdi_pomdp.models.base import Model
-from bdi_pomdp.models.mdp_arrays import Matrices, Matrix, PairList, list_pairs, list_tables
-from bdi_pomdp.models.mdp_checks import (
-    Distribution,
-    States,
-    checked_pairs,
-    distribution,
-    terminal_mask,
-)
+from bdi_pomdp.models.matching import is_frame, is_series
+from bdi_pomdp.models.mdp_arrays import list_pairs, list_tables
+from bdi_pomdp.models.mdp_checks import Distribution, States, distribution, state_mask
 from bdi_pomdp.models.mdp_outcomes import Successors, list_reachable, list_table
 from bdi_pomdp.models.names import NameList
 from bdi_pomdp.models.operator import Values
-from bdi_pomdp.models.pairs import offsets, pack
+from bdi_pomdp.models.pair_list import PairList
+from bdi_pomdp.models.pairs import Mask, offsets
+from bdi_pomdp.models.per_action import OneMatrix, OutcomeLists
+from bdi_pomdp.models.question import Question
+from bdi_pomdp.models.repertoire import Repertoire
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FOR_PAIRS = "use MDP.from_pairs if its rows are state-action pairs"
+_FOR_TABLE = "use MDP.from_table for a table with a row for each transition"
 
 
 class MDP(Model):
@@ -28,9 +36,14 @@ class MDP(Model):
 
     Its optimal values solve v(s) = max_a r(s, a) + discount · Σ_t P(t | s, a) v(t).
 
+    A Series, a DataFrame or a dict may stand for any array, and is matched to the names by its
+    labels. Labelled transitions give the model its names.
+
     Args:
-        transitions: [action][state][next state]: an array, or a list of dense or sparse matrices.
+        transitions: [action][state][next state]: an array, a list or dict of dense or sparse
+            matrices or DataFrames, or `{state: {action: {next state: probability}}}`.
         rewards: [state][action], or [state]. A reward of -inf makes the action unavailable.
+            A model that is asked only for probabilities needs none.
         discount: from 0 to 1. At 1, the total reward up to a goal is maximised.
         transition_rewards: [action][state][next state], or one [state][next state] matrix for
             every action. They add to `rewards`.
@@ -45,6 +58,7 @@ class MDP(Model):
         state_names, action_names: sequences of the names, or of the numbers if none were given.
         discount, costs: as given.
         start: a probability for each state, or None.
+        labels: for a model that Storm built, a mask of the states that have each label.
 
     Example:
         >>> import bdi_pomdp as bp
@@ -62,7 +76,13 @@ class MDP(Model):
     """
 
     # Solvers read `pairs`, which always maximises, with `pair_actions` and `pair_durations` beside
-    # it. Where a transition can end the process, `pairs` has one more state, the end.
+    # it. Where a transition can end the process, `pairs` has a hidden terminal state for each
+    # state in which that happens, as `end_states` lists them.
+    labels: Mapping[str, Mask] = {}
+    # The arguments of `solve` that a file's property stands for, and what else it asks.
+    query: Mapping[str, object] = {}
+    question: Question | None = None
+    property_names: Sequence[str] = ()
 
     def __init__(
         self,
@@ -80,7 +100,17 @@ class MDP(Model):
         costs: bool = False,
     ) -> None:
         names = state_names, action_names
-        listing = list_tables(transitions, rewards, transition_rewards, names, durations, available)
+        try:
+            listing = list_tables(
+                transitions, rewards, transition_rewards, names, durations, available
+            )
+        except OneMatrix as error:
+            remedies = "put it in a list if there is one action", _FOR_PAIRS
+            raise InputError(
+                error.cause, remedies=[_FOR_TABLE] if _is_table(transitions) else remedies
+            ) from None
+        except OutcomeLists as error:
+            raise InputError(error.cause, remedies=["for env.P, use MDP.from_gymnasium"]) from None
         self._store(listing, discount, terminal, start, costs)
 
     @classmethod
@@ -105,7 +135,7 @@ class MDP(Model):
         The other arguments are those of `MDP`.
 
         Args:
-            states, actions: the numbers of each pair's state and action.
+            states, actions: each pair's state and action, by number or by a name such as a string.
             transitions, transition_rewards: [pair][next state], dense or sparse.
             rewards, durations: [pair].
 
@@ -121,6 +151,81 @@ class MDP(Model):
         """
         pairs, names = (states, actions), (state_names, action_names)
         listing = list_pairs(pairs, transitions, rewards, transition_rewards, names, durations)
+        return cls.__new__(cls)._store(listing, discount, terminal, start, costs, keep_order=True)
+
+    @classmethod
+    def from_table(
+        cls,
+        table: "pd.DataFrame | PathLike | Iterable[Sequence[object] | Mapping[str, object]]",
+        discount: float = 1.0,
+        *,
+        terminal: States = None,
+        start: Distribution = None,
+        costs: bool = False,
+        columns: Mapping[str, str] | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+    ) -> Self:
+        """Build a model from a table with a row for each transition.
+
+        Its columns are state, action, next_state, probability, reward (or cost), and perhaps
+        duration. An action with no rows in a state is unavailable there.
+
+        Args:
+            table: a DataFrame, a CSV file as a spreadsheet saves it, or a list of rows.
+            discount, terminal, start: as for `MDP`.
+            costs: whether the rewards are costs, as they are in a column named cost.
+            columns: the table's own names for any of the columns, as {"state": "from"}.
+            decimal: a file's decimal mark, "point" or "comma", where it is in doubt.
+            encoding: a file's encoding, unless it is UTF-8, UTF-16 or Windows-1252.
+
+        Returns:
+            The model, named by the table's values. A state with no rows of its own is terminal.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> rows = [
+            ...     ("new", "run", "new", 0.7, 5),
+            ...     ("new", "run", "worn", 0.3, 5),
+            ...     ("worn", "run", "worn", 1.0, 1),
+            ...     ("worn", "fix", "new", 1.0, -1),
+            ... ]
+            >>> bp.solve(bp.MDP.from_table(rows, discount=0.9)).action("worn")
+            'fix'
+        """
+        from bdi_pomdp.formats.model_tables import list_rows
+
+        listing, has_costs = list_rows(table, terminal, columns, decimal, encoding)
+        return cls.from_pair_list(listing, discount, terminal, start, has_costs or costs)
+
+    @classmethod
+    def from_stormpy(cls, model: object, property: object = None) -> "MDP":
+        """Take over a sparse MDP or Markov chain that stormpy has built.
+
+        Args:
+            model: the stormpy model.
+            property: a stormpy property or formula, or its text, for `solve` to answer.
+
+        Returns:
+            The model, with Storm's numbering of states. Its rewards are kept as costs.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> import stormpy
+            >>> from stormpy.examples.files import prism_dtmc_die
+            >>> die = stormpy.build_model(stormpy.parse_prism_program(prism_dtmc_die))
+            >>> bp.MDP.from_stormpy(die, 'P=? [F "six"]').n_states
+            13
+        """
+        from bdi_pomdp.formats.storm.reader import from_stormpy
+
+        return from_stormpy(model, property)
+
+    @classmethod
+    def from_pair_list(
+        cls, listing: PairList, discount: float, terminal: States, start: Distribution, costs: bool
+    ) -> Self:
+        """For the package's own readers."""
         return cls.__new__(cls)._store(listing, discount, terminal, start, costs)
 
     @classmethod
@@ -143,9 +248,9 @@ class MDP(Model):
             2.0
         """
         environment = getattr(environment, "unwrapped", environment)
-        listing, terminal = list_table(getattr(environment, "P", environment))
+        listing = list_table(getattr(environment, "P", environment))
         start = getattr(environment, "initial_state_distrib", None)
-        return cls.__new__(cls)._store(listing, discount, terminal, start, costs=False)
+        return cls.from_pair_list(listing, discount, None, start, costs=False)
 
     @classmethod
     def from_function(
@@ -181,6 +286,7 @@ class MDP(Model):
         """
         if not callable(successors):
             raise InputError(f"successors must be a function of a state, not {successors!r}")
+        starts = starts.to_dict() if is_series(starts) and starts.dtype.kind == "f" else starts
         try:
             # A tuple or a string is more likely one state than several.
             firsts = {} if isinstance(starts, str | tuple) else dict.fromkeys(starts)
@@ -191,25 +297,64 @@ class MDP(Model):
                 f"starts must be a list of states that can be dict keys, not {starts!r}; "
                 "for one state, write [state]"
             )
-        listing, terminal = list_reachable(successors, firsts, max_states)
+        listing = list_reachable(successors, firsts, max_states)
         start = starts if isinstance(starts, Mapping) else dict.fromkeys(firsts, 1 / len(firsts))
-        return cls.__new__(cls)._store(listing, discount, terminal, start, costs)
+        return cls.from_pair_list(listing, discount, None, start, costs)
+
+    def with_rewards(
+        self, rewards: Matrix | None = None, *, available: Matrix | None = None
+    ) -> Self:
+        """The same transitions under other rewards, or with other actions available.
+
+        The transitions are neither read nor copied again. An action may become available if the
+        model was built with its probabilities.
+
+        Args:
+            rewards: [state][action] or [state], or for a model made by `from_pairs` also [pair].
+                They replace all the rewards, and are costs if the model's are.
+            available: a mask of the same form, which replaces the model's.
+
+        Returns:
+            A new model. What is not given stays as it was.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> model = bp.MDP([[[1]], [[1]]], rewards=[[1, 2]], discount=0.5)
+            >>> bp.solve(model.with_rewards([[3, 2]])).policy.tolist()
+            [0]
+            >>> model.with_rewards(available=[[False, True]]).reward_table().tolist()
+            [[-inf, 2.0]]
+        """
+        model = copy.copy(self)
+        if rewards is not None:
+            model.has_rewards, model.rewards_averaged = True, False
+        model._offer(self._repertoire.changed(rewards, available))
+        return model
 
     def _store(
-        self, listing: PairList, discount: float, terminal: States, start: Distribution, costs: bool
+        self,
+        listing: PairList,
+        discount: float,
+        terminal: States,
+        start: Distribution,
+        costs: bool,
+        keep_order: bool = False,
     ) -> Self:
         super().__init__(discount, costs)
         self.state_names, self.action_names = listing.states, listing.actions
         self.start = None if start is None else distribution("start", start, listing.states)
-        self.terminal = terminal_mask(terminal, listing.states)
-        ended = np.ones(listing.matrix.shape[1], bool)
-        ended[: self.n_states] = self.terminal
-        listing = checked_pairs(listing, ended, self.costs)
-        self.pair_actions, self.pair_durations = listing.action, listing.duration
-        self.pairs = pack(
-            listing.state, listing.matrix, listing.source, listing.reward, self._discounts()
-        )
+        self.terminal = state_mask("terminal", terminal, listing.states)
+        if listing.ended is not None:
+            self.terminal[listing.ended] = True
+        self.end_states = listing.end_states
+        self.has_rewards, self.rewards_averaged = listing.reward is not None, listing.averaged
+        self._offer(Repertoire.of(listing, self.terminal, self.costs, keep_order))
         return self
+
+    def _offer(self, repertoire: Repertoire) -> None:
+        self._repertoire = repertoire
+        self.pairs, self.pair_actions, self.pair_durations = repertoire.offer()
+        self._set_discount(self.discount)
 
     def _set_discount(self, discount: float) -> None:
         self.discount = discount
@@ -281,3 +426,8 @@ class MDP(Model):
             return np.array([self.discount])
         discounts = self.discount**self.pair_durations
         return discounts if np.ptp(discounts) else discounts[:1].copy()
+
+
+def _is_table(given: object) -> bool:
+    """Whether this looks like rows of state, action, next state and probability."""
+    return is_frame(given) and any("action" in str(name).casefold() for name in given.columns)

@@ -1,15 +1,16 @@
 """Check what an MDP's numbers say, and name the state and action where they are wrong."""
 
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import replace
-from typing import SupportsIndex, TypeGuard
+from typing import Any, SupportsIndex, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.models.mdp_arrays import PairList, numbers
+from bdi_pomdp.common.errors import InputError, Note
+from bdi_pomdp.models.arrays import numbers
+from bdi_pomdp.models.matching import by_name, is_frame, is_series
 from bdi_pomdp.models.names import Names
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.models.pairs import Mask
@@ -18,38 +19,70 @@ from bdi_pomdp.models.pairs import Mask
 SUM_TOLERANCE = 1.5e-5
 # Totals of larger rewards, and their squares, could overflow.
 LARGEST_REWARD = 1e100
-_IF_EMPTY = "give it successors, make the action unavailable, or list the state in terminal="
 
 States = Hashable | Iterable[Hashable]
 Distribution = Hashable | Mapping[Hashable, float] | ArrayLike
 
 
-def terminal_mask(terminal: States, states: Names) -> Mask:
-    """From a mask, a list of states, or one state."""
+def state_mask(name: str, given: States, states: Names) -> Mask:
+    """From one state, a list of states, or flags: a mask, or a Series or dict by state."""
     mask = np.zeros(len(states), bool)
-    if terminal is None:
+    if given is None:
         return mask
-    listed = list(terminal) if _are_several(terminal, states) else [terminal]
-    if listed and all(isinstance(each, bool | np.bool_) for each in listed):
-        if len(listed) != len(states):
+    if is_frame(given) and given.shape[1] == 1:
+        given = given.iloc[:, 0]
+    listed: Any = given if _are_several(given, states) else [given]
+    if isinstance(listed, Mapping) and not _are_flags(list(listed.values())):
+        cause = f"{name} takes only states, so the values in its dict are not used"
+        warnings.warn(Note(cause, remedies=["give a list of the states"]), stacklevel=2)
+        listed = list(listed)
+    elif isinstance(listed, Mapping) or (is_series(listed) and _is_mask(listed, states)):
+        listed = by_name(name, listed, states, missing=False).astype(bool)
+    listed = listed if isinstance(listed, np.ndarray) and listed.ndim else list(listed)
+    if _is_mask(listed, states):
+        if (flags := np.asarray(listed, bool).ravel()).size != len(states):
             raise InputError(
-                f"terminal has {len(listed)} flags for {len(states)} states; give one for each "
-                "state, or list the terminal states"
+                f"{name} has {flags.size} flags for {len(states)} states; give one for each "
+                "state, or list the states"
             )
-        return np.array(listed)
-    mask[[states.number(each) for each in listed]] = True
+        return flags.copy()
+    if len(listed) == len(states) and _are_flags(listed):
+        cause = f"{name} was read as a list of states, and not as a mask"
+        warnings.warn(Note(cause, remedies=["for a mask, give True and False"]), stacklevel=2)
+    try:
+        mask[[states.number(each) for each in listed]] = True
+    except InputError as error:
+        raise error.within(name) from None
     return mask
 
 
+def _are_flags(values: Any) -> bool:
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+        return bool(values.size and ((values == 0) | (values == 1)).all())
+    kinds = int | float | np.number | np.bool_
+    return len(values) > 0 and all(isinstance(each, kinds) and each in (0, 1) for each in values)
+
+
+def _is_mask(values: Any, states: Names) -> bool:
+    """Whether these are booleans, or 0s and 1s that make no sense as a list of states."""
+    if not _are_flags(values):
+        return False
+    flags = np.asarray(list(values) if is_series(values) else values)
+    if flags.dtype.kind == "b" or (is_series(values) and values.index.dtype.kind not in "iu"):
+        return True
+    if flags.size != len(states):
+        return False
+    numbered = not states.given or not isinstance(states[0], int | np.integer)
+    named = all(each in (range(len(states)) if numbered else states) for each in np.unique(flags))
+    return not (named and flags.dtype.kind in "iu" and len(np.unique(flags)) == flags.size)
+
+
 def distribution(name: str, given: Distribution, states: Names) -> Values:
-    """From a probability for each state, a dict of states' probabilities, or one state."""
-    if not _are_several(given, states):
-        weights = 1.0 * (np.arange(len(states)) == states.number(given))
-    elif isinstance(given, Mapping):
-        weights = np.zeros(len(states))
-        weights[[states.number(each) for each in given]] = numbers(name, list(given.values()))
+    """From a probability for each state, a dict or Series of them, or one state."""
+    if _are_several(given, states):
+        weights = numbers(name, by_name(name, given, states, missing=0.0))
     else:
-        weights = numbers(name, given)
+        weights = 1.0 * (np.arange(len(states)) == states.number(given))
     if weights.shape != (len(states),):
         raise InputError(
             f"{name} must be a state, or a probability for each of the {len(states)} states, but "
@@ -69,63 +102,15 @@ def _are_several(given: object, states: Names) -> TypeGuard[Iterable[Hashable]]:
     return isinstance(given, Iterable) and not is_name
 
 
-def checked_pairs(listing: PairList, terminal: Mask, costs: bool) -> PairList:
-    """The available pairs, with costs negated, and terminal states looping at no reward.
-
-    `terminal` has a flag for each column of the matrix.
-    """
-    reward = -listing.reward if costs else listing.reward
-    offered = reward != -np.inf
-    if listing.available is not None:
-        offered &= listing.available
-    listing = replace(listing, reward=reward, available=None)
-    if not offered.all():
-        listing = listing.select(np.flatnonzero(offered))
-    idle = np.bincount(listing.state, minlength=len(terminal)) == 0
-    if (stuck := idle & ~terminal).any():
-        raise InputError(
-            f"state {listing.states[stuck.argmax()]!r} has no available action; give it one, or "
-            "list it in terminal="
-        )
-    if terminal.any():
-        listing = _loop_terminals(listing, terminal, idle)
-    check_rows(listing.matrix, listing.source, listing.action, listing.states, listing.describe)
-    check_rewards(listing, costs, f", or {'inf' if costs else '-inf'} if the action is unavailable")
-    duration = listing.duration
-    if duration is not None and not (valid := (duration > 0) & (duration < np.inf)).all():
-        raise InputError(
-            f"{listing.describe(valid.argmin())} has the duration {duration[valid.argmin()]:g}; "
-            "durations must be finite and above 0"
-        )
-    return listing
-
-
-def _loop_terminals(listing: PairList, terminal: Mask, idle: Mask) -> PairList:
-    """Whatever was listed for a terminal state, it stays put. One with no action gets the first."""
-    places = np.searchsorted(listing.state, np.flatnonzero(idle))
-    state = np.insert(listing.state, places, np.flatnonzero(idle))
-    ended = terminal[state]
-    loop_row = listing.matrix.shape[0] + np.cumsum(terminal) - 1
-    loops = sparse.eye_array(len(terminal), format="csr")[np.flatnonzero(terminal)]
-    duration = listing.duration
-    return replace(
-        listing,
-        state=state,
-        action=np.insert(listing.action, places, 0),
-        source=np.where(ended, loop_row[state], np.insert(listing.source, places, 0)),
-        matrix=sparse.vstack([listing.matrix, loops], format="csr"),
-        reward=np.where(ended, 0.0, np.insert(listing.reward, places, 0)),
-        duration=None if duration is None else np.where(ended, 1.0, np.insert(duration, places, 1)),
-    )
-
-
-def check_rewards(listing: PairList, costs: bool, alternative: str = "") -> None:
+def check_rewards(
+    reward: Values, describe: Callable[[SupportsIndex], str], costs: bool, alternative: str = ""
+) -> None:
     """Refuse NaN and what is too large. Costs have been negated."""
-    if not (valid := np.abs(listing.reward) <= LARGEST_REWARD).all():
+    if not -LARGEST_REWARD <= reward.min() <= reward.max() <= LARGEST_REWARD:
+        pair = (np.abs(reward) <= LARGEST_REWARD).argmin()
         word, sign = ("cost", -1) if costs else ("reward", 1)
         raise InputError(
-            f"{listing.describe(valid.argmin())} has the {word} "
-            f"{sign * listing.reward[valid.argmin()]:g}; give a number within "
+            f"{describe(pair)} has the {word} {sign * reward[pair]:g}; give a number within "
             f"±{LARGEST_REWARD:g}{alternative}"
         )
 
@@ -136,7 +121,7 @@ def check_rows(
     actions: Choices,
     outcomes: Names,
     describe: Callable[[SupportsIndex], str],
-    if_empty: str = _IF_EMPTY,
+    if_empty: str,
 ) -> Values:
     """Require each pair's row to be a distribution over `outcomes`, and return their sums.
 

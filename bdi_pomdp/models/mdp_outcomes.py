@@ -8,18 +8,17 @@ import numpy as np
 from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.models.mdp_arrays import PairList
 from bdi_pomdp.models.names import Names
-from bdi_pomdp.models.pairs import Mask
+from bdi_pomdp.models.pair_list import PairList, Remedies, row_means
 
 # From a state, which is the user's own value, to each action's outcomes.
 Successors = Callable[[Any], Mapping[Any, Iterable[Sequence[Any]]] | Sequence[Any] | None]
 
-_END = -1
+_REMEDIES = Remedies("give it an empty dict of actions", "leave the action out")
 
 
-def list_table(table: object) -> tuple[PairList, Mask]:
-    """From `table[state][action]`, a list of outcomes. Also marks the states with no action."""
+def list_table(table: object) -> PairList:
+    """From `table[state][action]`, a list of outcomes."""
     if isinstance(table, Sequence):
         table = dict(enumerate(table))
     if not isinstance(table, Mapping) or not table:
@@ -33,14 +32,15 @@ def list_table(table: object) -> tuple[PairList, Mask]:
 
 def list_reachable(
     successors: Successors, starts: Iterable[Hashable], max_states: int | None
-) -> tuple[PairList, Mask]:
-    """From all that `successors` can reach. Also marks the states with no action.
+) -> PairList:
+    """From all that `successors` can reach.
 
     Without `max_states`, no state beyond `starts` may be met.
     """
     states = list(starts)
     numbers = {state: number for number, state in enumerate(states)}
     actions: dict[Hashable, int] = {}
+    ends: dict[Hashable, int] = {}
     terminal = []
     pair_state, pair_action, first_entry, successor = (array("q") for _ in range(4))
     probability, earned = array("d"), array("d")
@@ -57,21 +57,27 @@ def list_reachable(
                         raise InputError(_too_far(state, action, following, max_states))
                     numbers[following] = len(states)
                     states.append(following)
-                successor.append(_END if ended else numbers[following])
+                # An end is held as a negative number, until all the states are known.
+                successor.append(
+                    ~ends.setdefault(following, len(ends)) if ended else numbers[following]
+                )
                 probability.append(chance)
-                earned.append(chance * reward)
+                earned.append(reward)
     if not actions:
         raise InputError("no state has an action; give at least one state some outcomes")
     first_entry.append(len(successor))
 
     columns = np.array(successor)
-    width = len(states) + bool((columns == _END).any())
+    end_states, end = np.unique([numbers.get(each, -1) for each in ends], return_inverse=True)
+    columns[columns < 0] = len(states) + end[~columns[columns < 0]]
+    width = len(states) + len(end_states)
     matrix = sparse.csr_array(
-        (np.array(probability), columns % width, np.array(first_entry)), (len(pair_state), width)
+        (np.array(probability), columns, np.array(first_entry)), (len(pair_state), width)
     )
     rows = np.repeat(np.arange(len(pair_state)), np.diff(first_entry))
-    totals = np.bincount(rows, probability, len(pair_state))
-    mean_reward = np.bincount(rows, earned, len(pair_state)) / np.where(totals > 0, totals, 1)
+    mean_reward, averaged = row_means(
+        rows, np.array(probability), np.array(earned), len(pair_state)
+    )
     matrix.sum_duplicates()
 
     # Actions that are numbers keep them, in whatever order they were met.
@@ -83,10 +89,14 @@ def list_reachable(
         np.array(pair_state),
         action_numbers.astype(np.int32),
         np.arange(len(pair_state)),
-        matrix,
+        [matrix],
         mean_reward,
+        ended=np.flatnonzero(terminal),
+        end_states=end_states.astype(np.intp),
+        averaged=averaged,
+        remedies=_REMEDIES,
     )
-    return listing.select(np.lexsort((listing.action, listing.state))), np.array(terminal)
+    return listing.select(np.lexsort((listing.action, listing.state)))
 
 
 def _are_numbers(names: Mapping[Any, Any]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
 from numbers import Integral
 from typing import Any, SupportsIndex
 
@@ -19,12 +20,12 @@ class Names(Sequence[Hashable]):
         self.kind = kind
         self.given = names is not None
         self._names: Sequence[Hashable] = range(count)
-        self._numbers: dict[Hashable, int] = {}
+        self._aliases: Sequence[Hashable] = ()
         if names is None:
             return
         try:
             self._names = tuple(names.tolist() if isinstance(names, np.ndarray) else names)
-            self._numbers = {name: number for number, name in enumerate(self._names)}
+            distinct = len(self._numbers)
         except TypeError as error:
             raise InputError(
                 f"{kind}s must be a list of names such as strings or tuples ({error})"
@@ -34,20 +35,62 @@ class Names(Sequence[Hashable]):
                 f"{kind}s has {len(self._names)} names, but the model has {count} {kind}s; "
                 "give one name for each"
             )
-        if len(self._numbers) != count:
+        if distinct != count:
             repeated = Counter(self._names).most_common(1)[0][0]
             raise InputError(f"two {kind}s are named {repeated!r}; give each its own name")
 
+    @classmethod
+    def numbered(cls, kind: str, aliases: Sequence[Hashable]) -> "Names":
+        """Numbers, each of which can also be looked up by an alias."""
+        names = cls(kind, len(aliases))
+        names._aliases = aliases
+        return names
+
+    @classmethod
+    def on_demand(cls, kind: str, texts: Sequence[str]) -> "Names":
+        """Distinct names that are too many to spell out before one is asked for."""
+        names = cls(kind, len(texts))
+        names.given, names._names = True, texts
+        return names
+
+    @property
+    def has_keys(self) -> bool:
+        return self.given or bool(self._aliases)
+
+    def keys(self) -> Sequence[Hashable]:
+        """What can be looked up: the aliases, or else the names."""
+        return self._aliases or self._names
+
     def number(self, name: object) -> int:
         """The position of a name. A number stands for itself unless some name is a number."""
-        if isinstance(name, Hashable) and name in self._numbers:
-            return self._numbers[name]
         if isinstance(name, Integral) and not (self.given and isinstance(self[0], Integral)):
+            # Names made on demand are all text, so there is no need to make them.
+            if isinstance(self._names, tuple) and int(name) in self._numbers:
+                return self._numbers[int(name)]
             if 0 <= int(name) < len(self):
                 return int(name)
-        elif self.given:
-            raise InputError(unknown(self.kind, name, self._names))
+        elif isinstance(name, Hashable) and name in self._numbers:
+            return self._numbers[name]
+        elif self.has_keys:
+            raise InputError(unknown(self.kind, name, self.keys()))
         raise InputError(f"there is no {self.kind} {name!r}; they run from 0 to {len(self) - 1}")
+
+    def find(self, label: Hashable) -> int | None:
+        """The position of the name that a label is or spells, as a CSV header's "2" spells 2."""
+        if label in self._numbers:
+            return self._numbers[label]
+        if self.given:
+            return self._numbers_by_text.get(str(label))
+        text = str(label)
+        return int(text) if text.isascii() and text.isdigit() and int(text) < len(self) else None
+
+    @cached_property
+    def _numbers(self) -> dict[Hashable, int]:
+        return {name: at for at, name in enumerate(self._names if self.given else self._aliases)}
+
+    @cached_property
+    def _numbers_by_text(self) -> dict[str, int]:
+        return {str(name): at for at, name in enumerate(self._names)}
 
     def __len__(self) -> int:
         return len(self._names)

@@ -5,7 +5,7 @@ The agent sees observations, not states, and so holds a belief b. After action a
     b'(t) = O(o | t, a) Σ_s T(t | s, a) b(s) / P(o | b, a)
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from numbers import Integral
 from typing import SupportsIndex
 
@@ -14,11 +14,14 @@ from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.models import simulation
+from bdi_pomdp.models.arrays import Matrices, Matrix, canonical
 from bdi_pomdp.models.base import Model
-from bdi_pomdp.models.mdp_arrays import Matrices, Matrix, canonical, list_tables, per_action
+from bdi_pomdp.models.mdp_arrays import axis_names, list_tables
 from bdi_pomdp.models.mdp_checks import Distribution, check_rewards, check_rows, distribution
 from bdi_pomdp.models.names import NameList, Names
 from bdi_pomdp.models.operator import Values
+from bdi_pomdp.models.pair_list import PairList
+from bdi_pomdp.models.per_action import NestedDict, OneMatrix, per_action, split_by_action
 
 _LAYOUT = "[action][next state][observation]"
 # A sum this near 1 is left alone, so that writing and reading a model changes nothing.
@@ -28,8 +31,11 @@ FLOATING_POINT = 1e-14
 class POMDP(Model):
     """A finite partially observable MDP. The model keeps its own copy of what it is given.
 
+    A Series, a DataFrame or a dict may stand for any array, as in `MDP`.
+
     Args:
-        transitions: [action][state][next state]: an array, or a list of dense or sparse matrices.
+        transitions: [action][state][next state]: an array, a list or dict of dense or sparse
+            matrices or DataFrames, or `{state: {action: {next state: probability}}}`.
         observations: [action][next state][observation], likewise.
         rewards: [state][action], or [state].
         discount: from 0 to 1. At 1, a solver needs a horizon.
@@ -78,15 +84,23 @@ class POMDP(Model):
         costs: bool = False,
     ) -> None:
         super().__init__(discount, costs)
-        listing = list_tables(transitions, rewards, transition_rewards, (state_names, action_names))
+        names = state_names, action_names
+        try:
+            listing = list_tables(transitions, rewards, transition_rewards, names)
+            seen, sights = _stacked_observations(observations, listing, observation_names)
+        except OneMatrix as error:
+            remedy = "if it serves every action, repeat it in a list, once for each"
+            raise InputError(error.cause, remedies=[remedy]) from None
+        _require_all_pairs(listing)
         self.state_names, self.action_names = _storable(listing.states), _storable(listing.actions)
-        seen = self._stacked_observations(observations)
-        self.observation_names = _storable(Names("observation", seen.shape[1], observation_names))
-        self.transitions = self._distributions(listing.matrix, self.state_names)
+        self.observation_names = _storable(sights)
+        self.transitions = self._distributions(listing.stacked()[0], self.state_names)
         self.observations = self._distributions(seen, self.observation_names)
-        listing.reward = 0.0 - listing.reward if costs else listing.reward
-        check_rewards(listing, costs)
-        self.rewards = listing.reward.reshape(self.n_states, self.n_actions)
+        if listing.reward is None:
+            raise InputError("the model has no rewards; give rewards or transition_rewards")
+        reward = 0.0 - listing.reward if costs else listing.reward
+        check_rewards(reward, listing.describe, costs)
+        self.rewards = reward.reshape(self.n_states, self.n_actions)
         uniform = np.full(self.n_states, 1 / self.n_states)
         self.start = uniform if start is None else distribution("start", start, listing.states)
 
@@ -240,20 +254,6 @@ class POMDP(Model):
             raise InputError("belief must not be None; the first belief is model.start")
         return distribution("belief", belief, self.state_names)
 
-    def _stacked_observations(self, given: Matrices) -> sparse.csr_array:
-        matrices = [canonical(each) for each in per_action("observations", given, _LAYOUT)]
-        if len(matrices) != self.n_actions:
-            raise InputError(
-                f"observations must be {_LAYOUT} with {self.n_actions} actions, not {len(matrices)}"
-            )
-        for action, matrix in enumerate(matrices):
-            if matrix.shape != (self.n_states, matrices[0].shape[1]):
-                raise InputError(
-                    f"observations must be {_LAYOUT}, of one shape and with {self.n_states} rows "
-                    f"for each action, but that of action {action} has shape {matrix.shape}"
-                )
-        return sparse.vstack(matrices, format="csr")
-
     def _distributions(
         self, stacked: sparse.csr_array, outcomes: Names
     ) -> tuple[sparse.csr_array, ...]:
@@ -272,10 +272,43 @@ class POMDP(Model):
         return split_by_action(sparse.csr_array(arrays, shape=stacked.shape), self.n_states)
 
 
-def split_by_action(stacked: sparse.csr_array, n_states: int) -> tuple[sparse.csr_array, ...]:
-    """One matrix for each action, from one with the row `action * states + state`."""
-    firsts = range(0, stacked.shape[0], n_states)
-    return tuple(stacked[first : first + n_states] for first in firsts)
+def _require_all_pairs(listing: PairList) -> None:
+    listed = np.zeros((len(listing.states), len(listing.actions)), bool)
+    listed[listing.state, listing.action] = True
+    if not listed.all():
+        state, action = np.argwhere(~listed)[0]
+        raise InputError(
+            f"state {listing.states[state]!r}, action {listing.actions[action]!r} has no "
+            "transitions; the agent cannot see its state, so give every action in every state"
+        )
+
+
+def _stacked_observations(
+    given: Matrices, listing: PairList, names: NameList
+) -> tuple[sparse.csr_array, Names]:
+    """The observations' matrix, with the row `action * states + next state`, and their names."""
+    states, actions = listing.states, listing.actions
+    matrices = per_action("observations", given, _LAYOUT, (states, actions))
+    width = matrices.shapes[0][1]
+    if isinstance(matrices, NestedDict):
+        # It may leave out observations that never occur.
+        names = None if names is None else list(names)
+        width = width if names is None else len(names)
+    elif len(matrices.shapes) != len(actions):
+        raise InputError(
+            f"observations must be {_LAYOUT} with {len(actions)} actions, not "
+            f"{len(matrices.shapes)}"
+        )
+    adopt = states.given or isinstance(given, Mapping)
+    sights = axis_names("observation", width, names, matrices.columns, adopt)
+    ordered = [canonical("observations", m) for m in matrices.matrices(actions, states, sights)]
+    for action, matrix in enumerate(ordered):
+        if matrix.shape != (len(states), width):
+            raise InputError(
+                f"observations must be {_LAYOUT}, of one shape and with {len(states)} rows "
+                f"for each action, but that of action {action} has shape {matrix.shape}"
+            )
+    return sparse.vstack(ordered, format="csr"), sights
 
 
 def _storable(names: Names) -> Names:

@@ -70,8 +70,11 @@ def test_unusual_names(read, names, tmp_path):
     model = read(DOORS.replace("left", names[0]).replace("right", names[1]))
     assert tuple(model.state_names) == names
     assert_same(model, read(DOORS), names=False)
-    bp.write_model(model, tmp_path / "copy.pomdp")
-    assert_same(bp.read_model(tmp_path / "copy.pomdp"), model)
+    with pytest.warns(bp.Note, match="the format cannot hold"):
+        bp.write_model(model, tmp_path / "copy.pomdp")
+    copy = bp.read_model(tmp_path / "copy.pomdp")
+    assert_same(copy, model, names=False)
+    assert tuple(name.removesuffix("_") for name in copy.state_names) == names
 
 
 def test_accents_match_in_any_encoding(read):

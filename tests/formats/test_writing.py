@@ -1,6 +1,7 @@
 """Writing a model and reading it back."""
 
 import gzip
+import re
 
 import numpy as np
 import pytest
@@ -45,11 +46,28 @@ def test_any_model_under_any_names_comes_back(tmp_path_factory, names, seed):
     assert_same(bp.read_model(path), model, names=False)
 
 
+@pytest.mark.filterwarnings("ignore:.*named in a comment")
 def test_names_that_the_format_cannot_hold_are_changed_with_a_note(tmp_path):
     model = bp.MDP([np.eye(2)], [[1], [2]], 0.5, state_names=[(0, 1), "far away: 1"])
     with pytest.warns(Note, match=r"'\(0, 1\)' is written \(0,1\)"):
         bp.write_model(model, tmp_path / "m.mdp")
     assert list(bp.read_model(tmp_path / "m.mdp").state_names) == ["(0,1)", "far_away_1"]
+
+
+@pytest.mark.parametrize("name", ["start", "reset", "T", "cost", "uniform", "1a", "a.1", "é", 7])
+def test_every_name_is_one_that_pomdp_solve_reads(tmp_path, name):
+    names = [name, "start_"]
+    model = bp.MDP([np.eye(2)] * 2, [1, 2], 0.5, state_names=names, action_names=names, start=name)
+    with pytest.warns(Note, match="the format cannot hold"):
+        bp.write_model(model, tmp_path / "m.mdp")
+    lines = (tmp_path / "m.mdp").read_text("utf-8").splitlines()
+    said = dict(line.split(": ", 1) for line in lines if line[:2] in ("st", "ac"))
+    words = " ".join(said.values()).split()
+    assert all(re.fullmatch(r"[A-Za-z][\w-]*|\d+", word, re.ASCII) for word in words)
+    assert not {"start", "reset", "T", "cost", "uniform"} & set(words)
+    copy = bp.read_model(tmp_path / "m.mdp")
+    assert_same(copy, model, names=False)
+    assert str(name) in copy.state_names[0]
 
 
 def test_a_terminal_state_is_written_as_one_that_stays_put(tmp_path):
@@ -66,7 +84,7 @@ def test_a_terminal_state_is_written_as_one_that_stays_put(tmp_path):
     [
         ({"durations": [[1, 2]]}, "m.mdp", "has no durations"),
         ({"available": [[True, False]]}, "m.mdp", "has no unavailable actions"),
-        ({}, "m.pomdpx", "end the name in .pomdp or .mdp"),
+        ({}, "m.pomdpx", "end the name in .pomdp, .mdp or .csv"),
     ],
 )
 def test_what_cannot_be_written_leaves_the_file_alone(tmp_path, extra, name, message):

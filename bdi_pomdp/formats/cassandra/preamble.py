@@ -17,6 +17,7 @@ from bdi_pomdp.formats.words import Positions, Words, quote, whole_number
 MAX_COUNTS = {"state": 10_000_000, "action": 10_000, "observation": 1_000_000}
 MAX_PAIRS = 50_000_000
 
+NAMES_COMMENT = "# the {}s by number are named: "
 UNKNOWN = -2
 # One such word after `states:` is taken for a count, never for a name.
 COUNT_LIKE = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?")
@@ -100,6 +101,15 @@ def read_preamble(words: Words, statements: Statements, discount: float | None) 
     start = _start(words, settings["start"], states) if "start" in settings else None
     costs = _costs(words, settings.get("values"))
     return Preamble(discount, costs, states, actions, observations, start)
+
+
+def names_of(words: Words, axis: Axis) -> list[str] | None:
+    """As declared, or for a count, as `write_model` lists them in the opening comment."""
+    listed = re.search(rf"^{NAMES_COMMENT.format(axis.kind)}(.*)", words.heading, re.MULTILINE)
+    if axis.names or not listed:
+        return axis.names
+    names = listed[1].split()
+    return names if len(set(names)) == len(names) == axis.count else None
 
 
 def _collect(words: Words, statements: Statements) -> dict[str, _Setting]:

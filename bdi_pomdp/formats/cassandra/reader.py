@@ -11,19 +11,22 @@ from scipy import sparse
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.formats.cassandra.entries import UNSET
-from bdi_pomdp.formats.cassandra.preamble import read_preamble
+from bdi_pomdp.formats.cassandra.preamble import names_of, read_preamble
 from bdi_pomdp.formats.cassandra.rewards import expected_rewards
 from bdi_pomdp.formats.cassandra.rounding import renormalise
 from bdi_pomdp.formats.cassandra.statements import TABLES, find_statements
 from bdi_pomdp.formats.cassandra.tables import TableReader
 from bdi_pomdp.formats.words import Words
 from bdi_pomdp.models.mdp import MDP
-from bdi_pomdp.models.pomdp import POMDP, split_by_action
+from bdi_pomdp.models.per_action import split_by_action
+from bdi_pomdp.models.pomdp import POMDP
 
 
-def read_cassandra(path: PathLike, discount: float | None = None) -> MDP | POMDP:
+def read_cassandra(
+    path: PathLike, discount: float | None = None, encoding: str | None = None
+) -> MDP | POMDP:
     """The model in a file: a POMDP if it declares observations, whatever its suffix."""
-    words = Words(path)
+    words = Words(path, encoding)
     statements = find_statements(words)
     preamble = read_preamble(words, statements, discount)
     discount, costs, states, actions, observations, start = preamble
@@ -55,8 +58,8 @@ def read_cassandra(path: PathLike, discount: float | None = None) -> MDP | POMDP
     build: Callable[..., MDP | POMDP] = partial(MDP, transitions)
     if observations is not None:
         seen = split_by_action(seen, states.count)
-        build = partial(POMDP, transitions, seen, observation_names=observations.names)
-    names = {"state_names": states.names, "action_names": actions.names}
+        build = partial(POMDP, transitions, seen, observation_names=names_of(words, observations))
+    names = {"state_names": names_of(words, states), "action_names": names_of(words, actions)}
     return build(rewards, discount, start=start, costs=costs, **names)
 
 

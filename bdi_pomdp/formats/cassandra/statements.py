@@ -49,6 +49,13 @@ def find_statements(words: Words) -> Statements:
     entries = statements.heads[statements.keywords < len(TABLES)]
     if len(entries) and words.join_signs(int(entries[0])):
         statements = _divide(words)
+    if KEYWORDS.index("observations") not in statements.keywords:
+        # An MDP has no observation for a reward to depend on, so a fourth index `*` says nothing.
+        is_long = (statements.keywords == TABLES.index("R")) & (statements.fields >= 4)
+        fourth = statements.heads[is_long] + 4
+        if len(wildcards := fourth[words.translate(fourth, "*".__eq__) == 1]):
+            words.delete(wildcards)
+            statements = _divide(words)
     # `start include:` is a keyword of two words.
     for number in np.flatnonzero(statements.keywords > KEYWORDS.index("start")):
         head = statements.heads[number]

@@ -4,6 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,8 @@ from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.files import PathLike
-from bdi_pomdp.formats.cassandra.preamble import COUNT_LIKE
+from bdi_pomdp.formats.cassandra.preamble import COUNT_LIKE, NAMES_COMMENT
+from bdi_pomdp.formats.cassandra.statements import KEYWORDS
 from bdi_pomdp.formats.text import write_pieces
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.names import Names
@@ -20,6 +22,9 @@ from bdi_pomdp.models.pomdp import POMDP
 _BATCH = 2**16
 _LONGEST_NAME = 1000
 _UNREADABLE = re.compile(r"[\s:#*\0\u200b\u2212\ufeff\ud800-\udfff]+|,$|^$")
+# What pomdp-solve and SARSOP take for a name, and the words that they keep for themselves.
+_PORTABLE = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
+_RESERVED = {*KEYWORDS, "uniform", "identity", "reset", "reward", "cost"}
 
 
 def write_cassandra(path: PathLike, model: MDP | POMDP) -> None:
@@ -37,21 +42,31 @@ def _require_plain(model: MDP) -> None:
         lacking, remedy = "unavailable actions", "let them stay in place at a large penalty"
     else:
         return
-    raise InputError(f"the .mdp format has no {lacking}; to write this model, {remedy}")
+    as_table = ["end the name in .csv"] * (model.pairs.size == model.n_states)
+    raise InputError(f"the .mdp format has no {lacking}", remedies=[*as_table, remedy])
 
 
 def _pieces(model: MDP | POMDP) -> Iterator[str]:
-    yield f"discount: {model.discount!r}\nvalues: {'cost' if model.costs else 'reward'}\n"
     axes = [model.state_names, model.action_names]
     if isinstance(model, POMDP):
         axes.append(model.observation_names)
     spellings = [_spell(names) for names in axes]
     for names, words in zip(axes, spellings, strict=True):
+        numbers = [str(number) for number in range(len(words))]
+        if words != numbers and (odd := next(filterfalse(_PORTABLE.fullmatch, words), None)):
+            cause = f"the format cannot hold {odd} as a name that other programs read"
+            warnings.warn(
+                f"{cause}, so the {names.kind}s are numbered, and named in a comment", Note, 2
+            )
+            yield f"{NAMES_COMMENT.format(names.kind)}{' '.join(words)}\n"
+            words[:] = numbers
+    yield f"discount: {model.discount!r}\nvalues: {'cost' if model.costs else 'reward'}\n"
+    for names, words in zip(axes, spellings, strict=True):
         counted = all(word == str(number) for number, word in enumerate(words))
         yield f"{names.kind}s: {len(words) if counted else ' '.join(words)}\n"
     states, actions, *observations = spellings
     if model.start is not None:
-        yield _start(model.start, states)
+        yield _start(model.start, states, isinstance(model, MDP))
 
     rewards = model.reward_table()
     for number, action in enumerate(actions):
@@ -92,8 +107,10 @@ def _entries(
         )
 
 
-def _start(start: NDArray[np.float64], states: Sequence[str]) -> str:
+def _start(start: NDArray[np.float64], states: Sequence[str], is_mdp: bool) -> str:
     possible = np.flatnonzero(start)
+    if is_mdp and len(possible) == 1:  # The only form that pomdp-solve takes for an MDP.
+        return f"start: {states[possible[0]]}\n"
     if np.ptp(start[possible]):
         return f"start: {' '.join(map(repr, start.tolist()))}\n"
     if len(possible) == len(states):
@@ -108,6 +125,7 @@ def _spell(names: Names) -> list[str]:
         return texts
     tight = (unicodedata.normalize("NFC", text).replace(", ", ",") for text in texts)
     words = [_UNREADABLE.sub("_", text[:_LONGEST_NAME]) for text in tight]
+    words = [word + "_" * (word in _RESERVED) for word in words]
     if len(set(words)) < len(words) or (len(words) == 1 and COUNT_LIKE.fullmatch(words[0])):
         words = [f"{names.kind[0]}{number}_{word}" for number, word in enumerate(words)]
     for text, word in zip(texts, words, strict=True):

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.common.progress import Progress
+from bdi_pomdp.models.arrays import numbers
 from bdi_pomdp.models.mdp import MDP
-from bdi_pomdp.models.mdp_arrays import numbers
 from bdi_pomdp.models.mdp_checks import LARGEST_REWARD
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.solvers.solution import Solution

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.models.arrays import numbers
 from bdi_pomdp.models.mdp import MDP
-from bdi_pomdp.models.mdp_arrays import numbers
 from bdi_pomdp.models.mdp_checks import SUM_TOLERANCE
 from bdi_pomdp.models.operator import Values
-from bdi_pomdp.models.pairs import pack
+from bdi_pomdp.models.packing import pack
 from bdi_pomdp.solvers.mdp.arguments import policy_pairs
 
 

@@ -1,0 +1,1 @@
+"""PRISM, JANI and DRN files, which Storm builds into a model. It needs the extra `storm`."""
