@@ -28,6 +28,7 @@ def evaluate(
     tune: str | Mapping[str, object] | None = None,
     tuning_trials: int | None = None,
     title: str | None = None,
+    max_decisions: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     output: PathLike | None = None,
@@ -53,6 +54,8 @@ def evaluate(
             in each condition, the candidate that scores best on other seeds.
         tuning_trials: of each candidate; as `trials` by default.
         title: of the report.
+        max_decisions: a trial in Python that has not ended after so many stops the run with an
+            error; 1,000,000 by default.
         jobs: how many cores to use; all by default.
         scheduler: the address of a Dask scheduler, to run on its cluster.
         output: a folder that keeps the trials as they come, and gets the report. The same call

@@ -57,6 +57,9 @@ def command(
         int | None, option("N", "Trials for picking. Default: as --trials.")
     ] = None,
     title: Annotated[str | None, option("TEXT", "The report's title.")] = None,
+    max_decisions: Annotated[
+        int | None, option("N", "Stop at a trial that takes more. Default: 1,000,000.")
+    ] = None,
     jobs: JobsFlag = None,
     scheduler: SchedulerFlag = None,
     overwrite: OverwriteFlag = False,
@@ -103,7 +106,7 @@ def _values(text: str) -> str | list[str]:
 
 
 def _print_results(experiment: "Experiment", analysis: "Analysis") -> None:
-    from bdi_pomdp.experiments.sweeps.wording import overall_table, results_table
+    from bdi_pomdp.experiments.sweeps.wording import overall_table, results_table, trial_count
 
     if len(experiment.sweeps) > 1:
         print(f"World: {analysis.sweep.world}")
@@ -114,7 +117,7 @@ def _print_results(experiment: "Experiment", analysis: "Analysis") -> None:
         print_table(*results_table(experiment, analysis))
     corrected = " Differences are paired, and corrected for their number."
     print(
-        f"± is a 95% interval over {experiment.trials:,} trials."
+        f"± is a 95% interval over {trial_count(analysis.means[experiment.measure])}."
         + corrected * (len(analysis.sweep.labels) > 1),
         end="\n\n",
     )

@@ -1,7 +1,5 @@
 """A folder of results: whose it is, whether a run may carry on in it, and its tables."""
 
-import csv
-import io
 import json
 import math
 import time
@@ -10,9 +8,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bdi_pomdp.common.csv_cells import as_text
+from bdi_pomdp.common.csv_cells import as_text, csv_line
 from bdi_pomdp.common.errors import Give, InputError
-from bdi_pomdp.common.files import PathLike, atomic_write, require_writable, write_text
+from bdi_pomdp.common.files import (
+    PathLike,
+    atomic_write,
+    require_path,
+    require_writable,
+    write_text,
+)
+from bdi_pomdp.common.settings import Settings
 from bdi_pomdp.reports.labels import show
 
 FORMAT = 1
@@ -37,7 +42,7 @@ class ResultFolder:
     """Checks at once that the folder can be written and is this kind's. `claim` first writes."""
 
     def __init__(self, path: PathLike, kind: FolderKind, overwrite: bool) -> None:
-        self.path, self.overwrite, self._kind = Path(path), overwrite, kind
+        self.path, self.overwrite, self._kind = Path(require_path(path)), overwrite, kind
         self.store, self._record = self.path / kind.store, self.path / f"{kind.noun}.json"
         require_writable(self.store)
         self.held = {} if overwrite else self._read_record()
@@ -72,8 +77,8 @@ class ResultFolder:
     ) -> None:
         """Write rows that have the same keys. `header` serves where there may be no row."""
         with atomic_write(self.path / name) as file:
-            file.write(csv_line(rows[0] if rows else header))
-            file.writelines(csv_line(row.values()) for row in rows)
+            file.write(table_line(rows[0] if rows else header))
+            file.writelines(table_line(row.values()) for row in rows)
 
     def remove(self, names: Iterable[str]) -> None:
         for name in names:
@@ -92,11 +97,23 @@ def check_format(path: object, version: int) -> None:
         raise InputError(f"{path} has the newer format {version}; upgrade bdi-pomdp")
 
 
-def csv_line(cells: Iterable[object]) -> bytes:
-    text = io.StringIO()
-    # The default line end makes the writer quote both \r and \n.
-    csv.writer(text).writerow(map(_field, cells))
-    return (text.getvalue().removesuffix("\r\n") + "\n").encode(errors="replace")
+def later_defaults(settings: type[Settings]) -> dict[str, object]:
+    """The settings that a world gained after folders were first stored, with their defaults.
+
+    At its default such a setting is left out of what identifies results, so that stored ones stay
+    valid. It is marked by `Field(..., json_schema_extra={"added_later": True})`.
+    """
+    fields = settings.model_fields.items()
+    later = {name for name, field in fields if field.json_schema_extra == {"added_later": True}}
+    return settings.model_construct().model_dump(mode="json", include=later)
+
+
+def without(settings: Mapping[str, object], defaults: Mapping[str, object]) -> dict[str, object]:
+    return {k: v for k, v in settings.items() if k not in defaults or v != defaults[k]}
+
+
+def table_line(cells: Iterable[object]) -> bytes:
+    return csv_line(map(_field, cells)).encode(errors="backslashreplace")
 
 
 def _field(cell: object) -> object:

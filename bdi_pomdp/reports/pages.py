@@ -7,6 +7,7 @@ from pathlib import Path
 import jinja2
 
 from bdi_pomdp.common.files import PathLike, write_text
+from bdi_pomdp.common.markup import without_controls
 from bdi_pomdp.common.version import VERSION
 
 _SHARED = Path(__file__).with_name("templates")
@@ -18,7 +19,8 @@ def write_page(path: PathLike, template: PathLike, /, **values: object) -> None:
     `template` is a name in `templates/`, or the full path of a feature's own.
     """
     found = _SHARED / template
-    write_text(path, _environment(found.parent).get_template(found.name).render(**values))
+    page = _environment(found.parent).get_template(found.name).render(**values)
+    write_text(path, without_controls(page))
 
 
 def svg_address(svg: bytes) -> str:

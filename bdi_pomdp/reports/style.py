@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike, atomic_write, require_writable
+from bdi_pomdp.common.markup import without_controls
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; grey stands in for yellow.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222", "#888888")
@@ -96,7 +97,9 @@ def render(figure: Figure, kind: str) -> bytes:
         figure.savefig(buffer, format=kind, metadata=_FORMATS[kind])
     # Laying out takes as long as drawing, and one layout serves every format.
     figure.set_layout_engine("none")
-    return buffer.getvalue()
+    # matplotlib copies text into an SVG file's comments as it is.
+    content = buffer.getvalue()
+    return without_controls(content.decode()).encode() if kind == "svg" else content
 
 
 def save_figure(figure: Figure, path: PathLike) -> None:

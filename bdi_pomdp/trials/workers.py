@@ -3,37 +3,43 @@
 No worker outlives the caller, even one that is killed, and a worker that dies is one line.
 """
 
+import ctypes
 import functools
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import cloudpickle
 
+from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError, Note, import_extra
 from bdi_pomdp.common.threads import checked_jobs
 from bdi_pomdp.common.version import VERSION
 from bdi_pomdp.trials.fingerprints import Fingerprint
 
 CONNECT_SECONDS = 5
+# A scheduler that is silent for about a minute has gone, though its connection may stay open.
+_ASK_SECONDS, _MOST_UNANSWERED = 2, 15
 # About what starting worker processes costs. Python jobs run here until they have cost as much.
 _START_SECONDS = 1.0
+_SET_PARENT_DEATH_SIGNAL = 1
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Job(Generic[Result]):
+class Workload(Generic[Result]):
     """A function to call many times. Bind the world and whatever else is large into it."""
 
     function: Callable[..., Result]
@@ -54,10 +60,10 @@ class Workers(ABC):
         """How many calls can run at once."""
 
     @abstractmethod
-    def prepare(self, job: Job[Result]) -> Callable[..., Future[Result]]:
+    def prepare(self, job: Workload[Result]) -> Callable[..., Future[Result]]:
         """The job's function, made to return at once with a future for `result`."""
 
-    def result(self, job: Job[Result], future: Future[Result]) -> Result:
+    def result(self, job: Workload[Result], future: Future[Result]) -> Result:
         """Wait for a call. Whatever went wrong is an `InputError` of one line."""
         try:
             return future.result()
@@ -69,7 +75,7 @@ class Workers(ABC):
                 f"a worker failed while running {job.name} ({type(error).__name__}: {reason})"
             ) from error
 
-    def map(self, job: Job[Result], items: Iterable[object]) -> Iterator[Result]:
+    def map(self, job: Workload[Result], items: Iterable[object]) -> Iterator[Result]:
         """The function's result for each item, in order. Only a few calls run ahead."""
         submit, running = self.prepare(job), deque[Future[Result]]()
         for item in items:
@@ -103,9 +109,9 @@ class _Cores(Workers):
     def count(self) -> int:
         return self._jobs
 
-    def prepare(self, job: Job[Result]) -> Callable[..., Future[Result]]:
+    def prepare(self, job: Workload[Result]) -> Callable[..., Future[Result]]:
         if job.releases_gil and self._jobs > 1:
-            return functools.partial(self._threads.submit, job.function)
+            return functools.partial(self._threads.submit, _call, job)
 
         @functools.cache
         def pickled() -> bytes | None:
@@ -119,7 +125,7 @@ class _Cores(Workers):
             if self._jobs > 1 and self._spent_here > _START_SECONDS and (payload := pickled()):
                 return _send(self._processes, payload, *arguments)
             began, future = time.perf_counter(), Future[Result]()
-            future.set_result(job.function(*arguments))
+            future.set_result(_call(job, *arguments))
             self._spent_here += time.perf_counter() - began
             return future
 
@@ -145,9 +151,9 @@ class _Cluster(Workers):
     def __init__(self, address: str, stack: ExitStack) -> None:
         distributed = import_extra("distributed", "dask")
         # The client logs, with tracebacks, the same failures that it raises.
-        logger = logging.getLogger("distributed")
-        stack.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.CRITICAL + 1)
+        for logger in map(logging.getLogger, ("distributed", "distributed.client")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         try:
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -155,21 +161,29 @@ class _Cluster(Workers):
                 f"cannot reach a Dask scheduler at {address!r}; start one with `dask scheduler`, "
                 "and give the address that it prints, such as tcp://HOST:8786"
             ) from error
-        self._client = stack.enter_context(client)
+        self._address, self._client = address, client
+        stack.callback(self._close)
         self._executor = client.get_executor(pure=False)
-        self._counted = -float("inf"), 0
-        if not client.nthreads():
+        self._threads = sum(client.nthreads().values())
+        self._asked, self._unanswered = time.monotonic(), 0
+        if not self._threads:
             message = f"no worker has joined yet; waiting for `dask worker {address}`"
             warnings.warn(message, Note, stacklevel=1)
 
     def count(self) -> int:
-        if time.monotonic() - self._counted[0] > 2:
-            # A scheduler that has gone is reported by the tasks that it leaves undone.
-            with suppress(OSError, RuntimeError):
-                self._counted = time.monotonic(), sum(self._client.nthreads().values())
-        return max(self._counted[1], 1)
+        """Also the check on the scheduler: a task that it loses may otherwise never end."""
+        if self._client.status == "running" and time.monotonic() - self._asked > _ASK_SECONDS:
+            try:
+                answer = self._client.nthreads(callback_timeout=_ASK_SECONDS)
+                self._threads, self._unanswered = sum(answer.values()), 0
+            except (OSError, RuntimeError):
+                self._unanswered += 1
+            self._asked = time.monotonic()
+        if self._client.status != "running" or self._unanswered >= _MOST_UNANSWERED:
+            raise self._lost()
+        return max(self._threads, 1)
 
-    def prepare(self, job: Job[Result]) -> Callable[..., Future[Result]]:
+    def prepare(self, job: Workload[Result]) -> Callable[..., Future[Result]]:
         pickled = _pickle(job, "run it without a scheduler")
         # As a task's result it is sent once, and made again if its worker dies. Scattered data
         # would be lost.
@@ -178,8 +192,27 @@ class _Cluster(Workers):
             try:
                 payload = self._client.submit(bytes, pickled, pure=False)
             except Exception as error:
-                raise InputError("the connection to the Dask scheduler was lost") from error
+                raise self._lost() from error
         return functools.partial(_send, self._executor, payload)
+
+    def result(self, job: Workload[Result], future: Future[Result]) -> Result:
+        while not wait([future], timeout=1).done:
+            self.count()
+        try:
+            return super().result(job, future)
+        except InputError as error:
+            # Dask cancels the tasks under way when it loses its scheduler.
+            if isinstance(error.__cause__, CancelledError) or self._client.status != "running":
+                raise self._lost() from error
+            raise
+
+    def _close(self) -> None:
+        with suppress(OSError):
+            self._client.close(timeout=CONNECT_SECONDS)
+
+    def _lost(self) -> InputError:
+        cause = f"the Dask scheduler at {self._address} has gone away"
+        return InputError(cause, remedies=["start it again, or run without a scheduler"])
 
 
 def _send(pool: Executor, payload: bytes, *arguments: object) -> Future:
@@ -191,7 +224,7 @@ def _send(pool: Executor, payload: bytes, *arguments: object) -> Future:
         return future
 
 
-def _pickle(job: Job[Result], remedy: str) -> bytes:
+def _pickle(job: Workload[Result], remedy: str) -> bytes:
     """All that a worker with no shared disk needs: tables, maps, and the user's modules."""
     modules = Fingerprint(*job.code).modules
     added = [modules[name] for name in modules.keys() - cloudpickle.list_registry_pickle_by_value()]
@@ -200,7 +233,7 @@ def _pickle(job: Job[Result], remedy: str) -> bytes:
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
-            return cloudpickle.dumps(job.function)
+            return cloudpickle.dumps(replace(job, code=()))
         except Exception as error:
             message = f"{job.name} cannot be sent to a worker ({error}); {remedy}"
             raise InputError(message) from error
@@ -209,7 +242,19 @@ def _pickle(job: Job[Result], remedy: str) -> bytes:
 def _call_pickled(version: str, pickled: bytes, *arguments: object) -> object:
     if version != VERSION:
         raise InputError(f"a worker has bdi-pomdp {VERSION}, not {version}; install the same there")
-    return cloudpickle.loads(pickled)(*arguments)
+    return _call(cloudpickle.loads(pickled), *arguments)
+
+
+def _call(job: Workload[Result], *arguments: object) -> Result:
+    """Wherever it runs, a job that raises or exits gives the same line."""
+    with blamed(job.name):
+        return job.function(*arguments)
+
+
+def die_with_parent() -> None:
+    """On Linux, have the system end this process when its parent ends, whatever it is doing."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
 
 
 def _follow_parent(parent: int) -> None:
@@ -222,4 +267,5 @@ def _follow_parent(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    die_with_parent()
     threading.Thread(target=watch, daemon=True).start()

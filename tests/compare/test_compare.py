@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from xml.etree import ElementTree
 
 import pandas as pd
 import psutil
@@ -11,6 +12,7 @@ import pytest
 import bdi_pomdp as bp
 from bdi_pomdp.common.errors import Note
 from bdi_pomdp.experiments.comparison.request import DEFAULT_FILE, plan_comparison
+from bdi_pomdp.reports import style
 
 LINEUP = """
 title = "<script>title</script>"
@@ -212,6 +214,39 @@ def test_a_lineup_may_be_saved_as_windows_saves_it(tmp_path):
         'Time-Limit = 3\r\nSolvers = "Auto, Gauss_Seidel"\r\nmodels = "Grid: 5"', "utf-16"
     )
     assert plan_comparison(plain, None, None, {}, {}) == plan_comparison(odd, None, None, {}, {})
+
+
+def test_awkward_names_come_back_from_every_file(tmp_path):
+    name = 'a\rb\n"c",\x01\x1b\uffff'
+    asked = {"solvers": "gauss-seidel", "repeats": 1, "output": tmp_path}
+    bp.compare(models={name: "forest:5"}, **asked)
+    for table in ("runs.csv", "convergence.csv"):
+        assert list(pd.read_csv(tmp_path / table)["model"].unique()) == [name]
+    for path in (tmp_path / "figures").glob("*.svg"):
+        assert ElementTree.parse(path).getroot().tag.endswith("svg")
+
+
+def test_any_figure_s_svg_is_well_formed():
+    with style.drawing(1, 1) as figure:
+        figure.text(0, 0, "a\x00\x08\x0b--\ufffe")
+    assert ElementTree.fromstring(style.render(figure, "svg")).tag.endswith("svg")
+
+
+@pytest.mark.parametrize(
+    ("wrong", "advice", "right"),
+    [
+        (("paper:3", "search"), "add one of value-iteration", ("paper:3", "value-iteration")),
+        (("grid:4", "auto,pbvi"), "drop it, or add a POMDP", ("grid:4", "auto")),
+        (("grid:4", "auto,pbvi"), "add a POMDP", ("grid:4,models/pump.pomdp", "auto,pbvi")),
+        (("lake:4,lake:4", None), "name it otherwise", ({"a": "lake:4", "b": "lake:4"}, None)),
+        (("grid:100000", None), "give a smaller size", ("grid:100", None)),
+    ],
+)
+def test_the_advice_works(root, monkeypatch, wrong, advice, right):
+    monkeypatch.chdir(root)
+    with pytest.raises(bp.InputError, match=advice):
+        plan_comparison(None, *wrong, {}, {})
+    assert plan_comparison(None, *right, {}, {}).instances
 
 
 def test_a_world_is_asked_for_its_models():

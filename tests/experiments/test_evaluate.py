@@ -246,6 +246,84 @@ def test_the_example_studies_run(root, kind):
     assert summary.effectiveness.notna().all()
 
 
+FAULTY = (
+    OWN_WORLD
+    + """
+class Leaky(Road):
+    def act(self, action):
+        super().act(float("nan") if self.seed % 2**32 < 4 else self.seed % 3)
+
+class Capped(Road):
+    def __init__(self, max_decisions=6, trials=0): self.length = max_decisions
+"""
+)
+
+
+def test_trials_whose_measure_is_nan_are_counted_out_aloud(cli, module, no_report):
+    module(FAULTY)
+    done = cli("evaluate", "--world", "own_code:Leaky", "--trials", 10, "-o", "out")
+    assert "note: the means leave out 8 of 20 trials whose effectiveness is NaN" in done.err
+    assert "4 of 10 for bold" in done.err and "interval over 6 trials" in done.out
+    assert "That leaves out 8 of 20 trials" in " ".join(done.out.split())
+    summary = pd.read_csv("out/summary.csv")
+    assert list(summary.trials) == [6, 6]
+    assert summary.effectiveness[0] == pytest.approx(6 * sum(t % 3 for t in range(4, 10)) / 6)
+    tuned = cli("evaluate", "--world", "own_code:Leaky", "--trials", 5, "--tune", "every:1,2")
+    assert "tuning leaves out 8 trials" in tuned.err
+    assert "cannot be ranked" in cli("evaluate", "--world", "own_code:Leaky", "--trials", 4).out
+
+
+def test_a_trial_that_does_not_end_is_stopped_at_a_cap_that_can_be_raised(cli, module):
+    module(FAULTY)
+    long = "evaluate", "--world", "own_code:Road", "--trials", 1, "--length", 50
+    done = cli(*long, "--max-decisions", 20)
+    assert (done.status, done.err.count("\n")) == (2, 1)
+    assert "bold: trial 0 of seed 0" in done.err and "20 decisions" in done.err
+    assert "--max-decisions" in done.err
+    assert cli(*long, "--max-decisions", 100).status == 0
+    Path("x.toml").write_text("max_decisions = 20")
+    with pytest.raises(bp.InputError, match="max_decisions="):
+        bp.evaluate("x.toml", world="own_code:Road", length=50)
+
+
+@pytest.mark.filterwarnings("ignore:the means leave out")
+def test_a_world_keeps_its_settings_that_share_a_later_option_s_or_a_column_s_name(module):
+    module(FAULTY)
+    asked = {"world": "own_code:Capped", "trials": 2, "settings": {"trials": 9}, "summary": True}
+    row = bp.evaluate(**asked, max_decisions=4).iloc[0]
+    assert (row.actions, row.trials, row.setting_trials) == (4, 2, 9)
+
+
+def test_a_frame_that_is_too_large_is_sent_to_the_summary(monkeypatch):
+    def refuse(size, what, advice):
+        raise bp.InputError(advice)
+
+    monkeypatch.setattr("bdi_pomdp.experiments.sweeps.rows.require_memory", refuse)
+    with pytest.raises(bp.InputError, match="summary=True"):
+        bp.evaluate(**SMALL)
+    assert len(bp.evaluate(**SMALL, summary=True)) == 2
+
+
+@pytest.mark.parametrize(
+    ("wrong", "advice", "right"),
+    [
+        ("agents = [bold]", "straight quotes", 'agents = ["bold"]'),
+        ("trials =\xa05", "replace the no-break space", "trials = 5"),
+        ("", 'agents = \\["bold", "cautious"', 'agents = ["bold", "cautious"]'),
+        ("[[world]]", 'name = "tileworld"', '[[world]]\nname = "tileworld"'),
+        ('tune = "1,2"', "every:1,2,4", 'tune = "every:1,2,4"'),
+        ('world = ["city", "City"]', "sweep its settings", 'world = "tileworld"\ngrid = [4, 5]'),
+        ("trials = 1_000_000_000", "fewer trials", "trials = 1_000_000"),
+    ],
+)
+def test_the_advice_for_a_file_works(tmp_path, wrong, advice, right):
+    (path := tmp_path / "x.toml").write_text(wrong, "utf-8")
+    with pytest.raises(bp.InputError, match=advice):
+        plan_experiment(path, None, {}, {})
+    path.write_text(right)
+    assert plan_experiment(path, None, {}, {}).rows > 0
+
+
 CROWD = (
     OWN_WORLD
     + """

@@ -1,5 +1,6 @@
 """Real processes, really killed. The strategy says when: it signals once it is well under way."""
 
+import json
 import os
 import resource
 import signal
@@ -7,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import psutil
@@ -14,6 +16,7 @@ import pytest
 
 import bdi_pomdp as bp
 from bdi_pomdp.common.errors import Note
+from bdi_pomdp.trials.workers import Workload, open_workers
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -138,6 +141,53 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_rows(module, tmp_path):
     bp.evaluate(**asked, jobs=1, output="unbroken")
     assert Path("out/trials.csv").read_bytes() == Path("unbroken/trials.csv").read_bytes()
     assert not (elsewhere / "cache").exists()
+
+
+def test_workers_map_any_function_in_order_and_a_failure_is_one_line(monkeypatch):
+    monkeypatch.setattr("bdi_pomdp.trials.workers._START_SECONDS", -1)
+    before = {each.pid for each in psutil.Process().children()}
+    with open_workers(2) as workers:
+        for threads in (True, False):
+            job = Workload(lambda item: (item, os.getpid()), "a test", releases_gil=threads)
+            items, pids = zip(*workers.map(job, range(9)), strict=True)
+            assert items == tuple(range(9)) and (os.getpid() in pids) == threads
+            with pytest.raises(bp.InputError, match=r"^leaving failed.*SystemExit"):
+                list(workers.map(Workload(sys.exit, "leaving", releases_gil=threads), [0]))
+        with pytest.raises(bp.InputError, match=r"^a worker failed while running dying [^\n]*$"):
+            list(workers.map(Workload(os._exit, "dying"), [1]))
+    assert not any(psutil.pid_exists(pid) for pid in set(pids) - before)
+
+
+def test_on_a_cluster_an_exit_and_what_cannot_be_sent_are_one_line_each():
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    lock, asked = threading.Lock(), {"ticks": 300, "trials": 2}
+    with distributed.LocalCluster(1, 1, processes=False, scheduler_port=0, **local) as cluster:
+        address = cluster.scheduler_address
+        with pytest.raises(bp.InputError, match=r"trial \d of seed 0 failed: .*SystemExit"):
+            bp.evaluate(agents=[lambda *_: sys.exit()], scheduler=address, **asked)
+        with pytest.raises(bp.InputError, match="run it without a scheduler"):
+            bp.evaluate(agents=[lambda *_: lock.locked()], scheduler=address, **asked)
+        assert len(bp.evaluate(agents=[lambda *_: lock.locked()], jobs=1, **asked)) == 2
+
+
+def test_a_scheduler_that_goes_away_is_named(cli, caplog):
+    pytest.importorskip("distributed")
+    command = [sys.executable, "-m", "distributed.cli.dask_scheduler", "--scheduler-file", "at"]
+    command += ["--host", "127.0.0.1", "--port", "0", "--dashboard-address", "127.0.0.1:0"]
+    with subprocess.Popen([*command, "--no-dashboard"], stderr=subprocess.DEVNULL) as scheduler:
+        try:
+            while scheduler.poll() is None and not (Path("at").exists() and Path("at").read_text()):
+                time.sleep(0.1)
+            address = json.loads(Path("at").read_text())["address"]
+            with (
+                pytest.warns(Note, match="no worker has joined"),
+                pytest.raises(bp.InputError, match=f"Dask scheduler at {address} has gone away"),
+            ):
+                bp.evaluate(scheduler=address, progress=lambda *_: scheduler.kill())
+        finally:
+            scheduler.kill()
+    assert not caplog.text
 
 
 def test_an_unreachable_scheduler_gets_one_line(cli, monkeypatch):

@@ -1,13 +1,17 @@
 import json
 import sqlite3
+import sys
+import threading
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from pydantic import Field
 
 import bdi_pomdp as bp
+from bdi_pomdp.experiments.comparison.request import plan_comparison
 from bdi_pomdp.experiments.sweeps.store import open_store
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.trials.fingerprints import Fingerprint
@@ -62,7 +66,7 @@ def test_another_experiment_is_refused(cli, flags, difference):
     cli(*RUN)
     before = Path("out/trials.csv").read_bytes()
     done = cli(*RUN, *flags.split())
-    assert done.status == 2 and difference in done.err
+    assert done.status == 2 and difference in done.err and "give --overwrite" in done.err
     assert Path("out/trials.csv").read_bytes() == before
     assert cli(*RUN, *flags.split(), "--overwrite").json["reused"] == 0
 
@@ -72,6 +76,17 @@ def test_someone_elses_files_are_left_alone(cli):
     Path("out/report.html").write_text("mine")
     assert "already holds a report.html" in cli(*RUN).err
     assert [path.name for path in Path("out").iterdir()] == ["report.html"]
+    with pytest.raises(bp.InputError, match="choose another folder, or give overwrite=True"):
+        bp.evaluate(output="out")
+    assert len(bp.evaluate(output="out", overwrite=True, trials=1)) == 2
+
+
+def test_someone_elses_database_is_left_alone(cli):
+    with closing(sqlite3.connect("store.sqlite")) as connection:
+        connection.execute("CREATE TABLE orders (id)")
+    before = Path("store.sqlite").read_bytes()
+    assert "other program's database" in cli("evaluate", "-o", ".").err
+    assert Path("store.sqlite").read_bytes() == before
 
 
 def test_a_policy_counts_by_its_decisions(cli):
@@ -132,13 +147,87 @@ def test_a_failure_in_python_keeps_its_cause():
     assert isinstance(caught.value.__cause__, ZeroDivisionError)
 
 
-def test_busy_newer_and_damaged_stores(cli):
+def test_busy_newer_and_damaged_stores(cli, monkeypatch):
+    monkeypatch.setattr("bdi_pomdp.experiments.sweeps.store.WAIT_SECONDS", 0)
     cli(*RUN)
     store = Path("out/store.sqlite")
     with open_store(store):
-        assert "another run is using" in cli(*RUN).err
+        assert "another run or program is using" in cli(*RUN).err
     with closing(sqlite3.connect(store)) as connection:
         connection.execute("PRAGMA user_version = 2")
     assert "newer format 2" in cli(*RUN).err
     store.write_bytes(b"not a store" * 100)
-    assert "is damaged" in cli(*RUN).err
+    assert "is damaged" in cli(*RUN).err and "delete it to start again" in cli(*RUN).err
+    store.unlink()
+    assert "seed 0 there, 1 here" in cli(*RUN, "--seed", 1).err
+    assert counts(cli(*RUN)) == (100, 0)
+
+
+def test_a_run_waits_for_someone_who_is_reading_the_store_and_then_keeps_others_out(cli):
+    cli(*RUN, "--trials", 2)
+    reader = sqlite3.connect("out/store.sqlite", check_same_thread=False, timeout=0)
+    reader.executescript("BEGIN; SELECT * FROM chunks;")
+    threading.Timer(0.7, reader.commit).start()
+    assert counts(cli(*RUN, "--trials", 3)) == (2, 4)
+    with open_store(Path("out/store.sqlite")), pytest.raises(sqlite3.Error, match="locked"):
+        reader.execute("SELECT * FROM chunks")
+    reader.close()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "from own_helper import LIMIT",
+        "import own_helper; LIMIT = own_helper.LIMIT",
+        "from own_helper import limit; LIMIT = limit()",
+        "import own_package.deep as deep; LIMIT = deep.limit()",
+        "from own_package import deep; LIMIT = deep.limit()",
+        "import importlib; LIMIT = importlib.import_module('own_helper').LIMIT",
+    ],
+)
+def test_a_helper_that_is_imported_inside_a_function_counts(cli, module, body):
+    Path("own_package").mkdir()
+    Path("own_package/near.py").write_text("from own_helper import LIMIT")
+    Path("own_package/deep.py").write_text("def limit(): from .near import LIMIT; return LIMIT")
+
+    def run(limit, rest=""):
+        Path("own_helper.py").write_text(f"LIMIT = {limit}\ndef limit(): return LIMIT\n{rest}")
+        module(f"def rule(_, intention):\n    {body}\n    return intention.moves % LIMIT == 0")
+        try:
+            return counts(cli(*RUN, "--ticks", 200, "--trials", 1, "--agents", "own_code:rule"))
+        finally:
+            for name in [name for name in sys.modules if name.startswith("own_")]:
+                del sys.modules[name]
+
+    assert [run(2), run(2, "# A comment."), run(3)] == [(1, 0), (0, 1), (1, 0)]
+
+
+def test_fingerprinting_loads_no_library_and_passes_over_a_missing_module(monkeypatch):
+    def rule(beliefs, intention):
+        import no_such_module
+        import pip
+
+        return pip, no_such_module
+
+    monkeypatch.delitem(sys.modules, "pip", raising=False)
+    assert "pip" not in {*Fingerprint(rule).modules, *sys.modules}
+
+
+def test_a_setting_that_a_world_gains_leaves_its_stored_trials_valid(cli, monkeypatch):
+    class Later(bp.Tileworld.Settings):
+        wind: int = Field(0, json_schema_extra={"added_later": True})
+
+    def compared():
+        return plan_comparison(None, "paper:3", None, {}, {}).describe()
+
+    cli(*RUN, "--trials", 2)
+    before = compared()
+    monkeypatch.setattr("bdi_pomdp.worlds.registry._settings_of", lambda world: Later)
+    monkeypatch.setattr(bp.Tileworld, "__init__", without_wind(bp.Tileworld.__init__))
+    done = cli(*RUN, "--trials", 2, "--wind", "0,1")
+    assert (counts(done), done.err) == ((4, 4), "")
+    assert compared() == before
+
+
+def without_wind(make):
+    return lambda world, wind=0, **settings: make(world, **settings)

@@ -9,17 +9,19 @@ import gc
 import math
 import multiprocessing
 import re
-import signal
 import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
 from numba.core import event
+
+from bdi_pomdp.trials.workers import die_with_parent
 
 # A solver that watches the clock gets this long, and a fifth of the cap, to hand in what it has.
 GRACE_SECONDS = 0.5
@@ -29,7 +31,6 @@ _POLL_SECONDS = 0.01
 # Threads reserve address space that they never use.
 _SPARE_ADDRESSES = 2**30
 _LINUX = sys.platform == "linux"
-_SET_PARENT_DEATH_SIGNAL = 1
 
 
 class Attempt(NamedTuple):
@@ -72,7 +73,7 @@ def attempt(task: Task, caps: Caps, *, fork: bool, abandoned: Callable[[], bool]
 
 
 def _supervise(
-    process: Any, receiver: Connection, caps: Caps, abandoned: Callable[[], bool]
+    process: BaseProcess, receiver: Connection, caps: Caps, abandoned: Callable[[], bool]
 ) -> Attempt:
     allowed = {
         "untimed": math.inf,
@@ -99,12 +100,6 @@ def _supervise(
         process.join(5)
         return Attempt(trouble=f"its process ended with status {process.exitcode}")
     raise SystemExit
-
-
-def die_with_parent() -> None:
-    """On Linux, have the system end this process when its parent ends, whatever it is doing."""
-    if _LINUX:
-        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
 
 
 def _work(task: Task, caps: Caps, sender: Connection) -> None:

@@ -23,9 +23,10 @@ import psutil
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.experiments.comparison.design import Comparison, Instance
-from bdi_pomdp.experiments.comparison.isolation import Caps, attempt, die_with_parent
+from bdi_pomdp.experiments.comparison.isolation import Caps, attempt
 from bdi_pomdp.experiments.comparison.solving import task_for, warm_up
 from bdi_pomdp.experiments.comparison.verification import Row, Verifier, verifier_for
+from bdi_pomdp.trials.workers import die_with_parent
 
 _THREAD_SETTINGS = ("NUMBA", "OMP", "OPENBLAS", "MKL")
 

@@ -11,13 +11,20 @@ from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.memory import require_memory
+from bdi_pomdp.experiments.folder import later_defaults, without
 from bdi_pomdp.models.families import FAMILIES
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.solvers.pomdp.solving import toy_model
 from bdi_pomdp.worlds.meta_model import MetaModel, TableOperator
-from bdi_pomdp.worlds.registry import DEFAULT_WORLD, WorldMaker, make_world, world_name
+from bdi_pomdp.worlds.registry import (
+    DEFAULT_WORLD,
+    WorldMaker,
+    make_world,
+    settings_class,
+    world_name,
+)
 
 # The kinds of model. Solvers are compared within a kind, since none takes them all.
 DISCOUNTED = "discounted MDP"
@@ -182,7 +189,8 @@ class WorldModel:
     def describe(self) -> dict[str, object]:
         name = world_name(self.world)
         given = {"world": name != DEFAULT_WORLD and name, "discount": self.discount}
-        return {"model": self.model.name, **self.settings} | {k: v for k, v in given.items() if v}
+        settings = without(self.settings, later_defaults(settings_class(self.world)))
+        return {"model": self.model.name, **settings} | {k: v for k, v in given.items() if v}
 
 
 Source = MDPArrays | Family | POMDPArrays | WorldModel

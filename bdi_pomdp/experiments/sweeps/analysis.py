@@ -16,6 +16,7 @@ from bdi_pomdp.trials.anova import Anova, Effect
 from bdi_pomdp.trials.statistics import LEVEL, Estimate, Moments, holm
 
 _BLOCK_VALUES = 2**17
+_SUMMARY_COLUMNS = "trials", "reference", "difference", "p_value"
 
 
 @dataclass
@@ -133,13 +134,16 @@ def _correct(contrasts: Sequence[Contrast], from_best: bool) -> None:
 
 
 def summary_rows(experiment: Experiment, analyses: Sequence[Analysis]) -> list[dict[str, object]]:
-    """A row for each cell: its means with their intervals, and its paired difference."""
-    columns = Columns([cell for each in analyses for cell in each.cells])
+    """A row for each cell: its means with their intervals, and its paired difference.
+
+    `trials` counts those in which the compared measure has a value.
+    """
+    columns = Columns([cell for each in analyses for cell in each.cells], _SUMMARY_COLUMNS)
     measures = dict.fromkeys(name for each in analyses for name in each.means)
     rows = []
     for analysis in analyses:
         contrast, labels = analysis.contrast, analysis.sweep.labels
-        arrays: dict[str, ArrayLike] = {}
+        arrays: dict[str, ArrayLike] = {"trials": analysis.means[experiment.measure].trials}
         for measure in measures:
             estimate = analysis.means.get(measure, Estimate(np.nan, np.nan, 0))
             arrays |= _with_interval(
@@ -151,11 +155,9 @@ def summary_rows(experiment: Experiment, analyses: Sequence[Analysis]) -> list[d
         lists = (
             np.broadcast_to(x, contrast.margin.shape).ravel().tolist() for x in arrays.values()
         )
-        names = [*columns.names, "trials", *arrays]
+        names = [*columns.names, *arrays]
         for cell, *values in zip(analysis.cells, *lists, strict=True):
-            rows.append(
-                dict(zip(names, [*columns.of(cell), experiment.trials, *values], strict=True))
-            )
+            rows.append(dict(zip(names, [*columns.of(cell), *values], strict=True)))
     return rows
 
 

@@ -11,7 +11,7 @@ from bdi_pomdp.agents.protocols import StrategyLike
 from bdi_pomdp.agents.simulation import AnyWorld, Team
 from bdi_pomdp.experiments.sweeps.design import DesignCell
 from bdi_pomdp.trials.running import TrialError, as_columns, is_compiled, run_trial, run_trials
-from bdi_pomdp.trials.workers import Job
+from bdi_pomdp.trials.workers import Workload
 
 
 class Batch(NamedTuple):
@@ -25,12 +25,14 @@ class Batch(NamedTuple):
         return len(next(iter(self.measures.values()), ()))
 
 
-def job_for(cell: DesignCell) -> Job[Batch]:
+def job_for(cell: DesignCell, max_decisions: int) -> Workload[Batch]:
     """Its function takes seeds and seconds, and runs trials until either is used up."""
     world, strategy = cell.sweep.build(cell.condition, cell.agent.given)
     compiled = is_compiled(world, strategy)
-    function = partial(_run_compiled if compiled else _run_python, world, strategy)
-    return Job(function, str(cell), (type(world), cell.agent.given), compiled)
+    run = _run_compiled if compiled else partial(_run_python, max_decisions=max_decisions)
+    return Workload(
+        partial(run, world, strategy), str(cell), (type(world), cell.agent.given), compiled
+    )
 
 
 def _run_compiled(
@@ -47,12 +49,12 @@ def _run_compiled(
 
 
 def _run_python(
-    world: AnyWorld, strategy: StrategyLike | Team, seeds: range, seconds: float
+    world: AnyWorld, strategy: StrategyLike | Team, seeds: range, seconds: float, max_decisions: int
 ) -> Batch:
     began, rows, failure = time.perf_counter(), [], None
     try:
         for seed in seeds:
-            rows.append(run_trial(world, strategy, seed))
+            rows.append(run_trial(world, strategy, seed, max_decisions=max_decisions))
             if time.perf_counter() - began > seconds:
                 break
     except TrialError as error:

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from bdi_pomdp.agents.protocols import StrategyLike
 from bdi_pomdp.agents.simulation import AnyWorld, Team
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.experiments.folder import without
 from bdi_pomdp.reports.labels import describe
-from bdi_pomdp.trials.running import MAX_SEED
+from bdi_pomdp.trials.running import MAX_DECISIONS, MAX_SEED
 from bdi_pomdp.trials.strategies import AgentLike
 
 MAX_CELLS = 200_000
@@ -45,6 +46,7 @@ class Sweep:
     """Makes the world for a condition, and an agent's strategy there."""
     tuned: dict[str, list[NamedAgent]] = field(default_factory=dict)
     """Agents that are, in each condition, the best of these candidates on the tuning seeds."""
+    later_defaults: Condition = field(default_factory=dict)
 
     @functools.cached_property
     def conditions(self) -> list[Condition]:
@@ -80,6 +82,7 @@ class Experiment:
     baseline: str | None = None
     """Differences are from this agent; with None, from the best in each condition."""
     tuning_trials: int = 0
+    max_decisions: int = MAX_DECISIONS
 
     def merit(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """The measure, turned so that more is better and a missing value is the worst."""
@@ -121,7 +124,8 @@ class DesignCell:
     def key(self) -> str:
         """All that decides the rows."""
         sweep, agent = self.sweep, self.agent
-        parts = sweep.world, sweep.fingerprint, self.condition, agent.label, agent.fingerprint
+        condition = without(self.condition, sweep.later_defaults)
+        parts = sweep.world, sweep.fingerprint, condition, agent.label, agent.fingerprint
         return json.dumps([*parts, self.seed], sort_keys=True)
 
     def __str__(self) -> str:

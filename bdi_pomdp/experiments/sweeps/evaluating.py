@@ -1,10 +1,11 @@
 """Carry out an experiment: run the trials that its folder lacks, analyse them, and report."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.progress import ShowProgress
 from bdi_pomdp.experiments.folder import ResultFolder
@@ -13,6 +14,7 @@ from bdi_pomdp.experiments.sweeps.analysis import Analysis, analyse, anova_rows,
 from bdi_pomdp.experiments.sweeps.design import Experiment
 from bdi_pomdp.experiments.sweeps.runner import SweepRunner
 from bdi_pomdp.experiments.sweeps.store import open_store
+from bdi_pomdp.experiments.sweeps.wording import missing_values
 from bdi_pomdp.trials.workers import Workers, open_workers
 
 if TYPE_CHECKING:
@@ -44,6 +46,8 @@ def evaluate_experiment(
         run_experiment(experiment, workers, folder, progress) as runner,
     ):
         analyses = analyse(experiment, runner.store, runner.cells)
+        for note in missing_values(experiment, analyses, runner.missing_in_tuning):
+            warnings.warn(note, Note, stacklevel=3)
         if folder is not None:
             from bdi_pomdp.experiments.sweeps.report import write_report
 

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from bdi_pomdp.experiments.sweeps.analysis import Analysis
 from bdi_pomdp.experiments.sweeps.design import Experiment
+from bdi_pomdp.experiments.sweeps.wording import trial_count
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.reports import charts, style
 from bdi_pomdp.reports.charts import short, words
@@ -46,7 +47,7 @@ class SweepFigures:
     def __iter__(self) -> Iterator[Drawn]:
         measure, contrast = self._experiment.measure, self._analysis.contrast
         estimate = self._analysis.means[measure]
-        intervals = f"95% intervals over {self._experiment.trials:,} trials"
+        intervals = f"95% intervals over {trial_count(estimate)}"
         if not self._swept:
             caption = f"Mean {self._measure} and paired differences, with {intervals}."
             yield self._dots(), measure, caption + self._omissions(1)
@@ -75,7 +76,7 @@ class SweepFigures:
                 caption + self._omissions(len(self._panels)),
             )
         if others := [name for name in self._analysis.means if name != measure][:MAX_MEASURES]:
-            caption = f"Other measures, with {intervals}.{self._omissions(4)}"
+            caption = f"Other measures, with 95% intervals.{self._omissions(4)}"
             yield self._other_measures(others), "other-measures", caption
 
     def _omissions(self, most_panels: int) -> str:

@@ -18,13 +18,14 @@ from bdi_pomdp.agents.simulation import AnyWorld, Team
 from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import InputError, Note, unknown
 from bdi_pomdp.common.files import PathLike
+from bdi_pomdp.experiments.folder import later_defaults
 from bdi_pomdp.experiments.sweeps.agents import named_agents, tuned_agents
 from bdi_pomdp.experiments.sweeps.design import Condition, Experiment, Sweep, check_size
 from bdi_pomdp.experiments.sweeps.request import Given, WorldRequest, gather, is_file
 from bdi_pomdp.policies.base import Policy
 from bdi_pomdp.reports.labels import show
 from bdi_pomdp.trials.fingerprints import Fingerprint
-from bdi_pomdp.trials.running import MAX_SEED
+from bdi_pomdp.trials.running import MAX_DECISIONS, MAX_SEED
 from bdi_pomdp.trials.strategies import (
     AgentLike,
     OtherSettings,
@@ -77,6 +78,7 @@ def plan_experiment(
         values.get("minimize", False),
         values.get("baseline"),
         tuning_trials if any(sweep.tuned for sweep in sweeps) else 0,
+        _whole(options, "max_decisions", MAX_DECISIONS),
     )
 
 
@@ -135,7 +137,8 @@ class _SweepPlanner:
         contents = [_content(level) for levels in self._given.values() for level in levels]
         fingerprint = Fingerprint(self._request.world, *filter(None, contents)).digest
         name = world_name(self._request.world)
-        return Sweep(name, fingerprint, settings, self._agents, self._build, self._tuned)
+        later = later_defaults(self._model)
+        return Sweep(name, fingerprint, settings, self._agents, self._build, self._tuned, later)
 
     def _world(self, settings: Mapping[str, object]) -> AnyWorld:
         with self._request.blame_setting():

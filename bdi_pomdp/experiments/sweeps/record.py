@@ -12,7 +12,7 @@ from bdi_pomdp.experiments.sweeps.store import Store
 from bdi_pomdp.reports.labels import show
 
 TRIALS, TUNING, SUMMARY, ANOVA = "trials.csv", "tuning.csv", "summary.csv", "anova.csv"
-SWEEP = FolderKind("experiment", "store.sqlite", (TRIALS, SUMMARY))
+SWEEP = FolderKind("experiment", "store.sqlite", (TRIALS, SUMMARY, TUNING, ANOVA))
 
 
 def record_of(experiment: Experiment) -> Record:
@@ -90,7 +90,7 @@ def _changes(held: Record, asked: Record) -> Iterator[str]:
         new = worlds[old["name"]]
         if dropped := [label for label in old["agents"] if label not in new["agents"]]:
             yield f"the results now leave out {_list(dropped)}"
-        if old["fingerprint"] != new["fingerprint"] or [*old["settings"]] != [*new["settings"]]:
+        if old["fingerprint"] != new["fingerprint"]:
             yield f"the code or files of {old['name']} have changed, so its trials run again"
             continue
         for label, fingerprint in old["agents"].items():

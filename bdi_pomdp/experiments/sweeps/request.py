@@ -21,7 +21,7 @@ from bdi_pomdp.worlds.registry import (
 # The keys that hold for the whole experiment, and those that each world may have of its own.
 OPTIONS = {
     **dict.fromkeys(("title", "measure", "baseline"), str),
-    **dict.fromkeys(("trials", "seed", "tuning_trials"), int),
+    **dict.fromkeys(("trials", "seed", "tuning_trials", "max_decisions"), int),
     "minimize": bool,
 }
 AGENT_OPTIONS = {"agents": list | str | dict, "tune": str | dict}
@@ -86,8 +86,13 @@ def gather(
     # A world of the file that is not chosen still makes its settings known.
     top.allow([*_setting_names([*named, *parts]), *OPTIONS, *AGENT_OPTIONS, "world"])
     usable = _setting_names(parts)
+    # This option is younger than some worlds' setting of its name, which keeps the bare keyword.
+    if keywords is not None and "max_decisions" in usable and "max_decisions" in passed:
+        keywords = {**keywords, "max_decisions": passed.pop("max_decisions").value}
     if keywords is not None:
-        typed = {k: v for k, v in arguments.items() if v is not False and k not in _NOT_AMBIGUOUS}
+        typed = {
+            k: v for k, v in passed.items() if v.value is not False and k not in _NOT_AMBIGUOUS
+        }
         settings = merged_settings(usable, keywords, settings, **typed)
     settings = settings or {}
     for name in settings.keys() - usable:

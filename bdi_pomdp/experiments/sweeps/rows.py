@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bdi_pomdp.common.files import atomic_write
 from bdi_pomdp.common.memory import require_memory
-from bdi_pomdp.experiments.folder import csv_line
+from bdi_pomdp.experiments.folder import table_line
 from bdi_pomdp.experiments.sweeps.design import DesignCell, Experiment
 from bdi_pomdp.experiments.sweeps.store import Store
 
@@ -20,15 +20,19 @@ _FRACTIONS = ("effectiveness", "commitment")
 
 
 class Columns:
-    """The columns that say which cell a row is from: the agent, the world and the settings."""
+    """The columns that say which cell a row is from: the agent, the world and the settings.
 
-    def __init__(self, cells: Sequence[DesignCell]) -> None:
+    `reserved` are the names of the table's other columns, which no setting or measure may take.
+    """
+
+    def __init__(self, cells: Sequence[DesignCell], reserved: Sequence[str] = ()) -> None:
         sweeps = list({cell.sweep.world: cell.sweep for cell in cells}.values())
         self._settings = list(dict.fromkeys(name for sweep in sweeps for name in sweep.settings))
         self._own = ["agent"]
         self._own += ["chosen"] * any(cell.label != cell.agent.label for cell in cells)
         self._own += ["world"] * (len(sweeps) > 1)
-        taken = {*self._own, "trial"}
+        self._reserved = ["trial", *reserved]
+        taken = {*self._own, *self._reserved}
         self.names = self._own + ["setting_" * (name in taken) + name for name in self._settings]
 
     def of(self, cell: DesignCell) -> list[object]:
@@ -37,16 +41,16 @@ class Columns:
 
     def measure_name(self, measure: str) -> str:
         """A world may have a setting and a measure of one name, such as `score`."""
-        return "measured_" * (measure in [*self.names, "trial"]) + measure
+        return "measured_" * (measure in [*self.names, *self._reserved]) + measure
 
 
 def write_trials(path: Path, store: Store, cells: Sequence[DesignCell]) -> None:
     """Write every stored trial of the cells, a chunk at a time."""
     columns, measures = Columns(cells), store.measures(cells)
     with atomic_write(path) as file:
-        file.write(csv_line([*columns.names, "trial", *map(columns.measure_name, measures)]))
+        file.write(table_line([*columns.names, "trial", *map(columns.measure_name, measures)]))
         for cell in cells:
-            start = csv_line([*columns.of(cell), ""]).decode().removesuffix("\n")
+            start = table_line([*columns.of(cell), ""]).decode().removesuffix("\n")
             for trials, values in store.chunks(cell, range(cell.trials), measures):
                 fields = map(_numbers, measures, values)
                 rows = map(",".join, zip(map(str, trials), *fields, strict=True))

@@ -15,12 +15,12 @@ from bdi_pomdp.experiments.sweeps.design import DesignCell, Experiment
 from bdi_pomdp.experiments.sweeps.store import MAX_CHUNK, Store
 from bdi_pomdp.trials.running import trial_seeds
 from bdi_pomdp.trials.statistics import Moments
-from bdi_pomdp.trials.workers import Job, Workers
+from bdi_pomdp.trials.workers import Workers, Workload
 
 
 class _Work(NamedTuple):
     cell: DesignCell
-    job: Job[Batch]
+    job: Workload[Batch]
     submit: Callable[[range, float], Future[Batch]]
     trials: range
 
@@ -41,6 +41,8 @@ class SweepRunner:
         self.cells: list[DesignCell] = []
         """By sweep, then condition, then agent."""
         self.reused = self.ran = 0
+        self.missing_in_tuning = 0
+        """The tuning trials in which the measure has no value."""
 
     def run(self) -> None:
         experiment = self._experiment
@@ -77,7 +79,9 @@ class SweepRunner:
         for start in range(0, cell.trials, MAX_CHUNK):
             trials = range(start, min(start + MAX_CHUNK, cell.trials))
             moments.add(self.store.read([cell], trials, [self._experiment.measure]).ravel())
-        return moments.estimate().mean
+        mean, _, counted = moments.estimate()
+        self.missing_in_tuning += cell.trials - counted
+        return mean
 
     def _fill(self, cells: Sequence[DesignCell]) -> None:
         # Two cells share a key where a tuned agent turns out to be one that also runs by name.
@@ -99,7 +103,8 @@ class SweepRunner:
             elif idle and waiting:
                 cell, missing = waiting.popleft()
                 self._progress((self.reused + self.ran) / self._rows, str(cell))
-                submit = self._workers.prepare(job := job_for(cell))
+                job = job_for(cell, self._experiment.max_decisions)
+                submit = self._workers.prepare(job)
                 ready.extend(_Work(cell, job, submit, gap) for gap in missing)
             elif not wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
                 self.store.commit()

@@ -19,6 +19,8 @@ from bdi_pomdp.experiments.folder import FORMAT, check_format
 from bdi_pomdp.experiments.sweeps.design import DesignCell
 
 MAX_CHUNK = 8192
+# How long a run waits for whoever is reading or writing the store.
+WAIT_SECONDS = 15
 _SECONDS_BETWEEN_COMMITS = 0.25
 _SCHEMA = f"""
     BEGIN;
@@ -137,12 +139,15 @@ def open_store(path: Path | None) -> Iterator[Store]:
     except OSError as error:
         raise InputError(f"cannot create the folder of {path}: {error.strerror}") from error
     try:
-        with closing(sqlite3.connect(path or "", timeout=0)) as connection:
-            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")
+        with closing(sqlite3.connect(path or "", timeout=0.2)) as connection:
+            _lock(connection)
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             check_format(path, version)
-            if version == 0:
+            tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+            if not tables:
                 connection.executescript(_SCHEMA)
+            elif not tables >= {"notes", "cells", "chunks"}:
+                raise InputError(f"{path} is some other program's database; choose another folder")
             try:
                 yield Store(connection)
             finally:
@@ -151,10 +156,22 @@ def open_store(path: Path | None) -> Iterator[Store]:
         raise InputError(_explain(error, path or "the temporary folder")) from error
 
 
+def _lock(connection: sqlite3.Connection) -> None:
+    """Take the store for as long as it is open. Short waits let Ctrl-C through between them."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    while True:
+        try:
+            connection.executescript("BEGIN EXCLUSIVE; PRAGMA locking_mode = EXCLUSIVE; COMMIT;")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+
+
 def _explain(error: sqlite3.DatabaseError, path: object) -> str:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code == sqlite3.SQLITE_BUSY:
-        return f"another run is using {path}; wait for it, or choose another folder"
+        return f"another run or program is using {path}; wait for it, or choose another folder"
     if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
         return f"{path} is damaged ({error}); delete it to start again, or choose another folder"
     return (

@@ -1,7 +1,7 @@
 """An analysis in words and in tables of text, the same for the terminal and the report."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from bdi_pomdp.experiments.sweeps.analysis import Analysis, Contrast
 from bdi_pomdp.experiments.sweeps.design import Experiment
 from bdi_pomdp.reports.labels import describe, show
+from bdi_pomdp.trials.statistics import Estimate
 
 
 class TextTable(NamedTuple):
@@ -22,8 +23,45 @@ def finding(experiment: Experiment, analyses: Sequence[Analysis]) -> str:
     """What the experiment found, in a sentence for each world."""
     places = [f"In {each.sweep.world}, " * (len(analyses) > 1) for each in analyses]
     return " ".join(
-        f"{place}{_claim(experiment, each)}." for place, each in zip(places, analyses, strict=True)
+        f"{place}{_claim(experiment, each)}.{_caveat(experiment, each)}"
+        for place, each in zip(places, analyses, strict=True)
     )
+
+
+def _caveat(experiment: Experiment, analysis: Analysis) -> str:
+    missing = _missing(experiment, analysis, experiment.measure)
+    return f" That leaves out {missing}." if missing else ""
+
+
+def missing_values(
+    experiment: Experiment, analyses: Sequence[Analysis], in_tuning: int
+) -> Iterator[str]:
+    """A note for each measure whose means leave trials out."""
+    for analysis in analyses:
+        for measure, estimate in analysis.means.items():
+            # Commitment has no value where no plan ended, which is no fault.
+            expected = measure == "commitment" or not estimate.trials.any()
+            missing = _missing(experiment, analysis, measure)
+            if missing and (measure == experiment.measure or not expected):
+                yield f"the means leave out {missing}, and cover {trial_count(estimate)} each"
+    if in_tuning:
+        yield f"tuning leaves out {in_tuning:,} trials whose {experiment.measure} is NaN or absent"
+
+
+def _missing(experiment: Experiment, analysis: Analysis, measure: str) -> str:
+    """Words for the trials that lack a measure; empty if there is none."""
+    lacking = experiment.trials - analysis.means[measure].trials.ravel()
+    if not lacking.any():
+        return ""
+    worst = f"{lacking.max():,} of {experiment.trials:,} for {analysis.cells[lacking.argmax()]}"
+    total = f"{lacking.sum():,} of {experiment.trials * len(lacking):,} trials"
+    return f"{total} whose {measure} is NaN or absent" + f" ({worst})" * (len(lacking) > 1)
+
+
+def trial_count(estimate: Estimate) -> str:
+    """How many trials the means are over."""
+    least, most = np.min(estimate.trials), np.max(estimate.trials)
+    return f"{least:,} to " * bool(least < most) + f"{most:,} trial" + "s" * bool(most != 1)
 
 
 def _claim(experiment: Experiment, analysis: Analysis) -> str:
@@ -43,8 +81,9 @@ def _claim(experiment: Experiment, analysis: Analysis) -> str:
     first, second = (reference, rival) if merits[reference] >= merits[rival] else (rival, reference)
     top = "lowest" if experiment.minimize else "highest"
     claim = f"{labels[first]} has the {top} mean {measure}{over} ({number(means[first])})"
-    if experiment.trials == 1:
-        return f"{claim}, but one trial cannot tell that from chance"
+    if (pairs := analysis.overall.difference.trials[0, rival]) < 2:
+        paired = "one trial" if pairs else "trials on different seeds"
+        return f"{claim}, but {paired} cannot tell that from chance"
     gap = abs(analysis.overall.difference.mean[0, rival])
     gap_text = with_margin(gap, analysis.overall.margin[0, rival], _places(means))
     if analysis.overall.significant[0, rival]:
@@ -82,6 +121,8 @@ def results_table(experiment: Experiment, analysis: Analysis) -> TextTable:
     others = {name: each.mean for name, each in analysis.means.items() if name != measure}
     other_places = [_places(means) for means in others.values()]
     compared = [f"vs {experiment.baseline or 'best'}", "p"] * (len(sweep.labels) > 1)
+    # Where trials are left out, each row says how many remain.
+    counted = ["trials"] * bool(np.any(estimate.trials < experiment.trials))
     rows = []
     for index, cell in zip(np.ndindex(*margins.shape), analysis.cells, strict=True):
         chosen = f" = {cell.agent.label}" * (cell.label != cell.agent.label)
@@ -90,11 +131,14 @@ def results_table(experiment: Experiment, analysis: Analysis) -> TextTable:
                 *(show(cell.condition[name]) for name in sweep.swept),
                 cell.label + chosen,
                 with_margin(estimate.mean[index], margins[index], places),
+                *[f"{estimate.trials[index]:,}"] * len(counted),
                 *_comparison(experiment, analysis.contrast, index, places)[: len(compared)],
                 *map(number, (means[index] for means in others.values()), other_places),
             ]
         )
-    return TextTable([*sweep.swept, "agent", measure, *compared, *others], rows, len(sweep.shape))
+    return TextTable(
+        [*sweep.swept, "agent", measure, *counted, *compared, *others], rows, len(sweep.shape)
+    )
 
 
 def overall_table(experiment: Experiment, analysis: Analysis) -> TextTable:
