@@ -7,14 +7,13 @@ member and never for a base class.
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeGuard
 
-import numpy as np
 from numpy.typing import NDArray
 
 from bdi_pomdp.agents.protocols import Beliefs, Intention, SharedWorld, StrategyLike
 from bdi_pomdp.agents.strategies import GENERAL_RULES, Rules
 
 if TYPE_CHECKING:
-    from bdi_pomdp.agents.learned import Follower, Trace
+    from bdi_pomdp.agents.learned import Explorer, Trace
     from bdi_pomdp.reports.scene import Scene
     from bdi_pomdp.worlds.meta_model import MetaModel
 
@@ -50,7 +49,7 @@ class Accelerated(Protocol):
     def run_compiled(self, strategy: StrategyLike, seeds: Sequence[int]) -> Measures | None: ...
 
     def explore_compiled(
-        self, follower: "Follower", chances: NDArray[np.float64], seeds: Sequence[int]
+        self, explorer: "Explorer", seeds: Sequence[int], cap: int, record: bool
     ) -> "Trace | None": ...
 
 

@@ -1,29 +1,35 @@
-"""Follow a table over a world's features, or explore around one."""
+"""Follow a table over a world's features, or explore by a tree of chances."""
 
 import copy
-from array import array
-from collections.abc import Iterable
-from typing import NamedTuple, Self, cast
+import math
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bdi_pomdp.agents.capabilities import Features, FeatureValue, was_truncated
+from bdi_pomdp.agents.choices import as_choice
 from bdi_pomdp.agents.cycle import reconsider_of, should_look_of
 from bdi_pomdp.agents.protocols import Beliefs, Intention, StrategyLike, World
 from bdi_pomdp.agents.simulation import Simulation, fresh
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.policies.table import Table
+from bdi_pomdp.policies.tree import Tree, answer
 
 # The features that every world has. `BASELINE` is what the baseline rule would do now.
 HAS_PLAN, MOVES, BASELINE = "has_plan", "moves", "baseline"
 
-# In a trace, a trial's last row holds one of these in place of a decision.
+# How a trial ends: see `Trace`.
 ENDED, CUT, FINISHED = -1, -2, -3
 
 # Exploration draws on a linear congruential generator, which a compiled engine can repeat.
 MULTIPLIER, INCREMENT = 6364136223846793005, 1442695040888963407
 _WORD = 2**64 - 1
+
+# As `policies.tree` has it, but a leaf is the chance to deliberate.
+ChanceTree = float | dict[str, Any]
 
 
 class Observer:
@@ -40,7 +46,7 @@ class Observer:
         state: dict[str, FeatureValue] = {HAS_PLAN: bool(intention.plan), MOVES: intention.moves}
         state.update(self.features(beliefs, intention))
         if self.baseline is not None:
-            state[BASELINE] = bool(self._ask(beliefs, intention))
+            state[BASELINE] = as_choice(self._ask(beliefs, intention))
         return state
 
     def reconsider(self, beliefs: Beliefs, intention: Intention) -> bool:
@@ -76,41 +82,101 @@ class Follower(Observer):
         return self.table.reconsider(**self.state(beliefs, intention))
 
 
-class Trace(NamedTuple):
-    """One row for each decision, and one for each trial's end.
+class Explorer(Observer):
+    """The strategy that deliberates with the chance that a tree's leaf gives."""
 
-    `pairs` holds 2·state + choice, where the space's size stands for any state outside it. A trial
-    ends with CUT (by a limit), FINISHED (by itself) or ENDED (the world does not say which).
-    `rewards` and `times` are the world's totals at that moment.
+    def __init__(self, tree: ChanceTree, features: Features, baseline: StrategyLike) -> None:
+        super().__init__(features, baseline)
+        self.tree = tree
+
+
+class Trace(NamedTuple):
+    """What happened in some trials.
+
+    The first four fields have an entry for each trial, and the others for each decision, if those
+    were recorded. A trial ends CUT (by a limit), FINISHED (by itself) or ENDED (the world does not
+    say which). One that had to be stopped is CUT, and scores NaN.
     """
 
-    pairs: NDArray[np.int32]
+    scores: NDArray[np.float64]
+    lengths: NDArray[np.int64]
+    firings: NDArray[np.int64]
+    """How often the agent deliberated though it had a plan."""
+    ends: NDArray[np.int8]
+    features: Mapping[str, Sequence[FeatureValue] | NDArray[Any]]
+    choices: NDArray[np.bool_]
+    chances: NDArray[np.float64]
     rewards: NDArray[np.float64]
-    times: NDArray[np.float64]
+    durations: NDArray[np.float64]
 
 
 def explore(
-    world: World, follower: Follower, chances: NDArray[np.float64], seeds: Iterable[int], most: int
+    world: World,
+    explorer: Explorer,
+    seeds: Iterable[int],
+    cap: int,
+    record: bool,
+    seconds: float = math.inf,
 ) -> Trace:
-    """Run trials of at most `most` decisions, deliberating in each state with its given chance."""
-    pairs, rewards, times = array("i"), array("d"), array("d")
-    space = follower.table.space
+    """Run trials of at most `cap` decisions. Once the seconds are up, the rest are left out."""
+    deadline = time.monotonic() + seconds
+    trials: list[tuple[float, int, int, int]] = []
+    states: list[dict[str, FeatureValue]] = []
+    steps: list[NDArray[np.float64]] = [np.empty((0, 4))]
     for seed in seeds:
-        draw = seed * INCREMENT
-        for agent in Simulation(world, follower, seed).decisions(most):
-            state = cast(Follower, agent.strategy).state(agent.beliefs, agent.intention)
+        simulation, draw = Simulation(world, explorer, seed), seed * INCREMENT
+        seen, rows, firings = [], [], 0
+        for agent in simulation.decisions(cap):
+            if time.monotonic() > deadline:
+                return _trace(trials, states, steps)
+            state = cast(Explorer, agent.strategy).observe(agent.beliefs, agent.intention)
+            chance = answer(cast(Tree, explorer.tree), state)
             draw = (draw * MULTIPLIER + INCREMENT) & _WORD
-            try:
-                number = space.index(state)
-                deliberate = (draw >> 11) * 2.0**-53 < chances.item(number)
-            except InputError:
-                number, deliberate = space.size, follower.table.reconsider(**state)
-            pairs.append(2 * number + deliberate)
-            rewards.append(world.reward)
-            times.append(world.time)
+            deliberate = (draw >> 11) * 2.0**-53 < chance
+            firings += deliberate and bool(agent.intention.plan)
+            seen.append(state)
+            rows.append((deliberate, chance, *_totals(simulation)))
             agent.proceed(deliberate)
+        table = np.array([*rows, (0, 0, *_totals(simulation))], float)
+        score = float(simulation.measures()["effectiveness"]) if world.done else 0.0
+        _require_finite(seed, reward=table[:, 2], time=table[:, 3], effectiveness=np.array([score]))
         truncated = was_truncated(world) if world.done else True
-        pairs.append(ENDED if truncated is None else CUT if truncated else FINISHED)
-        rewards.append(world.reward)
-        times.append(world.time)
-    return Trace(np.array(pairs, np.int32), np.array(rewards), np.array(times))
+        end = ENDED if truncated is None else CUT if truncated else FINISHED
+        trials.append((score if world.done else math.nan, len(rows), firings, end))
+        if record:
+            states += seen
+            steps.append(np.hstack([table[:-1, :2], np.diff(table[:, 2:], axis=0)]))
+    return _trace(trials, states, steps)
+
+
+def _totals(simulation: Simulation) -> tuple[float, float]:
+    return simulation.agents[0].reward, simulation.world.time
+
+
+def _require_finite(seed: int, **series: NDArray[np.float64]) -> None:
+    for name, values in series.items():
+        for value in values[~np.isfinite(values)]:
+            shown = "NaN" if math.isnan(value) else value
+            raise InputError(
+                f"the world's {name} became {shown} in the trial with seed {seed}; "
+                "it should be a finite number"
+            )
+
+
+def _trace(
+    trials: list[tuple[float, int, int, int]],
+    states: list[dict[str, FeatureValue]],
+    steps: list[NDArray[np.float64]],
+) -> Trace:
+    scores, *counts = np.array(trials, float).reshape(-1, 4).T
+    lengths, firings, ends = np.array(counts, np.int64)
+    names = states[0].keys() if states else {}.keys()
+    for state in states:
+        if state.keys() != names:
+            changed = ", ".join(sorted(state.keys() ^ names))
+            raise InputError(
+                f"features gave {changed} only at times; give the same names every time"
+            )
+    features = {name: [state[name] for state in states] for name in names}
+    choices, *others = np.concatenate(steps).T
+    return Trace(scores, lengths, firings, ends.astype(np.int8), features, choices > 0, *others)

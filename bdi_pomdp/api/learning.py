@@ -1,44 +1,40 @@
 """`learn`: a table for any world, from its simulator or from an agent's logs."""
 
+import itertools
+import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bdi_pomdp.agents.capabilities import edges_of, fingerprint_of, rules_of
-from bdi_pomdp.common.arguments import whole_number
-from bdi_pomdp.common.blame import blamed
-from bdi_pomdp.common.errors import Give, InputError
-from bdi_pomdp.common.files import PathLike, require_writable
+from bdi_pomdp.common.errors import Give, InputError, Note
+from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.progress import ShowProgress, or_silence
-from bdi_pomdp.common.settings import merged_settings
-from bdi_pomdp.common.threads import checked_jobs, thread_count
-from bdi_pomdp.learning.simulator.learner import learn_from_simulator
-from bdi_pomdp.learning.simulator.sampler import has_engine
+from bdi_pomdp.formats.policies.suffixes import require_output, write_output
 from bdi_pomdp.learning.verdict import Learned
-from bdi_pomdp.trials import checking
-from bdi_pomdp.trials.running import MAX_SEED
-from bdi_pomdp.worlds.registry import BuiltWorld, WorldLike, build_world
+from bdi_pomdp.policies.table import Table
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-DEFAULT_DECISIONS = 3_000_000
-DEFAULT_COMPILED_DECISIONS = 200_000_000
-# Each trial has a seed of its own, of which there are 2³¹.
-MIN_DECISIONS, MAX_DECISIONS = 1_000, 2 * 10**9
+    from bdi_pomdp.worlds.registry import WorldLike
 
 
 def learn(
-    world: WorldLike | None = None,
+    world: "WorldLike | None" = None,
     *,
     decisions: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    time_limit: float | None = None,
+    experience: PathLike | None = None,
+    scheduler: str | None = None,
     logs: "PathLike | DataFrame | None" = None,
     features: str | Sequence[str] | None = None,
     columns: Mapping[str, str] | None = None,
     edges: Mapping[str, Sequence[float]] | None = None,
     ends: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     output: PathLike | None = None,
     progress: ShowProgress | None = None,
     settings: Mapping[str, object] | None = None,
@@ -48,20 +44,28 @@ def learn(
 
     Args:
         world: a world's name, `module:Class`, a class, or a world itself. It needs `features`.
-        decisions: about how many decisions to simulate in all.
-        seed: the same seed gives the same table, on any number of `jobs`.
+        decisions: how many to simulate in all, to within a tenth. By default it follows the
+            simulator's speed, so that the run takes minutes at most.
+        seed: with the same `decisions`, it gives the same table on any number of workers.
+        jobs: the cores for trials. By default, all.
+        time_limit: the most seconds to take.
+        experience: a file that keeps what was simulated. If it exists, the run carries on from it.
+        scheduler: the address of a Dask scheduler, whose workers run the trials.
         logs: in place of a world, a CSV or JSON Lines file, or a DataFrame.
         features: the logs' columns to decide by. By default, all that have no other role.
         columns: the logs' own names for episode, choice, reward and duration.
-        edges: where the bins of a numeric feature meet.
+        edges: the only values at which a numeric feature may be cut.
         ends: whether the logs' episodes end at a "goal" or at a "limit". By default it is inferred.
         decimal: the logs' decimal mark, where the file leaves it in doubt.
+        encoding: that of the logs' text, where it is not UTF-8 or UTF-16.
         output: a policy file to write.
         progress: called with the share that is done and a few words.
-        settings: the world's, by name. They may also be given as keywords.
+        settings: the world's, by name. They may also be given as keywords. With a list of values,
+            one policy is learned across them.
 
     Returns:
-        The `policy`, and a `verdict` in words on its `gain` over the `baseline`.
+        The `policy`, and a `verdict` in words on its `gain` over the `baseline`. After Ctrl-C, the
+        best policy so far.
 
     Example:
         >>> import bdi_pomdp as bp
@@ -73,61 +77,44 @@ def learn(
         remedies = Give("world", "NAME"), Give("logs", "FILE")
         raise InputError("learn needs a world or logs, and not both", remedies=remedies)
     if output is not None:
-        require_writable(output)
+        require_output(output, Table)
     progress = or_silence(progress)
+    run = {"time_limit": time_limit, "experience": experience, "scheduler": scheduler}
     if world is not None:
+        from bdi_pomdp.learning.simulator.learner import learn_from_simulator
+        from bdi_pomdp.learning.simulator.request import read_request
+
         _refuse("logs", features=features, columns=columns, ends=ends, decimal=decimal)
-        own = {"decisions": decisions, "seed": seed or None, "jobs": jobs, "edges": edges or None}
-        built = build_world(world, keywords, settings, **own, output=output)
-        learned = _from_world(built, edges or {}, decisions, seed, jobs, progress)
+        own = {"decisions": decisions, "seed": seed, "jobs": jobs, "edges": edges, "output": output}
+        request = read_request(world, keywords, settings, encoding=encoding, **own, **run)
+        learned = learn_from_simulator(request, progress)
+        if learned.stopped == "interrupt" and output is not None and request.experience is None:
+            _keep_beside(learned, Path(output))
     else:
         from bdi_pomdp.formats.logs.reader import read_logs
         from bdi_pomdp.learning.logs.learner import learn_from_logs
 
-        _refuse("a world", **{"decisions": decisions, **merged_settings((), keywords, settings)})
+        _refuse("a world", **{"decisions": decisions, **run, **keywords, **(settings or {})})
         progress(0, "reading the logs")
         learned = learn_from_logs(
-            read_logs(logs, features, columns or {}, decimal), edges or {}, ends, progress
+            read_logs(logs, features, columns or {}, decimal, encoding), edges or {}, ends, progress
         )
     if output is not None:
-        learned.policy.save(output)
+        write_output(learned.policy, output)
     return learned
 
 
-def _from_world(
-    built: BuiltWorld,
-    edges: Mapping[str, Sequence[float]],
-    decisions: int | None,
-    seed: int,
-    jobs: int | None,
-    progress: ShowProgress,
-) -> Learned:
-    seed = whole_number("seed", seed, 0, MAX_SEED)
-    jobs = checked_jobs(jobs) or thread_count()
-    if decisions is not None:
-        decisions = whole_number("decisions", decisions, MIN_DECISIONS, MAX_DECISIONS)
-    checking.check_learnable(world := built.world)
-    made_by: dict[str, object] = {"world": built.name, "settings": built.settings}
-    if fingerprint := fingerprint_of(world):
-        made_by["fingerprint"] = fingerprint
-    if decisions is None:
-        decisions = DEFAULT_COMPILED_DECISIONS if has_engine(world) else DEFAULT_DECISIONS
-    with blamed("the world"):
-        rules, edges = rules_of(world), {**edges_of(world), **edges}
-    return learn_from_simulator(
-        world,
-        rules,
-        edges,
-        decisions=decisions,
-        seed=seed,
-        jobs=jobs,
-        made_by=made_by,
-        progress=progress,
-    )
+def _keep_beside(learned: Learned, output: Path) -> None:
+    """Write an interrupted run's experience under a name that no file has."""
+    names = (f"{output.stem}.experience{number or ''}.npz" for number in itertools.count())
+    path = next(each for each in map(output.with_name, names) if not each.exists())
+    learned.save_experience(path)
+    remedy = Give("experience", str(path), "to carry on")
+    warnings.warn(Note(f"what was simulated is kept in {path}", remedies=[remedy]), stacklevel=3)
 
 
 def check_world(
-    world: WorldLike, /, *, settings: Mapping[str, object] | None = None, **keywords: object
+    world: "WorldLike", /, *, settings: Mapping[str, object] | None = None, **keywords: object
 ) -> None:
     """Run a few trials, and raise an `InputError` about the first thing that is wrong.
 
@@ -139,6 +126,9 @@ def check_world(
         >>> import bdi_pomdp as bp
         >>> bp.check_world("tileworld", grid=6, ticks=1000)
     """
+    from bdi_pomdp.trials import checking
+    from bdi_pomdp.worlds.registry import build_world
+
     checking.check_world(build_world(world, keywords, settings).world)
 
 

@@ -1,50 +1,52 @@
 """`bdi-pomdp learn`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
-
-from bdi_pomdp.cli.flags import JobsFlag, JsonFlag, TypedSettings, WorldFlag
+from bdi_pomdp.cli.flags import JobsFlag, JsonFlag, SchedulerFlag, TypedSettings, WorldFlag, option
+from bdi_pomdp.cli.main import INTERRUPTED
 from bdi_pomdp.cli.output import print_json, print_table, progress_bar
 from bdi_pomdp.cli.settings import read_pairs
 from bdi_pomdp.common.errors import InputError
 
-
-def _option(text: str, metavar: str, *names: str) -> Any:
-    return Option(*names, help=text, metavar=metavar)
+if TYPE_CHECKING:
+    from bdi_pomdp.learning.verdict import Gain
 
 
 def command(
     world: WorldFlag = None,
-    logs: Annotated[Path | None, _option("Learn from a CSV or JSON Lines file.", "FILE")] = None,
-    output: Annotated[
-        Path | None, _option("The policy to write.", "FILE", "--output", "-o")
-    ] = None,
+    logs: Annotated[Path | None, option("FILE", "Learn from a CSV or JSON Lines file.")] = None,
+    output: Annotated[Path | None, option("FILE", "The policy to write.", "--output", "-o")] = None,
     decisions: Annotated[
-        float | None, _option("Decisions to simulate. Default: 3e6, and 2e8 in Tileworld.", "N")
+        float | None, option("N", "Decisions to simulate. Default: by the world's speed.")
     ] = None,
-    seed: Annotated[int, _option("The same seed gives the same table.", "N")] = 0,
+    seed: Annotated[int, option("N", "The same seed gives the same table.")] = 0,
+    time_limit: Annotated[float | None, option("SECONDS", "The most time to take.")] = None,
+    experience: Annotated[
+        str | None, option("FILE", "Keep what is simulated here, and carry on from it.")
+    ] = None,
     jobs: JobsFlag = None,
+    scheduler: SchedulerFlag = None,
     features: Annotated[
-        str | None, _option("The logs' columns to decide by. Default: all others.", "A,B")
+        str | None, option("A,B", "The logs' columns to decide by. Default: all others.")
     ] = None,
     columns: Annotated[
         str | None,
-        _option("The logs' names for episode, choice, reward and duration.", "reward=score,..."),
+        option("reward=score,...", "The logs' names for episode, choice, reward and duration."),
     ] = None,
     edges: Annotated[
-        list[str] | None, _option("Where a number's bins meet; once a feature.", "NAME=2,5,10")
+        list[str] | None, option("NAME=2,5,10", "Where a number may be cut; once a feature.")
     ] = None,
     ends: Annotated[
-        str | None, _option("What ends the logs' episodes. Default: inferred.", "goal|limit")
+        str | None, option("goal|limit", "What ends the logs' episodes. Default: inferred.")
     ] = None,
     decimal: Annotated[
-        str | None, _option("The logs' decimal mark, where it is in doubt.", "point|comma")
+        str | None, option("point|comma", "The logs' decimal mark, where it is in doubt.")
     ] = None,
+    encoding: Annotated[str | None, option("NAME", "The logs' encoding, such as cp1251.")] = None,
     as_json: JsonFlag = False,
     settings: TypedSettings = None,
-) -> None:
+) -> int:
     """Learn when to deliberate, from a simulator or from logs, and say whether it pays."""
     from bdi_pomdp.api.learning import learn
 
@@ -56,6 +58,9 @@ def command(
             decisions=decisions,  # type: ignore[arg-type]
             seed=seed,
             jobs=jobs,
+            time_limit=time_limit,
+            experience=experience,
+            scheduler=scheduler,
             logs=logs,
             features=features,
             columns=None if columns is None else read_pairs("--columns", columns.split(",")),
@@ -65,13 +70,15 @@ def command(
             },
             ends=ends,
             decimal=decimal,
+            encoding=encoding,
             output=output,
             progress=progress,
             settings=settings,
         )
+    status = INTERRUPTED if learned.stopped == "interrupt" else 0
     if as_json:
         print_json({**learned.describe(), "output": output})
-        return
+        return status
     if learned.scores:
         print_table(
             ["agent", "effectiveness", "the table's gain", "95% interval"],
@@ -79,11 +86,12 @@ def command(
         )
         print()
     print(learned)
-    names = ", ".join(learned.policy.features)
+    names = ", ".join(learned.policy.space.names) or "no feature"
     print(f"Wrote {output}, a table over {names}." if output else "Give -o FILE to keep the table.")
+    return status
 
 
-def _row(name: str, effectiveness: float, gain: Any, headline: Any) -> list[str]:
+def _row(name: str, effectiveness: float, gain: "Gain", headline: "Gain") -> list[str]:
     shown = headline.shown
     if name == "learned":
         return [name, shown(effectiveness), "", ""]

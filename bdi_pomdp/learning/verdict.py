@@ -3,11 +3,15 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bdi_pomdp.learning.estimation.experience import Floats
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.files import PathLike
+from bdi_pomdp.learning.estimation.decisions import Decisions
 from bdi_pomdp.policies.table import Table
-from bdi_pomdp.trials.statistics import paired_difference
+
+if TYPE_CHECKING:
+    from bdi_pomdp.learning.simulator.experience import Experience, Point
 
 LEARNED = "learned"
 
@@ -25,6 +29,8 @@ class Gain(NamedTuple):
 
     def shown(self, number: float) -> str:
         """The number, to the digits that the interval's width justifies."""
+        if not math.isfinite(number):
+            return str(number)
         width = self.high - self.low
         if not 1e-9 < width < math.inf:
             width = abs(number) / 100 or 1
@@ -42,9 +48,11 @@ class Score(NamedTuple):
 class Learned:
     """A learned table and the verdict on it.
 
-    `baseline` names what the table keeps to where the data cannot tell. From a simulator, `gain` is
-    measured against the rule that did best in `scores`. From logs, it is an estimate of the reward
-    per episode over the logged behaviour, and `coverage` says what the logs hold.
+    `baseline` names the rule that the table improves on. From a simulator, `gain` is measured
+    against the rule that did best in `scores`. From logs, it is an estimate of the reward per
+    episode over the logged behaviour, and `coverage` says what the logs hold. `decisions` counts
+    those simulated, `stopped` is "interrupt" or "time_limit" if one cut the run short, and `notes`
+    say what looks wrong with the rules.
     """
 
     policy: Table
@@ -53,6 +61,34 @@ class Learned:
     gain: Gain
     scores: Mapping[str, Score] = field(default_factory=dict, repr=False)
     coverage: Any = field(default=None, repr=False)
+    decisions: int = field(default=0, repr=False)
+    stopped: str | None = field(default=None, repr=False)
+    notes: tuple[str, ...] = field(default=(), repr=False)
+    # For the report: the best threshold in words, the learning curve, and states that were met.
+    _threshold: tuple[str, Score] | None = field(default=None, repr=False)
+    _curve: tuple["Point", ...] = field(default=(), repr=False)
+    _sample: Decisions | None = field(default=None, repr=False, compare=False)
+    _experience: "Experience | None" = field(default=None, repr=False, compare=False)
+
+    def save_experience(self, path: PathLike) -> None:
+        """Write what was simulated, so that `learn(..., experience=path)` carries on from it.
+
+        Args:
+            path: the file to write.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> small = {"grid": 6, "ticks": 1000}
+            >>> bp.learn("tileworld", decisions=2000, **small).save_experience("kept.npz")
+            >>> more = bp.learn("tileworld", decisions=4000, experience="kept.npz", **small)
+            >>> more.decisions < 4400
+            True
+        """
+        from bdi_pomdp.learning.simulator.store import save_experience
+
+        if self._experience is None:
+            raise InputError("only learning from a world has experience to save; keep the logs")
+        save_experience(self._experience, path)
 
     def describe(self) -> dict[str, Any]:
         """Everything but the table, as JSON values."""
@@ -60,47 +96,19 @@ class Learned:
             name: {"effectiveness": effectiveness, "gain": gain._asdict()}
             for name, (effectiveness, gain) in self.scores.items()
         }
+        run = {"decisions": self.decisions, "stopped": self.stopped, "notes": list(self.notes)}
         return {
             "verdict": self.verdict,
             "baseline": self.baseline,
             "gain": self.gain._asdict(),
-            "features": self.policy.space.names,
+            "features": self.policy.features,
             "states": self.policy.space.size,
-            **({"scores": scores} if scores else {"coverage": self.coverage.describe()}),
+            **(
+                {"coverage": self.coverage.describe()}
+                if self.coverage
+                else {"scores": scores, **run}
+            ),
         }
 
     def __str__(self) -> str:
         return self.verdict if self.coverage is None else f"{self.coverage}\n{self.verdict}"
-
-
-def judge(
-    results: Mapping[str, Floats], baseline: str, changed: bool
-) -> tuple[str, Gain, dict[str, Score]]:
-    """The verdict, the gain and the scores, from each agent's effectiveness in paired trials."""
-    scores = {}
-    for name, row in sorted(results.items(), key=lambda item: -item[1].mean()):
-        difference = paired_difference(results[LEARNED], row)
-        gain = Gain(float(difference.mean), *map(float, difference.interval()))
-        scores[name] = Score(float(row.mean()), gain)
-    rules = [name for name in scores if name != LEARNED]
-    best = max(rules, key=lambda name: (scores[name].effectiveness, name == baseline))
-    unbeaten = [name for name in [best, *rules] if not scores[name].gain.low > 0]
-    rival = unbeaten[0] if unbeaten else best
-    theirs, gain = scores[rival]
-    ours = gain.shown(scores[LEARNED].effectiveness)
-    trials = f"in {len(results[LEARNED]):,} fresh trials"
-    figures = f"the table scores {ours} and {rival} {gain.shown(theirs)} {trials}"
-
-    if not unbeaten:
-        share = f", or {gain.mean / abs(theirs):.1%}" if theirs else ""
-        verdict = f"The table beats every rule tried: {figures}, a gain of {gain}{share}."
-    elif gain.high < 0:
-        verdict = f"{rival} does better than the table: {figures}, a difference of {gain}."
-    elif changed:
-        verdict = f"{rival} does as well: {figures}, a difference of {gain}."
-    else:
-        verdict = (
-            f"{baseline} does as well: no change to it showed a gain, so the table repeats it. "
-            f"Both score {ours} {trials}."
-        )
-    return verdict, scores[best].gain, scores

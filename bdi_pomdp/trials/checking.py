@@ -24,7 +24,7 @@ from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError
 
 MAX_DECISIONS = 1_000_000
-_CHECKED_DECISIONS = 400
+CHECKED_DECISIONS = 400
 _METHODS = ("reset", "look", "act", "wait", "planner")
 _SHARED_METHODS = ("reset", "look", "begin", "advance", "planner")
 _PLANNER_MEMBERS = ("revise", "predict", "options", "choose", "sound", "plan", "planning_cost")
@@ -35,22 +35,29 @@ Observed = Mapping[str, FeatureValue]
 
 def check_world(world: AnyWorld) -> None:
     """Run a few trials, and raise an `InputError` about the first thing that is wrong."""
+    check_beginnings(world)
     with blamed("the world"):
-        _check_members(world)
-        first = _trial(world, 0)
-        _trial(world, 1)
-        _compare(world, first, _trial(world, 0))
-        _check_waiting(world)
         _check_end(world)
 
 
-def check_learnable(world: AnyWorld) -> None:
-    """As `check_world`, and the world must have one agent, and features."""
-    check_world(world)
+def check_beginnings(world: AnyWorld, decisions: int = CHECKED_DECISIONS) -> int:
+    """All checks but that trials end, on three of so many decisions. Returns the number made."""
+    with blamed("the world"):
+        _check_members(world)
+        first, other, again = (_trial(world, seed, decisions) for seed in (0, 1, 0))
+        _compare(world, first, again)
+        _check_waiting(world)
+    return len(first) + len(other) + len(again) - 3
+
+
+def check_learnable(world: AnyWorld, decisions: int = CHECKED_DECISIONS) -> int:
+    """As `check_beginnings`, and the world must have one agent, and features."""
+    made = check_beginnings(world, decisions)
     if is_shared(world):
         raise InputError("this world has several agents; give one with a single agent")
     if not is_learnable(world):
         raise InputError("the world needs a method features(beliefs, intention) that gives a dict")
+    return made
 
 
 def kind_of(name: object, value: object) -> str:
@@ -83,7 +90,7 @@ def _check_members(world: AnyWorld) -> None:
             raise InputError(f"the world's planner has no {name}; derive it from bdi_pomdp.Planner")
 
 
-def _trial(world: AnyWorld, seed: int) -> list[Observed]:
+def _trial(world: AnyWorld, seed: int, decisions: int) -> list[Observed]:
     """What can be seen of the start of a trial, in which the agents reconsider at random."""
     simulation, dice = Simulation(world, Bold(), seed), random.Random(f"check {seed}")
     features_of = world.features if is_learnable(world) else lambda beliefs, intention: {}
@@ -91,7 +98,7 @@ def _trial(world: AnyWorld, seed: int) -> list[Observed]:
     kinds: dict[str, str] = {}
     last_decided: dict[Reasoner, float] = {}
     kept = None
-    for agent in simulation.decisions(_CHECKED_DECISIONS):
+    for agent in simulation.decisions(decisions):
         moment = _totals(world)
         if agent in last_decided and world.time <= last_decided[agent]:
             raise InputError(

@@ -1,5 +1,7 @@
 import json
+import math
 import random
+import re
 import threading
 
 import numpy as np
@@ -8,26 +10,21 @@ from learn.small_worlds import STATES, Workshop, optimal_table
 
 import bdi_pomdp as bp
 from bdi_pomdp.common.errors import Note
-from bdi_pomdp.learning.simulator.sampler import FIRST_TRIAL
-from bdi_pomdp.learning.verdict import judge
+from bdi_pomdp.learning.simulator.findings import Evidence, find
+from bdi_pomdp.trials import workers
 from bdi_pomdp.trials.strategies import strategy_for
 
 
 @pytest.fixture(scope="module")
 def learned():
-    return bp.learn(Workshop, decisions=150_000, jobs=1)
+    return bp.learn(Workshop, decisions=40_000, jobs=1)
 
 
 def answers(table):
-    moves = [{"moves": 1}] if "moves" in table.space.names else [{}]
+    # A plan of one move cannot have worn twice.
     return tuple(
-        table.reconsider(has_plan=True, weather=weather, wear=wear, **moves[0])
-        for weather, wear in STATES
-        # A plan of one move cannot have worn twice.
-        if wear < 2
-    ) + tuple(
-        table.reconsider(has_plan=True, weather=weather, wear=2, **dict.fromkeys(moves[0], 3))
-        for weather in ("dry", "wet")
+        table.reconsider(has_plan=True, weather=weather, wear=wear, moves=max(2 * wear - 1, 1))
+        for weather, wear in sorted(STATES, key=lambda state: state[1] == 2)
     )
 
 
@@ -38,60 +35,49 @@ def best_answers():
 
 def test_the_optimal_table_is_recovered(learned):
     assert answers(learned.policy) == best_answers()
-    assert learned.verdict.startswith("The table beats every rule tried")
-    assert {"learned", "bold", "cautious", learned.baseline} == set(learned.scores)
+    assert learned.verdict.startswith("The table beats every rule")
+    assert {"learned", "bold", "cautious", learned.baseline} <= set(learned.scores)
     assert learned.gain.low > 0
 
 
 def test_negative_rewards_change_nothing():
-    learned = bp.learn(Workshop, decisions=150_000, jobs=1, offset=-3.0)
+    learned = bp.learn(Workshop, decisions=40_000, jobs=1, offset=-3.0)
     assert answers(learned.policy) == best_answers()
     assert learned.scores["learned"].effectiveness < 0
 
 
-def test_an_unseen_value_gets_the_baselines_answer(learned):
-    interval = int(learned.baseline.removeprefix("every:"))
-    for moves in range(12):
-        state = {"has_plan": True, "moves": moves, "weather": "snow", "wear": 2}
-        assert learned.policy.reconsider(**state) == (moves >= interval)
+def test_the_table_takes_what_callers_have_always_passed(learned):
+    assert learned.policy.features == ("has_plan", "moves", "weather", "wear")
+    state = {"has_plan": True, "moves": 3, "weather": "snow", "wear": 2}
+    assert learned.policy.reconsider(**state, baseline=False)
     with pytest.raises(bp.InputError, match="no value for 'wear'"):
         learned.policy.reconsider(has_plan=True, moves=1, weather="snow")
+    assert str(bp.explain(learned)).count("100%") > 3
 
 
-def test_the_table_does_not_depend_on_the_workers(tmp_path, root, monkeypatch):
+def test_the_table_does_not_depend_on_the_workers(tmp_path, root, monkeypatch, scheduler):
     monkeypatch.syspath_prepend(root / "tests")
-    for jobs in (1, 2):
-        bp.learn(Workshop, decisions=30_000, jobs=jobs, output=tmp_path / f"{jobs}.npz")
-    assert (tmp_path / "1.npz").read_bytes() == (tmp_path / "2.npz").read_bytes()
+    monkeypatch.setattr(workers, "_START_SECONDS", 0)
+    ways = [{"jobs": 1}, {"jobs": 2}, {"scheduler": scheduler}]
+    for number, way in enumerate(ways):
+        bp.learn(Workshop, decisions=3000, length=20, output=tmp_path / f"{number}.npz", **way)
+    assert len({path.read_bytes() for path in tmp_path.glob("?.npz")}) == 1
 
 
-def test_a_world_that_cannot_be_sent_uses_one_core():
+@pytest.fixture
+def scheduler():
+    distributed = pytest.importorskip("distributed")
+    options = {"processes": False, "threads_per_worker": 1, "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=2, **options) as cluster:
+        yield cluster.scheduler_address
+
+
+def test_a_world_that_cannot_be_sent_uses_one_core(monkeypatch):
+    monkeypatch.setattr(workers, "_START_SECONDS", 0)
     world = Workshop()
     world.lock = threading.Lock()
     with pytest.warns(Note, match="one core"):
         assert bp.learn(world, decisions=5_000, jobs=2).policy
-
-
-def test_stages_share_no_seeds_and_keep_to_the_budget():
-    class Counted(Workshop):
-        seeds, looks = [], 0
-
-        def reset(self, seed):
-            super().reset(seed)
-            self.seeds.append(seed)
-
-        def look(self):
-            Counted.looks += 1
-            return super().look()
-
-    stages = []
-    bp.learn(
-        Counted, decisions=100_000, jobs=1, progress=lambda *_: stages.append(len(Counted.seeds))
-    )
-    used = [set(Counted.seeds[a:b]) for a, b in zip(stages, [*stages[1:], None], strict=True)]
-    assert not used[-1] & set().union(*used[:-1])
-    assert min(set().union(*used)) > FIRST_TRIAL // 2
-    assert 40_000 < Counted.looks < 130_000
 
 
 class Blind(Workshop):
@@ -102,10 +88,80 @@ class Blind(Workshop):
 
 
 def test_without_a_gain_the_verdict_names_the_rule():
-    learned = bp.learn(Blind, decisions=60_000, jobs=1)
+    learned = bp.learn(Blind, decisions=15_000, length=50, jobs=1)
     assert learned.verdict.startswith("every:")
     assert " does as well" in learned.verdict
-    assert learned.gain.high >= 0
+    assert learned.gain.low < 0 < learned.gain.high
+
+
+class Gusty(Workshop):
+    """Its rule is a threshold on its one feature, in some unit."""
+
+    def __init__(self, unit=1.0, values=None):
+        super().__init__(50)
+        self.unit, self.candidates = unit, {"worn:K": values} if values else {}
+
+    def rules(self):
+        return {"worn:K": lambda k: lambda seen, plan: seen[1] * self.unit >= k or not plan.plan}
+
+    def features(self, beliefs, intention):
+        return {"wear": beliefs[1] * self.unit}
+
+
+def test_a_rule_that_the_features_tell_needs_no_baseline_input():
+    learned = bp.learn(Gusty, decisions=10_000, jobs=1, values=[1, 2])
+    assert learned.baseline.startswith("worn:")
+    assert learned.policy.features == ("has_plan", "wear")
+    assert learned.policy.reconsider(has_plan=True, wear=2)
+    assert not learned.policy.reconsider(has_plan=True, wear=0, baseline=True)
+    assert "so the table repeats it" in learned.verdict
+    assert learned.gain.low < learned.gain.mean == 0 < learned.gain.high
+
+
+def test_a_threshold_is_found_at_its_own_scale_and_the_dead_rule_is_named():
+    with pytest.warns(Note, match=r"worn:K never fired.*candidates\['worn:K'\]"):
+        learned = bp.learn(Gusty, decisions=10_000, jobs=1, unit=0.001)
+    assert learned.policy.reconsider(has_plan=True, moves=2, wear=0.002)
+    assert not learned.policy.reconsider(has_plan=True, moves=4, wear=0)
+    assert not bp.learn(Gusty, decisions=2000, jobs=1, unit=0.001, values=[0.001, 0.002]).notes
+
+
+def test_a_best_k_at_the_end_of_its_range_is_named():
+    with pytest.warns(Note, match="worn:2 did best of worn:K, and is at the end"):
+        bp.learn(Gusty, decisions=10_000, jobs=1, values=[2, 3, 4])
+
+
+def test_a_reward_that_becomes_nan_is_named():
+    class Broken(Workshop):
+        def act(self, action):
+            super().act(action)
+            self.earned += math.nan if self.time > 140 else 0
+
+    with pytest.raises(bp.InputError, match="reward became NaN in the trial with seed"):
+        bp.learn(Broken, decisions=2000, jobs=1)
+
+
+def test_a_list_of_values_gives_one_policy_across_them(cli, root, monkeypatch):
+    learned = bp.learn(Workshop, decisions=4000, jobs=1, length=20, offset=[0, 100])
+    assert learned.policy.made_by["varied"] == {"offset": [0, 100]}
+    assert learned.scores["learned"].effectiveness == pytest.approx(1000, abs=200)
+    monkeypatch.syspath_prepend(root / "tests")
+    world = ["--world", "learn.small_worlds:Workshop", "--length", "10,20"]
+    cli("learn", *world, "--decisions", 1000, "--jobs", 1, "-o", "p.npz")
+    assert bp.load_policy("p.npz").made_by["varied"] == {"length": [10, 20]}
+    with pytest.raises(bp.InputError, match="offset should be a number, not 'x'"):
+        bp.learn(Workshop, offset=[0, "x"])
+
+
+def test_a_worlds_own_time_limit_keeps_its_keyword():
+    def limited(time_limit=100):
+        return Workshop(time_limit)
+
+    with pytest.warns(Note, match="time_limit is taken as the world's setting"):
+        learned = bp.learn(limited, decisions=1000, jobs=1, time_limit=10)
+    assert learned.policy.made_by["settings"] == {"time_limit": 10}
+    with pytest.raises(bp.InputError, match="within the time limit"):
+        bp.learn(limited, time_limit=1e-9, settings={"time_limit": 10})
 
 
 class Ruled(Workshop):
@@ -121,11 +177,11 @@ class Ruled(Workshop):
 
 
 def test_a_rule_that_features_cannot_express_is_an_input_of_the_table():
-    learned = bp.learn(Ruled, decisions=60_000, jobs=1)
+    learned = bp.learn(Ruled, decisions=15_000, jobs=1)
     assert learned.baseline.startswith("worn:")
-    assert learned.policy.space.names == ("has_plan", "weather", "baseline")
+    assert learned.policy.features == ("has_plan", "weather", "baseline")
     for says in (False, True):
-        assert learned.policy.reconsider(has_plan=True, weather="snow", baseline=says) == says
+        assert learned.policy.reconsider(has_plan=True, weather="dry", baseline=says) == says
     assert bp.Agent(Ruled(), strategy_for(learned, Ruled())).run()["effectiveness"] > 80
     with pytest.raises(bp.InputError, match=r"the rule worn:\d, which this world lacks"):
         strategy_for(learned.policy, Workshop())
@@ -169,7 +225,7 @@ class Errand:
 
 
 def test_episodes_that_end_at_a_goal():
-    learned = bp.learn(Errand, decisions=150_000, jobs=1)
+    learned = bp.learn(Errand, decisions=15_000, jobs=1)
     table = learned.policy
     assert table.reconsider(has_plan=True, moves=1, lost=True)
     assert not table.reconsider(has_plan=True, moves=9, lost=False)
@@ -187,33 +243,36 @@ def test_a_table_that_would_wait_for_ever_is_passed_over():
     assert bp.learn(Lazy, decisions=5_000, jobs=1).scores["learned"].effectiveness > -30
 
 
-def test_too_many_states_are_refused_with_the_count():
+def test_too_many_features_are_refused():
     class Wide(Workshop):
-        edges = {f"x{n}": range(99) for n in range(4)}  # noqa: RUF012
-
         def features(self, beliefs, intention):
-            return dict.fromkeys(self.edges, 1)
+            return {f"x{number}": 1 for number in range(40)}
 
-    with pytest.raises(bp.InputError, match=r"make [\d,]{11,} states.*100 \(x0\).*drop a feature"):
+    with pytest.raises(bp.InputError, match="features are over the limit of 30"):
         bp.learn(Wide, decisions=5_000, jobs=1)
 
 
 @pytest.mark.parametrize(
-    ("shift", "opening"),
-    [(1, "The table beats every rule"), (0, "every:4 does as well"), (-1, "every:4 does better")],
+    ("shift", "level", "words"),
+    [
+        (1, 5, "^The table beats every rule tried.*or 20.0%"),
+        (-1, 5, "^every:4 does better"),
+        (0, 50, r"^every:4 does as well.*no gain to speak of: one above 0.10 \(0.2%\).*unlikely"),
+        (0.05, 1, r"too little data to tell: a gain of up to 0.15 \(15.0%\).*likely to help"),
+    ],
 )
-def test_verdicts(shift, opening):
+def test_verdicts(shift, level, words):
     noise = np.tile([-0.5, 0.5], 50)
-    results = {"learned": 5 + shift + noise, "every:4": np.full(100, 5.0), "bold": noise}
-    verdict, gain, scores = judge(results, "every:4", changed=True)
-    assert verdict.startswith(opening)
-    assert gain == pytest.approx((shift, shift - 0.0997, shift + 0.0997), abs=1e-3)
-    assert scores["bold"].gain.mean == 5 + shift
+    rules = {"every:4": np.full(100, level), "bold": noise[:10]}
+    found = find(Evidence(level + shift + noise, rules, ["every:4"], promising=True), 10_000)
+    assert re.search(words, found.verdict)
+    assert found.gain == pytest.approx((shift, shift - 0.0997, shift + 0.0997), abs=1e-3)
+    assert found.scores["bold"].gain.mean == pytest.approx(level + shift)
 
 
 def test_the_command_learns_a_users_world(cli, root, monkeypatch):
     monkeypatch.syspath_prepend(root / "tests")
-    common = ["learn", "--world", "learn.small_worlds:Workshop", "--decisions", "2e4", "--jobs", 1]
+    common = ["learn", "--world", "learn.small_worlds:Workshop", "--decisions", "3e3", "--jobs", 1]
     result = cli(*common, "--length", 60, "-o", "p.npz", "--json").json
     made_by = bp.load_policy("p.npz").made_by
     assert made_by["settings"]["length"] == 60
@@ -225,12 +284,14 @@ def test_the_command_learns_a_users_world(cli, root, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ([], "give --world or --logs"),
+        ([], "a world or logs"),
         (["--world", "tileworld", "--logs", "a.csv"], "not both"),
         (["--world", "tileworld", "--decisions", "5"], "from 1,000 to"),
         (["--world", "tileworld", "--features", "a"], "only to learning from logs"),
         (["--world", "tileworld", "--edges", "a"], "NAME=VALUE"),
         (["--world", "tileworld", "--jobs", "0"], "jobs should be"),
+        (["--world", "tileworld", "--time-limit", "0"], "above 0"),
+        (["--world", "tileworld", "--experience", "a.npz", "-o", "a.npz"], "overwrite"),
         (["--world", "tileworld", "-o", "."], "it is a folder"),
         (["--logs", "a.csv", "--grid", "5"], "only to learning from a world"),
         (["--logs", "a.csv", "-o", "a.csv"], "overwrite"),

@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 
 import bdi_pomdp as bp
-from bdi_pomdp.agents.learned import Follower, explore
+from bdi_pomdp.agents.learned import Explorer, Follower, explore
 from bdi_pomdp.agents.simulation import fresh
-from bdi_pomdp.learning.simulator.pilot import feature_space
-from bdi_pomdp.policies.base import META_ACTIONS
-from bdi_pomdp.policies.table import Table
+from bdi_pomdp.learning.estimation import trees
+from bdi_pomdp.learning.estimation.tables import to_table
+from bdi_pomdp.learning.simulator import sampler
+from bdi_pomdp.learning.simulator.experience import Contender
+from bdi_pomdp.learning.simulator.sampler import Task
 from bdi_pomdp.trials.running import run_trials
 from bdi_pomdp.trials.strategies import strategy_for
 
@@ -23,27 +25,27 @@ CASES = [
 def test_the_engine_follows_and_explores_as_the_plain_cycle_does(rule, settings):
     world, dice = bp.Tileworld(**settings), np.random.default_rng(0)
     baseline = strategy_for(rule, world)
-    space = feature_space(world, baseline, world.edges, 0, decisions=100)
-    table = Table.from_choices(space, META_ACTIONS, dice.random(space.size) < 0.3)
-    follower = Follower(table, world.features, baseline)
+    met = sampler.run_task([world], Task(Contender.of(rule), range(2), 10**6, True)).decisions
+    splitter = trees.Splitter(met, {})
+    tree = splitter.regress(dice.random(len(met)), np.ones(len(met)), 12)
+    tree = {"feature": "baseline", "is": True, "then": 0.8, "else": trees.planning(tree)}
+    follower = Follower(to_table(tree, met, {}), world.features, baseline)
 
     compiled = world.run_compiled(follower, SEEDS)
     plain = [bp.Agent(world, fresh(follower), seed=seed).run() for seed in SEEDS]
     for name, values in compiled.items():
         np.testing.assert_allclose(values, [row[name] for row in plain], rtol=1e-12)
 
-    chances = dice.random(space.size) / 2
-    traces = (
-        world.explore_compiled(follower, chances, SEEDS),
-        explore(world, follower, chances, SEEDS, 10**6),
-    )
-    for ours, theirs in zip(*traces, strict=True):
-        np.testing.assert_array_equal(ours, theirs)
+    explorer = Explorer(tree, world.features, baseline)
+    ours = world.explore_compiled(explorer, SEEDS, 10**6, True)
+    np.testing.assert_equal(tuple(ours), tuple(explore(world, explorer, SEEDS, 10**6, True)))
+    np.testing.assert_equal(world.explore_compiled(explorer, SEEDS, 10**6, False)[:4], ours[:4])
+    assert world.explore_compiled(explorer, SEEDS, 10, True) is None
 
 
 def test_in_a_wild_world_the_table_wins_by_a_tenth_and_may_wait():
     settings = {"dynamism": 80, "planning_cost": 4}
-    learned = bp.learn("tileworld", decisions=8_000_000, jobs=2, **settings)
+    learned = bp.learn("tileworld", decisions=200_000, jobs=2, **settings)
     world = bp.Tileworld(**settings)
 
     def score(agent):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bdi_pomdp.agents.learned import CUT, ENDED, FINISHED, Trace
+from bdi_pomdp.agents.learned import CUT, ENDED, FINISHED
 
 Floats = NDArray[np.float64]
 
@@ -25,15 +25,6 @@ class Steps(NamedTuple):
     successors: NDArray[np.int32]
     rewards: Floats
     durations: Floats
-
-    @classmethod
-    def from_trace(cls, trace: Trace) -> Self:
-        pairs = trace.pairs
-        decisions = np.flatnonzero(pairs >= 0)
-        following = pairs[decisions + 1]
-        successors = np.where(following < 0, following, following >> 1)
-        rewards, durations = np.diff(trace.rewards)[decisions], np.diff(trace.times)[decisions]
-        return cls(pairs[decisions], successors, rewards, durations).with_ends_inferred()
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

@@ -1,191 +1,286 @@
-"""Learn a table from a simulator: tune the rules, improve on the best, and judge the result.
+"""Learn a table from a simulator: tune the rules, improve on the best, and judge the result."""
 
-Tuning, exploring, selecting and judging each have seeds of their own. Features are rarely Markov,
-so the model only proposes tables. Paired trials choose among them, and none may be chosen.
-"""
+import math
+import time
+import warnings
+from typing import cast
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from threadpoolctl import threadpool_limits
 
-import numpy as np
-
-from bdi_pomdp.agents.capabilities import candidates_of
-from bdi_pomdp.agents.learned import BASELINE, HAS_PLAN, Follower
+from bdi_pomdp.agents.capabilities import Learnable, candidates_of, edges_of, rules_of
+from bdi_pomdp.agents.learned import BASELINE
+from bdi_pomdp.agents.simulation import Simulation
+from bdi_pomdp.agents.strategies import Bold
 from bdi_pomdp.common.blame import blamed
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.errors import Give, InputError, Note
 from bdi_pomdp.common.progress import ShowProgress
 from bdi_pomdp.common.version import VERSION
-from bdi_pomdp.learning.estimation import spaces
-from bdi_pomdp.learning.estimation.experience import Floats, Steps, Tally
-from bdi_pomdp.learning.estimation.model import Choices, EstimatedModel
-from bdi_pomdp.learning.simulator import baselines, pilot
-from bdi_pomdp.learning.simulator.sampler import Simulator
-from bdi_pomdp.learning.verdict import LEARNED, Learned, judge
-from bdi_pomdp.policies import tree as trees
-from bdi_pomdp.policies.base import META_ACTIONS
-from bdi_pomdp.policies.space import StateSpace
-from bdi_pomdp.policies.table import Table
-from bdi_pomdp.trials.statistics import paired_difference
+from bdi_pomdp.learning.estimation import tables, trees
+from bdi_pomdp.learning.estimation.decisions import Floats
+from bdi_pomdp.learning.simulator import baselines, findings, judging, store
+from bdi_pomdp.learning.simulator.budget import (
+    COMPILED_DECISIONS,
+    Budget,
+    OutOfTime,
+    default_decisions,
+    in_words,
+)
+from bdi_pomdp.learning.simulator.experience import Contender
+from bdi_pomdp.learning.simulator.findings import UNKNOWN, Evidence, Finding
+from bdi_pomdp.learning.simulator.request import Request
+from bdi_pomdp.learning.simulator.sampler import Sampler, has_engine
+from bdi_pomdp.learning.simulator.search import Search, is_threshold
+from bdi_pomdp.learning.simulator.training_data import MAX_EXPLORED, TrainingData
+from bdi_pomdp.learning.verdict import Learned
+from bdi_pomdp.trials import checking
+from bdi_pomdp.trials.workers import Workers, open_workers
 
-# The shares of the budget.
-TUNING, EXPLORING, SELECTING, CONFIRMING, JUDGING = 0.15, 0.35, 0.25, 0.1, 0.15
-ROUNDS = 5
-_LEAST_TRIALS = 8
-# The share of decisions on which exploration takes the other choice.
-_EXPLORATION = 0.1
-# No more steps than this are held in memory; older ones live on in the counts.
-_MAX_STEPS = 4_000_000
-
-
-def learn_from_simulator(
-    world: Any,
-    rules: Mapping[str, Any],
-    edges: Mapping[str, Any],
-    *,
-    decisions: int,
-    seed: int,
-    jobs: int,
-    made_by: Mapping[str, Any],
-    progress: ShowProgress,
-) -> Learned:
-    """`rules` are as a world's `rules` gives them; about `decisions` decisions are simulated."""
-    progress(0, "tuning the rules")
-    with blamed("the world"):
-        rivals = baselines.candidates(rules, candidates_of(world))
-    length = pilot.trial_length(world, seed)
-    simulator = Simulator(world, seed, jobs, length, int(100 * length) + 10_000)
-    rivals = {name: rivals[name] for name in baselines.tune(simulator, rivals, TUNING * decisions)}
-    baseline = next(iter(rivals))
-
-    pilot_decisions = min(pilot.DECISIONS, max(decisions // 20, 1_000))
-    space = pilot.feature_space(world, rivals[baseline], edges, seed, pilot_decisions)
-    search = _Search(simulator, space, rivals[baseline], decisions)
-    for number in range(ROUNDS):
-        share = TUNING + (EXPLORING + SELECTING) * number / ROUNDS
-        progress(share, f"improving on {baseline}, round {number + 1} of {ROUNDS}")
-        search.explore()
-        search.select()
-    progress(1 - JUDGING - CONFIRMING, "confirming the gain")
-    choices = search.confirm()
-    table = _finished(space, choices[:-1], search.visits())
-
-    progress(1 - JUDGING, "judging on fresh seeds")
-    agents = {LEARNED: Follower(table, world.features, rivals[baseline]), **rivals}
-    seeds = search.seeds(JUDGING / len(agents))
-    results = dict(zip(agents, simulator.scores(list(agents.values()), seeds), strict=True))
-    if np.isnan(results[LEARNED]).any() or np.isnan(results[baseline]).any():
-        raise InputError("some trials do not come to an end; give the world a time limit")
-    results = {name: row for name, row in results.items() if not np.isnan(row).any()}
-    verdict, gain, scores = judge(results, baseline, choices is not search.baseline)
-    table.made_by |= {"method": "simulator", **made_by, "decisions": decisions, "seed": seed}
-    table.made_by |= {"baseline": baseline, "verdict": verdict, "release": VERSION}
-    return Learned(table, baseline, verdict, gain, scores)
+# The shares of the budget that are used when the tuning and the search end. Judging has the rest.
+TUNED, SEARCHED = 0.13, 0.87
+# The pilot has no plan to follow, so it re-plans at random.
+_PILOT = Contender.of("bold", trees.planning(0.2))
+_PILOT_DECISIONS = 200
+_QUICK_CHECK = 5
+# A budget of fewer trials than this leaves none to learn from.
+_LEAST_TRIALS = 30
+# Under a time limit, the fits must leave time for the trials.
+_EXPLORED_A_SECOND = 4_000
+_WORTH_A_NOTE_SECONDS = 30
+_SAVE_EVERY_SECONDS = 60
 
 
-class _Search:
-    """Policy iteration by simulation. A policy is a choice for each state, and one for outside."""
-
-    def __init__(self, simulator: Simulator, space: StateSpace, rule: Any, decisions: int) -> None:
-        self._simulator, self._space, self._rule = simulator, space, rule
-        self._decisions = decisions
-        # The baseline's answer is the last feature.
-        self.baseline: Choices = (np.arange(space.size + 1) & 1).astype(np.uint8)
-        self._winners = [self.baseline]
-        self._tally: Tally | None = None
-        self._steps: list[Steps] = []
-
-    def seeds(self, share: float) -> range:
-        """Fresh seeds for trials that take this share of the budget."""
-        trials = share * self._decisions / self._simulator.length
-        return self._simulator.seeds(max(_LEAST_TRIALS, int(trials)))
-
-    def visits(self) -> Any:
-        if self._tally is None:
-            return np.zeros(self._space.size, np.int64)
-        return self._tally.tries(self._space.size).sum(axis=1)
-
-    def explore(self) -> None:
-        policy = self._winners[-1]
-        departures = _departures(self.visits())
-        chances = np.where(policy[:-1], 1 - departures, departures)
-        seeds = self.seeds(EXPLORING / ROUNDS)
-        size = max(1, int(_MAX_STEPS / 2 / self._simulator.length))
-        for start in range(0, len(seeds), size):
-            batch = seeds[start : start + size]
-            steps = self._simulator.explore(self._follower(policy), chances, batch)
-            tally = Tally.from_steps(steps)
-            self._tally = tally if self._tally is None else Tally.join([self._tally, tally])
-            self._steps.append(steps)
-            while sum(len(each.pairs) for each in self._steps[1:]) > _MAX_STEPS / 2:
-                del self._steps[0]
-
-    def select(self) -> None:
-        """Race the best policy so far against what the model proposes."""
-        assert self._tally is not None
-        model, best = EstimatedModel(self._tally), self._winners[-1]
-        observed = model.observed_advantage(best, Steps.join(self._steps))
-        refuted = observed.against(1 - self.baseline[model.states], 1)
-        stepped = best.copy()
-        stepped[model.states[observed.against(best[model.states], 2)]] ^= 1
-        proposals = [
-            model.improve(self.baseline, 1),
-            model.improve(self.baseline, 2.5, refuted),
-            stepped,
-        ]
-        policies = _distinct([best, *proposals])
-        if len(policies) > 1:
-            scores = self._race(policies, SELECTING / ROUNDS)
-            self._winners.append(policies[_leader(scores)])
-
-    def confirm(self) -> Choices:
-        """The best of the last winners, if it beats the baseline by a standard error."""
-        policies = _distinct([self.baseline, *self._winners[::-1]])[:4]
-        if len(policies) == 1:
-            return self.baseline
-        scores = self._race(policies, CONFIRMING)
-        gain = paired_difference(scores[leader := _leader(scores)], scores[0])
-        return policies[leader] if gain.mean > gain.error else self.baseline
-
-    def _race(self, policies: Sequence[Choices], share: float) -> Floats:
-        followers = [self._follower(policy) for policy in policies]
-        return self._simulator.scores(followers, self.seeds(share / len(policies)))
-
-    def _follower(self, policy: Choices) -> Follower:
-        table = Table.from_choices(self._space, META_ACTIONS, policy[:-1], fallback=_ASK_BASELINE)
-        return Follower(table, self._simulator.world.features, self._rule)
+def learn_from_simulator(request: Request, progress: ShowProgress) -> Learned:
+    # With one thread the fits' sums, and so the table, do not depend on the number of cores.
+    with open_workers(request.jobs, request.scheduler) as workers, threadpool_limits(1):
+        return _Run(request, workers, progress).learn()
 
 
-_ASK_BASELINE = {"feature": BASELINE, "is": False, "then": 0, "else": 1}
+class _Run:
+    def __init__(self, request: Request, workers: Workers, progress: ShowProgress) -> None:
+        self._request, self._workers, self._progress = request, workers, progress
+        self._world = world = request.worlds[0]
+        self._budget = Budget(request.decisions, request.time_limit)
+        self._experience = store.open_experience(request.experience, request.made_by, request.seed)
+        self._budget.spent = self._experience.spent
+        self._sampler = Sampler(request.worlds, workers, self._budget, self._experience)
+        self._status, self._saved, self._forecast = "checking the world", time.monotonic(), False
+        with blamed("the world"):
+            self._families = baselines.families(rules_of(world), candidates_of(world))
+            edges = {**edges_of(world), **request.edges}
+        explored = int(min(MAX_EXPLORED, _EXPLORED_A_SECOND * (self._budget.time_limit + 1)))
+        self._data = TrainingData(world, [], edges, self._experience, explored)
 
+    def learn(self) -> Learned:
+        budget, experience, stopped = self._budget, self._experience, None
+        self._progress(0, self._status)
+        self._check()
+        try:
+            self._pilot()
+            self._sampler.after_task = self._tick
+            if not experience.rules or experience.tuned_with * 1.5 < budget.decisions:
+                self._announce("tuning the rules")
+                baselines.tune(self._sampler, budget, experience.tuning, self._families, TUNED)
+                self._take_standings()
+                experience.tuned_with = budget.decisions
+            if experience.rules:
+                Search(self._data, self._sampler, budget).run(SEARCHED, self._announce)
+                self._announce("judging on fresh seeds")
+                judging.run(self._sampler, budget, experience)
+        except OutOfTime:
+            stopped = "time_limit"
+        except KeyboardInterrupt:
+            if not experience.batches:
+                raise
+            stopped = "interrupt"
+        finally:
+            self._save()
+        return self._result(stopped)
 
-def _distinct(policies: Sequence[Choices]) -> list[Choices]:
-    found: dict[bytes, Choices] = {}
-    for policy in policies:
-        found.setdefault(policy[:-1].tobytes(), policy)
-    return list(found.values())
+    def _check(self) -> None:
+        """Check each world for as long as the budget and its speed allow."""
+        budget, worlds = self._budget, self._request.worlds
+        began = time.monotonic()
+        made = sum(checking.check_learnable(world, _QUICK_CHECK) for world in worlds)
+        speed = made / (time.monotonic() - began)
+        length = min(checking.CHECKED_DECISIONS, budget.decisions // 150 // len(worlds))
+        # A full check is paid for, however long it turns out, so that timing changes nothing else.
+        budget.spent += made + 3 * len(worlds) * length * (not self._experience.spent)
+        if self._request.decisions is None or self._request.time_limit is not None:
+            length = int(min(length, speed * min(budget.time_limit / 100, 2) / len(worlds)))
+        if self._request.decisions is None:
+            budget.spent = self._experience.spent + made + 3 * len(worlds) * length
+        if length > _QUICK_CHECK and not self._experience.spent:
+            began = time.monotonic()
+            made = sum(checking.check_beginnings(world, length) for world in worlds)
+            speed = made / (time.monotonic() - began)
+        budget.note_speed(1, 1 / speed)
+        self._sampler.speed = speed
+        with blamed("the world"):
+            agent = next(Simulation(self._world, Bold()).decisions(), None)
+            if agent is None:
+                raise InputError("the world's trials end before the first decision")
+            self._data.own_features = list(
+                cast(Learnable, self._world).features(agent.beliefs, agent.intention)
+            )
+        budget.spent += store.require_same_behaviour(
+            self._experience, worlds, self._request.experience
+        )
 
+    def _pilot(self) -> None:
+        """A few trials show how long trials take, and settle the default budget."""
+        budget, experience, request = self._budget, self._experience, self._request
+        race = experience.pilot
+        while race[_PILOT].decisions < min(_PILOT_DECISIONS, budget.decisions / 50):
+            done = len(race[_PILOT].scores)
+            self._sampler.run(race, [_PILOT], 1, trials=2 * done or 1, explores=True)
+            if len(race[_PILOT].scores) == done:
+                break
+        if race[_PILOT].decisions >= checking.MAX_DECISIONS and not race.finishes(_PILOT):
+            raise InputError(
+                f"a trial was not done after {checking.MAX_DECISIONS:,} decisions; "
+                "give the world a time limit"
+            )
+        if experience.batches:
+            self._data.edges = tables.checked_edges(self._pilot_features(), self._data.edges)
+        speed = self._sampler.speed * self._workers.count()
+        if request.decisions is None and request.time_limit is None:
+            more = COMPILED_DECISIONS if has_engine(self._world) else default_decisions(speed)
+            unfinished = experience.budget if experience.spent < 0.95 * experience.budget else 0
+            budget.decisions = unfinished or experience.spent + more
+        experience.budget = budget.decisions if request.time_limit is None else 0
 
-def _leader(scores: Floats) -> int:
-    return int(np.nan_to_num(scores.mean(axis=1), nan=-np.inf).argmax())
+    def _pilot_features(self) -> dict:
+        features = self._experience.batches[0].decisions.features
+        return {name: each for name, each in features.items() if name != BASELINE}
 
+    def _take_standings(self) -> None:
+        experience, race = self._experience, self._experience.tuning
+        rules = baselines.standings(race, self._families)
+        stopped = not all(map(race.finishes, race.records))
+        if not rules and stopped and self._budget.most_left > experience.longest_trial:
+            raise InputError("no rule brings every trial to its end; give the world a time limit")
+        rules = baselines.plainest_first(
+            race, rules, lambda rule: self._data.plain_tree(rule) is not None
+        )
+        if rules:
+            experience.take_as_baseline(rules[0])
+        experience.rules = rules
 
-def _departures(visits: Any) -> Floats:
-    """Each state's chance of the other choice: at most a half, and less where it is often met."""
-    if not visits.any():
-        return np.full(len(visits), _EXPLORATION)
-    roots = np.sqrt(visits)
-    return np.minimum(_EXPLORATION * visits.sum() / roots.sum() / np.maximum(roots, 1), 0.5)
+    def _announce(self, status: str) -> None:
+        self._status = status
+        self._tick()
 
+    def _tick(self) -> None:
+        budget = self._budget
+        left = min(budget.seconds_left, (budget.decisions - budget.spent) / budget.speed)
+        self._progress(min(budget.used, 1), f"{self._status}; about {in_words(left)} left")
+        if not self._forecast and not has_engine(self._world):
+            self._forecast = True
+            seconds = (
+                (budget.decisions - budget.spent) / self._sampler.speed / self._workers.count()
+            )
+            if _WORTH_A_NOTE_SECONDS < seconds < budget.seconds_left:
+                message = (
+                    f"{budget.decisions:,} decisions will take about {in_words(seconds)}; "
+                    "Ctrl-C gives the best policy so far"
+                )
+                warnings.warn(message, Note, stacklevel=1)
+        if time.monotonic() - self._saved > _SAVE_EVERY_SECONDS:
+            self._save()
 
-def _finished(space: StateSpace, choices: Choices, visits: Any) -> Table:
-    """The table. It does without the baseline's answer if the other features always told it."""
-    answers = np.arange(space.size) & 1
-    assert space.names[0] == HAS_PLAN
-    tree, exact = spaces.imitate(space, answers, visits, space.names[:-1])
-    if not exact:
-        tree = _ASK_BASELINE
-    else:
-        space = StateSpace(space.features[:-1])
-        choices = choices[2 * np.arange(space.size) + trees.answers(tree, space).reshape(-1)]
-        visits = visits.reshape(-1, 2).sum(axis=1)
-    return Table.from_choices(space, META_ACTIONS, choices, fallback=tree, visits=visits)
+    def _save(self) -> None:
+        self._experience.spent = self._budget.spent
+        if self._request.experience is not None and self._experience.batches:
+            store.save_experience(self._experience, self._request.experience)
+        self._saved = time.monotonic()
+
+    def _result(self, stopped: str | None) -> Learned:
+        budget, experience = self._budget, self._experience
+        if not experience.batches:
+            raise InputError(
+                f"not one trial ended within the time limit of {budget.time_limit:g} seconds",
+                remedies=[Give("time_limit", "SECONDS", "with more")],
+            )
+        if not experience.rules:
+            experience.rules = baselines.standings(experience.tuning, self._families)
+        rules = experience.rules or [_PILOT.rule]
+        judged = judging.outcome(experience) if experience.rules else None
+        policy = judged.policy if judged else Contender.of(rules[0])
+        finding = self._finding(judged, stopped)
+        with blamed("the world"):
+            given = candidates_of(self._world)
+        notes = tuple(
+            baselines.warnings(experience.tuning, self._families, experience.rules, given)
+        )
+        for note in notes:
+            warnings.warn(note, Note, stacklevel=1)
+        table, sample = self._data.table(policy)
+        decisions = budget.spent if stopped or self._request.time_limit else budget.decisions
+        table.made_by |= {"method": "simulator", **self._request.made_by}
+        table.made_by |= {"decisions": decisions, "seed": experience.seed, "baseline": policy.rule}
+        table.made_by |= {"verdict": finding.verdict, "release": VERSION}
+        return Learned(
+            table,
+            policy.rule,
+            finding.verdict,
+            finding.gain,
+            findings.with_unjudged(finding.scores, self._tuning_scores(), policy.rule),
+            decisions=budget.spent,
+            stopped=stopped,
+            notes=notes,
+            _threshold=finding.threshold,
+            _curve=tuple(experience.curve),
+            _sample=sample,
+            _experience=experience,
+        )
+
+    def _finding(self, judged: judging.Judged | None, stopped: str | None) -> Finding:
+        budget, experience = self._budget, self._experience
+        scores = judged.scores if judged else {}
+        policy = judged.policy if judged else Contender.of(_PILOT.rule)
+        opening = f"Stopped after {budget.spent:,} decisions. " if stopped == "interrupt" else ""
+        rivals = [each.rule for each in judged.finalists if each.is_rule] if judged else []
+        if judged is None or len(scores.get(policy, ())) < 2 or not rivals:
+            what = f"repeats {policy.rule}" if policy.is_rule else "is the best so far"
+            verdict = (
+                f"There is too little data for a verdict. The table {what}, and was not judged."
+            )
+            return Finding(opening + verdict + self._too_small(stopped), UNKNOWN, {})
+        learned = [each for each in judged.finalists if not each.is_rule and each != policy]
+        if not policy.is_rule:
+            learned = (
+                [] if is_threshold(policy.tree) else [e for e in learned if is_threshold(e.tree)]
+            )
+        threshold = [each for each in [policy, *learned] if is_threshold(each.tree)]
+        evidence = Evidence(
+            scores[policy],
+            {each.rule: row for each, row in scores.items() if each.is_rule},
+            rivals,
+            policy.rule if policy.is_rule else None,
+            scores[learned[0]] if learned else None,
+            trees.in_words(threshold[0].tree) if threshold else None,
+            experience.promising,
+        )
+        finding = findings.find(evidence, budget.spent)
+        return finding._replace(verdict=opening + finding.verdict + self._too_small(stopped))
+
+    def _tuning_scores(self) -> dict[str, Floats]:
+        return {
+            name: self._experience.tuning[Contender.of(name)].scores
+            for name in self._experience.rules
+        }
+
+    def _too_small(self, stopped: str | None) -> str:
+        length = max(self._experience.longest_trial or math.inf, 1)
+        if (
+            stopped == "interrupt"
+            or self._budget.spent >= _LEAST_TRIALS * self._experience.mean_trial
+        ):
+            return ""
+        if math.isinf(length):
+            return " The budget is too small: not one trial ended within it."
+        least = float(f"{3 * _LEAST_TRIALS * self._experience.mean_trial:.1g}")
+        return (
+            f" The budget is too small for trials of {self._experience.mean_trial:,.0f} decisions; "
+            f"give {least:,.0f} or more, or shorten the trials."
+        )

@@ -1,100 +1,205 @@
-"""Run a world's trials on every core, with results that do not depend on their number."""
+"""Run trials within a budget, with results that do not depend on the number of workers."""
 
 import copy
-import warnings
+import math
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, cast
 
-import cloudpickle
-import joblib
 import numpy as np
+from numpy.typing import NDArray
 
-from bdi_pomdp.agents.capabilities import is_accelerated
-from bdi_pomdp.agents.learned import Follower, Trace, explore
-from bdi_pomdp.agents.simulation import Simulation
+from bdi_pomdp.agents.capabilities import Accelerated, FeatureValue, Learnable
+from bdi_pomdp.agents.learned import Explorer, Trace, explore
+from bdi_pomdp.agents.protocols import StrategyLike, World
 from bdi_pomdp.agents.strategies import Bold
 from bdi_pomdp.common.blame import blamed
-from bdi_pomdp.common.errors import Note
-from bdi_pomdp.common.threads import map_threads
-from bdi_pomdp.learning.estimation.experience import Floats, Steps
-from bdi_pomdp.trials.running import TRIALS_PER_SEED, is_compiled, run_compiled, trial_seeds
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.learning.estimation.decisions import GOES_ON, Column, Decisions, Floats, ordered
+from bdi_pomdp.learning.simulator.budget import Budget, OutOfTime
+from bdi_pomdp.learning.simulator.experience import (
+    MAX_TRIALS,
+    Batch,
+    Contender,
+    Experience,
+    Race,
+    Record,
+)
+from bdi_pomdp.trials.checking import MAX_DECISIONS, kind_of
+from bdi_pomdp.trials.running import is_compiled, trial_seeds
+from bdi_pomdp.trials.strategies import strategy_for
+from bdi_pomdp.trials.workers import Job, Workers
 
-# `evaluate` counts trials from 0, so learning starts halfway.
-FIRST_TRIAL = TRIALS_PER_SEED // 2
+# Of a contender that does not explore, about this many decisions of each race are kept.
+_KEPT_DECISIONS = 20_000
 
 
-def has_engine(world: Any) -> bool:
-    return is_compiled(world, Bold())
+def has_engine(world: World) -> bool:
+    """Whether the world has an engine that can both explore and run trials."""
+    return hasattr(world, "explore_compiled") and is_compiled(world, Bold())
 
 
-class Simulator:
-    """Hands out seeds, none of them twice, and runs trials in batches.
+class Task(NamedTuple):
+    contender: Contender
+    seeds: range
+    cap: int
+    record: bool
+    seconds: float = math.inf
 
-    A trial of over `most` decisions is stopped, since a table may wait for ever in a world that
-    ends only at its goal. `length` is the number of decisions expected of a trial, as last seen.
+
+class Results(NamedTuple):
+    scores: Floats
+    lengths: NDArray[np.int64]
+    firings: int
+    decisions: Decisions | None
+    seconds: float
+
+
+class Sampler:
+    """Runs races in waves, and adds what happens to the experience at once, so Ctrl-C loses little.
+
+    A wave's trials are capped so that together they cannot pass the budget's overrun.
     """
 
-    def __init__(self, world: Any, seed: int, jobs: int, length: float, most: int) -> None:
-        self.world, self.length, self._most = world, length, most
-        self._seed, self._next = seed, FIRST_TRIAL
-        self._threads = has_engine(world)
-        self._jobs = jobs if self._threads or jobs == 1 or _can_be_sent(world) else 1
+    def __init__(
+        self, worlds: Sequence[World], workers: Workers, budget: Budget, experience: Experience
+    ) -> None:
+        self._workers, self._budget, self._experience = workers, budget, experience
+        self._job = Job(partial(run_task, worlds), "the world", worlds[:1], has_engine(worlds[0]))
+        self.after_task: Callable[[], object] = lambda: None
+        self.speed = 0.0
+        """Decisions in a second on one worker, with nothing for starting it or sending to it."""
 
-    def seeds(self, trials: int) -> range:
-        self._next += trials
-        return trial_seeds(self._seed, self._next - trials, self._next)
+    def run(
+        self,
+        race: Race,
+        contenders: Sequence[Contender],
+        share: float,
+        *,
+        trials: int = MAX_TRIALS,
+        explores: bool = False,
+    ) -> None:
+        """Add paired trials until the share of the budget is used, or each contender has so many.
 
-    def scores(self, strategies: Sequence[Any], seeds: range) -> Floats:
-        """[strategy][trial]: the effectiveness, or NaN where the trial had to be stopped."""
-        job = partial(_scores, strategies=strategies, most=self._most)
-        return np.hstack(self._map(job, seeds, len(strategies)))
+        One that had to be stopped drops out: it may wait for ever in a world that ends at a goal.
+        """
+        budget, experience = self._budget, self._experience
+        while running := [each for each in contenders if race.finishes(each)]:
+            done, *ahead = sorted({len(race[each].scores) for each in running})
+            behind = [each for each in running if len(race[each].scores) == done]
+            cost = sum(self._length(race[each]) for each in behind)
+            # Waves grow, so that a contender's cost is known before much is spent on it.
+            wanted = min(
+                round(budget.room(share) / cost), 3 * done + 1, min([trials, *ahead]) - done
+            )
+            safe = budget.most_left // (2 * experience.longest_trial or budget.most_left or 1)
+            if wanted < 1 or budget.most_left < max(experience.longest_trial, 1):
+                return
+            count = max(min(wanted, safe // len(behind)), 1)
+            self._wave(race, behind[: max(safe, 1)], range(done, done + count), explores)
 
-    def explore(self, follower: Follower, chances: Floats, seeds: range) -> Steps:
-        job = partial(_explore, follower=follower, chances=chances, most=self._most)
-        traces = self._map(job, seeds, 1)
-        steps = Steps.from_trace(Trace(*map(np.concatenate, zip(*traces, strict=True))))
-        self.length = max(len(steps.pairs) / len(seeds), 1)
-        return steps
+    def _length(self, record: Record) -> float:
+        own = record.decisions / len(record.scores) if len(record.scores) else 0
+        return max(own or self._experience.mean_trial, 1)
 
-    def _map(self, job: Callable[[Any, range], Any], seeds: range, runs: int) -> list[Any]:
-        # Small enough for Ctrl-C to be prompt, and for the workers to finish together.
-        most = (2_000_000 if self._threads else 100_000) / (self.length * runs)
-        size = max(1, int(min(most, -(-len(seeds) // (4 * self._jobs)))))
-        batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
-        if self._threads:
-            return map_threads(lambda part: job(copy.copy(self.world), part), batches, self._jobs)
-        run = joblib.Parallel(self._jobs, max_nbytes=None)
-        return run(joblib.delayed(job)(self.world, batch) for batch in batches)
+    def _wave(self, race: Race, contenders: list[Contender], trials: range, explores: bool) -> None:
+        budget, experience = self._budget, self._experience
+        longest = experience.longest_trial
+        endless = max(10 * longest, min(budget.decisions // 25, 100 * longest + 10_000), 500)
+        cap = budget.most_left // (len(contenders) * len(trials))
+        cap = min(cap, endless if longest else MAX_DECISIONS)
+        seeds = trial_seeds(experience.seed, race.first + trials.start, race.first + trials.stop)
+        experience.next_trial = max(experience.next_trial, race.first + trials.stop)
+        length = max(experience.mean_trial, 1)
+        record = explores or not trials.start or trials.stop * length <= _KEPT_DECISIONS
+        workers = self._workers.count()
+        size = 3 * self._workers.task_seconds * budget.speed / workers / length
+        size = max(int(min(size, len(seeds) * len(contenders) / 2 / workers)), 1)
+        for each in contenders:
+            race.records.setdefault(each, Record())
+        plan = [
+            Task(each, seeds[start : start + size], cap, record)
+            for start in range(0, len(seeds), size)
+            for each in contenders
+        ]
+        tasks = (task._replace(seconds=budget.seconds_left) for task in plan)
+        began, spent = time.monotonic(), budget.spent
+        for task, results in zip(plan, self._workers.map(self._job, tasks), strict=True):
+            self._add(race, task, results, explores)
+            if len(results.scores) < len(task.seeds) or budget.seconds_left < 0:
+                raise OutOfTime
+            self.after_task()
+        budget.note_speed(budget.spent - spent, time.monotonic() - began)
+        mean = (budget.spent - spent) / len(seeds) / len(contenders)
+        weight = len(seeds) * len(contenders) / (len(seeds) * len(contenders) + 5 * bool(longest))
+        experience.mean_trial += weight * (mean - experience.mean_trial)
+
+    def _add(self, race: Race, task: Task, results: Results, explores: bool) -> None:
+        experience, record = self._experience, race.records[task.contender]
+        if results.decisions is not None:
+            order = race.first, list(race.records).index(task.contender), len(record.scores)
+            experience.batches.append(Batch(order, task.contender, explores, results.decisions))
+        record.scores = np.append(record.scores, results.scores)
+        record.decisions += int(results.lengths.sum())
+        self.speed = max(self.speed, results.lengths.sum() / max(results.seconds, 1e-9))
+        record.firings += results.firings
+        self._budget.spent += int(results.lengths.sum())
+        longest = results.lengths[~np.isnan(results.scores)].max(initial=0)
+        experience.longest_trial = max(experience.longest_trial, int(longest))
 
 
-def _can_be_sent(world: Any) -> bool:
-    try:
-        cloudpickle.dumps(world)
-    except Exception as error:
-        message = f"the world cannot be sent to other processes ({error}), so one core is used"
-        warnings.warn(message, Note, stacklevel=2)
-        return False
-    return True
-
-
-def _scores(world: Any, seeds: range, strategies: Sequence[Any], most: int) -> Floats:
-    scores = np.full((len(strategies), len(seeds)), np.nan)
+def run_task(worlds: Sequence[World], task: Task) -> Results:
+    """Trials take turns among the worlds, by their seeds."""
+    began, seeds = time.monotonic(), task.seeds
+    deadline = began + task.seconds
+    traces = []
     with blamed("a trial"):
-        for row, strategy in zip(scores, strategies, strict=True):
-            if (measures := run_compiled(world, strategy, seeds)) is not None:
-                row[:] = measures["effectiveness"]
-                continue
-            for trial, seed in enumerate(seeds):
-                simulation = Simulation(world, strategy, seed)
-                if not simulation.run(most):
-                    row[:] = np.nan
-                    break
-                row[trial] = simulation.measures()["effectiveness"]
-    return scores
+        for part in [seeds] if len(worlds) == 1 else [range(seed, seed + 1) for seed in seeds]:
+            world = worlds[part.start % len(worlds)]
+            traces.append(_trace(world, task._replace(seeds=part), deadline - time.monotonic()))
+            if len(traces[-1].scores) < len(part):
+                break
+    recorded = [_decisions(trace) for trace in traces if len(trace.choices)]
+    return Results(
+        np.concatenate([trace.scores for trace in traces]),
+        np.concatenate([trace.lengths for trace in traces]),
+        sum(int(trace.firings.sum()) for trace in traces),
+        Decisions.join(recorded) if recorded else None,
+        time.monotonic() - began,
+    )
 
 
-def _explore(world: Any, seeds: range, follower: Follower, chances: Floats, most: int) -> Trace:
-    with blamed("a trial"):
-        trace = world.explore_compiled(follower, chances, seeds) if is_accelerated(world) else None
-        return explore(world, follower, chances, seeds, most) if trace is None else trace
+def _trace(world: World, task: Task, seconds: float) -> Trace:
+    rule = cast(StrategyLike, strategy_for(task.contender.rule, world))
+    explorer = Explorer(task.contender.tree, cast(Learnable, world).features, rule)
+    if has_engine(world):
+        engine = cast(Accelerated, world)
+        if trace := engine.explore_compiled(explorer, task.seeds, task.cap, task.record):
+            return trace
+        # Threads share the world.
+        world = copy.copy(world)
+    return explore(world, explorer, task.seeds, task.cap, task.record, seconds)
+
+
+def _decisions(trace: Trace) -> Decisions:
+    ends, decided = np.full(len(trace.choices), GOES_ON, np.int8), trace.lengths > 0
+    ends[np.cumsum(trace.lengths)[decided] - 1] = trace.ends[decided]
+    features = {name: _column(name, values) for name, values in trace.features.items()}
+    return Decisions(features, trace.choices, trace.rewards, trace.durations, ends, trace.chances)
+
+
+def _column(name: str, values: Sequence[FeatureValue] | NDArray) -> Column:
+    if isinstance(values, np.ndarray):
+        return Column.of_flags(values) if values.dtype == bool else Column(values)
+    kinds = {kind_of(name, value) for value in {type(each): each for each in values}.values()}
+    if len(kinds) > 1:
+        raise InputError(f"the feature {name!r} is now a number and now not; keep to one kind")
+    if kinds == {"number"}:
+        numbers = np.array(values, float)
+        kind_of(name, float(numbers.min()))
+        return Column(numbers)
+    met: set[Any] = set(values)
+    labels = ordered(each.item() if isinstance(each, np.generic) else each for each in met)
+    places: dict[object, int] = {label: place for place, label in enumerate(labels)}
+    return Column(np.array([places[value] for value in values], float), labels)

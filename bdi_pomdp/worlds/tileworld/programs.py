@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bdi_pomdp.agents.learned import Follower
+from bdi_pomdp.agents.learned import Explorer, Follower
 from bdi_pomdp.agents.strategies import Bold, Cautious, Every
 from bdi_pomdp.worlds.tileworld import learned_program, monitor, monitor_program, strategies
 from bdi_pomdp.worlds.tileworld.engine import AGE, Program, View, closest, sees_goal
@@ -86,7 +86,7 @@ def _table_program(strategy: strategies.FollowTable) -> TableProgram:
     return TableProgram(grid, entries, symmetry.ranks, symmetry.turns, symmetry.images, keeps)
 
 
-def _learned_program(follower: Follower) -> Program | None:
+def _learned_program(follower: Follower | Explorer) -> Program | None:
     baseline = program_for(follower.baseline or Bold())
     return learned_program.build(follower, baseline) if type(baseline) is RuleProgram else None
 
@@ -104,6 +104,7 @@ _BUILDERS: dict[type, Callable[..., Program | None]] = {
     ),
     strategies.FollowTable: _table_program,
     Follower: _learned_program,
+    Explorer: _learned_program,
     monitor.Monitor: monitor_program.build,
 }
 

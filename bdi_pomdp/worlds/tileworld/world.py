@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from bdi_pomdp.agents.capabilities import Measures
-from bdi_pomdp.agents.learned import Follower, Trace
+from bdi_pomdp.agents.learned import Explorer, Trace
 from bdi_pomdp.agents.protocols import StrategyLike
 from bdi_pomdp.agents.strategies import Rules
 from bdi_pomdp.common.errors import InputError
@@ -145,13 +142,13 @@ class Tileworld:
         return None if program is None else engine.run(self.settings, program, seeds)
 
     def explore_compiled(
-        self, follower: Follower, chances: NDArray[np.float64], seeds: Sequence[int]
+        self, explorer: Explorer, seeds: Sequence[int], cap: int, record: bool
     ) -> Trace | None:
         """What `agents.learned.explore` gives, from the compiled engine; or None, as above."""
         from bdi_pomdp.worlds.tileworld.learned_program import explore
 
-        program = self._program(follower)
-        return None if program is None else explore(self.settings, program, chances, seeds)
+        program = self._program(explorer)
+        return None if program is None else explore(self.settings, program, seeds, cap, record)
 
     def _program(self, strategy: Any) -> Any:
         from bdi_pomdp.worlds.tileworld.programs import program_for
