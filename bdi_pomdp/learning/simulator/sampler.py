@@ -29,7 +29,7 @@ from bdi_pomdp.learning.simulator.experience import (
 from bdi_pomdp.trials.checking import MAX_DECISIONS, kind_of
 from bdi_pomdp.trials.running import is_compiled, trial_seeds
 from bdi_pomdp.trials.strategies import strategy_for
-from bdi_pomdp.trials.workers import Job, Workers
+from bdi_pomdp.trials.workers import Workers, Workload
 
 # Of a contender that does not explore, about this many decisions of each race are kept.
 _KEPT_DECISIONS = 20_000
@@ -66,7 +66,9 @@ class Sampler:
         self, worlds: Sequence[World], workers: Workers, budget: Budget, experience: Experience
     ) -> None:
         self._workers, self._budget, self._experience = workers, budget, experience
-        self._job = Job(partial(run_task, worlds), "the world", worlds[:1], has_engine(worlds[0]))
+        self._job = Workload(
+            partial(run_task, worlds), "the world", worlds[:1], has_engine(worlds[0])
+        )
         self.after_task: Callable[[], object] = lambda: None
         self.speed = 0.0
         """Decisions in a second on one worker, with nothing for starting it or sending to it."""
