@@ -99,6 +99,8 @@ def _places(graph: nx.MultiDiGraph) -> NDArray[np.float64]:
 
     # FastMap (Faloutsos and Lin, 1995): each axis joins two junctions that are far apart.
     lengths = nx.to_scipy_sparse_array(graph, weight="length")
+    # The oldest scipy that we admit searches only graphs with 32-bit indices.
+    lengths.indices, lengths.indptr = np.int32(lengths.indices), np.int32(lengths.indptr)
     places = np.zeros((len(graph), 2))
 
     def squares_left(junction: int) -> NDArray[np.float64]:
