@@ -55,7 +55,7 @@ def evaluate(
         tuning_trials: of each candidate; as `trials` by default.
         title: of the report.
         max_decisions: a trial in Python that has not ended after so many stops the run with an
-            error; 1,000,000 by default.
+            error; 5,000,000 by default.
         jobs: how many cores to use; all by default.
         scheduler: the address of a Dask scheduler, to run on its cluster.
         output: a folder that keeps the trials as they come, and gets the report. The same call

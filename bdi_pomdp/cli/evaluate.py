@@ -58,7 +58,7 @@ def command(
     ] = None,
     title: Annotated[str | None, option("TEXT", "The report's title.")] = None,
     max_decisions: Annotated[
-        int | None, option("N", "Stop at a trial that takes more. Default: 1,000,000.")
+        int | None, option("N", "Stop at a trial that takes more. Default: 5,000,000.")
     ] = None,
     jobs: JobsFlag = None,
     scheduler: SchedulerFlag = None,

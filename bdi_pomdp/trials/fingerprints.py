@@ -16,6 +16,7 @@ import types
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -70,7 +71,7 @@ class Fingerprint:
             self._seen[id(thing)] = len(self._seen), thing
             yield from self._contents(thing)
 
-    def _contents(self, thing: object) -> Iterator[object]:
+    def _contents(self, thing: Any) -> Iterator[object]:
         if isinstance(thing, Policy):
             yield thing.kind, thing.actions, *thing._pack()
         elif isinstance(thing, np.ndarray) and not thing.dtype.hasobject:
@@ -108,12 +109,12 @@ class Fingerprint:
         """What a function imports of the user's own code inside its body. No library is loaded."""
         for name, members in _imports(function.__code__):
             # An import may be meant to fail, in a branch that never runs or under `try`.
-            with suppress(Exception):
+            with suppress(Exception, SystemExit):
                 name = importlib.util.resolve_name(name, function.__globals__.get("__package__"))
                 package = name.partition(".")[0]
                 spec = None if package in sys.modules else importlib.util.find_spec(package)
-                places = spec and (spec.submodule_search_locations or [spec.origin])
-                if self._is_own(package, places and places[0]):
+                places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else [None]
+                if self._is_own(package, places[0]):
                     top = __import__(name, fromlist=members)
                     if self._is_own(name):
                         yield [getattr(top, each) for each in members] or [top, sys.modules[name]]

@@ -253,6 +253,19 @@ class Leaky(Road):
     def act(self, action):
         super().act(float("nan") if self.seed % 2**32 < 4 else self.seed % 3)
 
+class Lucky(Road):
+    def planner(self):
+        self.plans = []
+        walk = Walk()
+        walk.plan = lambda *_: self.plans.append(1) or [1, 1, 1]
+        return walk
+    def measures(self):
+        hasty = len(self.plans) > 2
+        return {"score": None if hasty and self.seed < 3 else 10 * self.seed - hasty}
+
+class Leaving(Road):
+    def __init__(self): raise SystemExit
+
 class Capped(Road):
     def __init__(self, max_decisions=6, trials=0): self.length = max_decisions
 """
@@ -271,6 +284,19 @@ def test_trials_whose_measure_is_nan_are_counted_out_aloud(cli, module, no_repor
     tuned = cli("evaluate", "--world", "own_code:Leaky", "--trials", 5, "--tune", "every:1,2")
     assert "tuning leaves out 8 trials" in tuned.err
     assert "cannot be ranked" in cli("evaluate", "--world", "own_code:Leaky", "--trials", 4).out
+
+
+@pytest.mark.filterwarnings("ignore:the means leave out")
+def test_an_agent_does_not_win_by_lacking_its_worst_trials(module):
+    module(FAULTY)
+    rows = bp.evaluate(world="own_code:Lucky", measure="score", trials=6)
+    assert "but bold leads by 1.00 ± 0.00 on the seeds that both have" in rows.attrs["finding"]
+
+
+def test_a_world_that_exits_as_it_is_made_is_one_line(cli, module):
+    module(FAULTY)
+    done = cli("evaluate", "--world", "own_code:Leaving")
+    assert (done.status, done.err.count("\n")) == (2, 1) and "own_code.py, line" in done.err
 
 
 def test_a_trial_that_does_not_end_is_stopped_at_a_cap_that_can_be_raised(cli, module):

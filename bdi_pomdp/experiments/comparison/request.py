@@ -79,6 +79,8 @@ def plan_comparison(
         models = [model_named(chosen.make, None).name]
     top = read_toml(path or DEFAULT_FILE)
     top.allow(["title", "solvers", "models", "solver", "model", *Conditions.model_fields])
+    if not top.entries and models is None:
+        raise top.error(None, 'it is empty; write keys such as models = ["garnet", "grid"]')
     # The default file's title, caps and solvers suit its own models only.
     if path is None and models is not None:
         top = TomlTable("", [], {})
@@ -180,7 +182,7 @@ def read_instance(
         if word in offered:
             options = {**options, sources.SIZE_SETTING: number} if colon else options
             return _from_world(offered[word], options, world)
-        if not (folder / model).exists() and not re.search(r"[./\\]", model):
+        if not (folder / model).exists() and not re.search(r"[/\\]|\.\w", model):
             raise InputError(unknown("model", word, [*FAMILIES, *offered, "or a file"]))
     given = _ModelOptions.read(options)
     name = given.name

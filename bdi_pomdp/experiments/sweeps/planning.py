@@ -16,6 +16,7 @@ from pydantic.fields import FieldInfo
 from bdi_pomdp.agents.protocols import StrategyLike
 from bdi_pomdp.agents.simulation import AnyWorld, Team
 from bdi_pomdp.common.arguments import whole_number
+from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError, Note, unknown
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.experiments.folder import later_defaults
@@ -59,9 +60,11 @@ def plan_experiment(
     tuning_trials = _whole(options, "tuning_trials", trials)
     seed = _whole(options, "seed", 0, 0, MAX_SEED)
 
-    planners = [_SweepPlanner(request) for request in requests]
-    check_size(part for planner in planners for part in planner.sizes(trials, tuning_trials))
-    sweeps = [planner.sweep() for planner in planners]
+    # Checking an agent runs the world's own code, such as its `rules`.
+    with blamed("setting up the experiment"):
+        planners = [_SweepPlanner(request) for request in requests]
+        check_size(part for each in planners for part in each.sizes(trials, tuning_trials))
+        sweeps = [planner.sweep() for planner in planners]
 
     if baseline := options.get("baseline"):
         with baseline.blame():
@@ -141,14 +144,8 @@ class _SweepPlanner:
         return Sweep(name, fingerprint, settings, self._agents, self._build, self._tuned, later)
 
     def _world(self, settings: Mapping[str, object]) -> AnyWorld:
-        with self._request.blame_setting():
-            try:
-                return make_world(self._request.world, settings)
-            except InputError:
-                raise
-            except Exception as error:
-                name = world_name(self._request.world)
-                raise InputError(f"cannot make {name}: {type(error).__name__}: {error}") from error
+        with self._request.blame_setting(), blamed(f"making {world_name(self._request.world)}"):
+            return make_world(self._request.world, settings)
 
     def _check(self, settings: Mapping[str, object]) -> None:
         world = self._world(settings)

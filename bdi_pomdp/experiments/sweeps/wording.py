@@ -30,7 +30,8 @@ def finding(experiment: Experiment, analyses: Sequence[Analysis]) -> str:
 
 def _caveat(experiment: Experiment, analysis: Analysis) -> str:
     missing = _missing(experiment, analysis, experiment.measure)
-    return f" That leaves out {missing}." if missing else ""
+    seeds = ", and a seed counts only if it has a value in every condition"
+    return f" That leaves out {missing}{seeds * bool(analysis.sweep.swept)}." * bool(missing)
 
 
 def missing_values(
@@ -84,9 +85,13 @@ def _claim(experiment: Experiment, analysis: Analysis) -> str:
     if (pairs := analysis.overall.difference.trials[0, rival]) < 2:
         paired = "one trial" if pairs else "trials on different seeds"
         return f"{claim}, but {paired} cannot tell that from chance"
-    gap = abs(analysis.overall.difference.mean[0, rival])
+    rival_lead = float(experiment.merit(analysis.overall.difference.mean)[0, rival])
+    gap = abs(rival_lead)
     gap_text = with_margin(gap, analysis.overall.margin[0, rival], _places(means))
-    if analysis.overall.significant[0, rival]:
+    # Where trials are left out, the means and the pairs cover other seeds, and may disagree.
+    if _missing(experiment, analysis, measure) and gap and (rival_lead > 0) != (first == rival):
+        claim += f", but {labels[second]} leads by {gap_text} on the seeds that both have"
+    elif analysis.overall.significant[0, rival]:
         claim += f", ahead of {labels[second]} by {gap_text}"
     elif gap == 0:
         claim += f", level with {labels[second]}"
