@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.models.mdp import MDP
+from bdi_pomdp.models.mdp_checks import States
 from bdi_pomdp.models.pomdp import POMDP
-from bdi_pomdp.solvers.mdp.arguments import MDPOptions, PolicyLike, SolveOptions, checked_objective
-from bdi_pomdp.solvers.mdp.induced_chain import induced_model
-from bdi_pomdp.solvers.mdp.solving import solve_mdp
+from bdi_pomdp.solvers.mdp.arguments import CostBound, MDPOptions, PolicyLike, SolveOptions
+from bdi_pomdp.solvers.mdp.solving import evaluate_mdp_policy, solve_mdp
 from bdi_pomdp.solvers.solution import Solution
 
 if TYPE_CHECKING:
@@ -42,6 +42,11 @@ def solve(  # type: ignore[misc]
     progress: Callable[[Progress], object] | None = None,
     threads: int | None = None,
     seed: int = 0,
+    goal: States = None,
+    avoid: States = None,
+    minimize: bool | None = None,
+    cost_bound: CostBound | None = None,
+    relative: bool = False,
 ) -> Solution | POMDPSolution:
     """Find the best policy and its values, with a proven bound on their error.
 
@@ -60,8 +65,9 @@ def solve(  # type: ignore[misc]
             "modified-policy-iteration" or "linear-program". For a POMDP, "auto", "search", "exact",
             "pbvi", "fib" or "qmdp".
         tolerance: the error allowed; by default 1e-6 for an MDP and 1e-3 for a POMDP.
-        objective: "average" for reward per unit of time. Otherwise it follows from the model's
-            discount: "discounted" below 1, and "total" at 1. MDPs only.
+        objective: "probability" for the chance of reaching `goal`, or "average" for reward per unit
+            of time. Otherwise it follows from the model's discount: "discounted" below 1, and
+            "total" at 1. MDPs only, as are the last five arguments.
         horizon: the number of decisions, if it is finite.
         terminal_values: each state's value after the last of them. MDPs only.
         initial: values or a `Solution` to start from. MDPs only.
@@ -71,6 +77,13 @@ def solve(  # type: ignore[misc]
             `error`, and for a POMDP `lower`, `upper` and `vectors`. It may raise `StopIteration`.
         threads: all cores by default. An MDP's result does not depend on it.
         seed: for the POMDP solvers that sample.
+        goal: a state, a list of states, a mask, or one of the model's labels. A total stops there,
+            and is the best among the policies that are sure to arrive.
+        avoid: likewise, states that must not be touched on the way.
+        minimize: whether to seek the least value. By default costs are minimised, and rewards and
+            chances maximised. The greatest cost is infinite if any policy may never arrive.
+        cost_bound: for a chance, the most that may be spent on the way, or a pair (least, most).
+        relative: whether the tolerance is a share of each state's value.
 
     Returns:
         A `Solution` for an MDP. For a POMDP, the bounds at its start belief and a policy.
@@ -81,6 +94,12 @@ def solve(  # type: ignore[misc]
         >>> solution = bp.solve(bp.MDP([run, fix], rewards=[[5, -3], [1, -1]], discount=0.9))
         >>> solution.values.round(2), solution.policy.tolist(), solution.converged
         (array([37.24, 32.52]), [0, 1], True)
+
+        A gambler with 1 coin wants 2, and may bet at odds of 0.4:
+
+        >>> bet = [[1, 0, 0], [0.6, 0, 0.4], [0, 0, 1]]
+        >>> bp.solve(bp.MDP([bet]), objective="probability", goal=[2]).values.round(9)
+        array([0. , 0.4, 1. ])
     """
     shared = SolveOptions(
         horizon=horizon, time_limit=time_limit, progress=progress, threads=threads
@@ -90,11 +109,16 @@ def solve(  # type: ignore[misc]
         terminal_values=terminal_values,
         initial=initial,
         max_iterations=max_iterations,
+        goal=goal,
+        avoid=avoid,
+        minimize=minimize,
+        cost_bound=cost_bound,
+        relative=relative,
     )
     if not isinstance(model, POMDP):
         return solve_mdp(model, solver, tolerance, **(mdp_only | shared))
     for name, value in mdp_only.items():
-        if value is not None:
+        if value is not None and (name != "relative" or value):
             raise InputError(f"{name} is for MDPs, and this model is a POMDP; leave it out")
     from bdi_pomdp.solvers.pomdp.solving import solve_pomdp
 
@@ -112,6 +136,11 @@ def evaluate_policy(
     time_limit: float | None = None,
     progress: Callable[[Progress], object] | None = None,
     threads: int | None = None,
+    goal: States = None,
+    avoid: States = None,
+    minimize: bool | None = None,
+    cost_bound: CostBound | None = None,
+    relative: bool = False,
 ) -> Solution:
     """The values of a given policy in an MDP, with a proven bound on their error.
 
@@ -123,6 +152,8 @@ def evaluate_policy(
             table of probabilities, or a `Solution`.
         tolerance, objective, horizon, terminal_values, time_limit, progress, threads: as in
             `solve`.
+        goal, avoid, minimize, cost_bound, relative: as in `solve`. A `Solution` brings its own
+            goal, unless the call says what to evaluate.
 
     Returns:
         A `Solution` whose `values` are the policy's.
@@ -134,15 +165,17 @@ def evaluate_policy(
         >>> bp.evaluate_policy(model, [0, 0]).values.round(2)
         array([26.52, 17.83])
     """
-    objective = checked_objective(model, objective, horizon, terminal_values)
-    if isinstance(policy, Solution):
-        if policy.schedule is not None:
-            raise InputError(
-                "this solution's actions change with the step; pass its .policy to repeat the "
-                "first step's, or verify the whole with check_solution"
-            )
-        policy = policy.policy
-    chain = induced_model(model, policy, discounted=objective != "average")
-    options = MDPOptions(objective=objective, horizon=horizon, terminal_values=terminal_values)
-    limits = SolveOptions(time_limit=time_limit, progress=progress, threads=threads)
-    return solve_mdp(chain, "auto", tolerance, **(options | limits))
+    options = MDPOptions(
+        objective=objective,
+        horizon=horizon,
+        terminal_values=terminal_values,
+        time_limit=time_limit,
+        progress=progress,
+        threads=threads,
+        goal=goal,
+        avoid=avoid,
+        minimize=minimize,
+        cost_bound=cost_bound,
+        relative=relative,
+    )
+    return evaluate_mdp_policy(model, policy, tolerance, options)

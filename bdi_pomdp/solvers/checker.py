@@ -1,8 +1,4 @@
-"""Verify any solver's answer to an MDP, by solving it again in plain scipy.
-
-Nothing here is shared with the solvers. It is textbook policy iteration, in its multichain form
-where there is no discount (Puterman, Markov Decision Processes, section 9.2).
-"""
+"""Verify any solver's answer to an MDP, by solving it again with the methods of `reference`."""
 
 from numbers import Real
 from typing import NamedTuple
@@ -10,23 +6,28 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import bicgstab, spsolve
 
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.models.arrays import numbers
+from bdi_pomdp.models.matching import by_name
 from bdi_pomdp.models.mdp import MDP
+from bdi_pomdp.models.mdp_checks import States
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.solvers.mdp.arguments import (
+    CostBound,
     PolicyLike,
-    checked_objective,
+    followed,
     policy_pairs,
     state_values,
 )
+from bdi_pomdp.solvers.mdp.cost_bound import cost_levels
+from bdi_pomdp.solvers.mdp.error_bounds import SMALLEST_RELATIVE
+from bdi_pomdp.solvers.mdp.horizon import Follow
+from bdi_pomdp.solvers.mdp.query import Query, checked_query
+from bdi_pomdp.solvers.mdp.solving import schedule_shape, usual_query
+from bdi_pomdp.solvers.reference.goals import GoalModel, GoalReference
+from bdi_pomdp.solvers.reference.rewards import NOISE, RewardReference
 from bdi_pomdp.solvers.solution import Solution
-
-# Differences below this share of the values are put down to rounding.
-_NOISE = 1e-13
-_DIRECT_STATES = 500
 
 
 class Check(NamedTuple):
@@ -40,6 +41,18 @@ class Check(NamedTuple):
         return self.ok
 
 
+class _Truth(NamedTuple):
+    """The optimum and the policy's values, both maximised.
+
+    A loss in one step may add up over `steps`, and rounding over `conditioning` of them.
+    """
+
+    best: Values
+    earned: Values
+    steps: float
+    conditioning: float
+
+
 def check_solution(
     model: MDP,
     values: ArrayLike | Solution,
@@ -49,6 +62,11 @@ def check_solution(
     objective: str | None = None,
     horizon: int | None = None,
     terminal_values: ArrayLike | None = None,
+    goal: States = None,
+    avoid: States = None,
+    minimize: bool | None = None,
+    cost_bound: CostBound | None = None,
+    relative: bool = False,
 ) -> Check:
     """Measure a `Solution`, or values and perhaps a policy, against the optimum.
 
@@ -59,9 +77,11 @@ def check_solution(
     Args:
         model: an `MDP`.
         values: a value for each state, or a `Solution`, which also gives the policy.
-        policy: each state's action. With a horizon, [step][state].
+        policy: each state's action. With a horizon or a cost bound, as `Solution.schedule`.
         tolerance: the error allowed.
-        objective, horizon, terminal_values: as in `solve`.
+        objective, horizon, terminal_values, goal, avoid, minimize, cost_bound: as in `solve`. A
+            `Solution` brings its own goal.
+        relative: whether errors and losses are shares of the optimal values.
 
     Returns:
         `ok`, the greatest `value_error`, and the greatest `policy_loss` if there is a policy.
@@ -72,145 +92,116 @@ def check_solution(
         >>> bp.check_solution(model, [2.0]).ok, bp.check_solution(model, [2.5]).value_error
         (True, 0.5)
     """
+    options: dict[str, object] = {"objective": objective, "goal": goal, "avoid": avoid}
+    options["minimize"] = minimize
+    options |= {"cost_bound": cost_bound, "relative": relative, "terminal_values": terminal_values}
+    usual = usual_query(model, values)
     if isinstance(values, Solution):
-        if values.schedule is not None and horizon is None:
-            horizon = len(values.schedule)
+        asked = any(each is not None for each in (objective, goal, avoid, minimize, cost_bound))
+        if horizon is None and values._query is not None and (usual is None or asked):
+            horizon = values._query.horizon
         if policy is None:
             policy = values.policy if values.schedule is None else values.schedule
         values = values.values
-    objective = checked_objective(model, objective, horizon, terminal_values)
+    query = checked_query(model, options | {"horizon": horizon}, usual)
     if not (isinstance(tolerance, Real) and tolerance >= 0):
         raise InputError(f"tolerance must be a number, 0 or more, not {tolerance!r}")
-    size = model.n_states
-    state_values(model, "values", np.zeros(np.shape(values)))
-    claimed = np.asarray(values, float) * (-1 if model.costs else 1)
-    reference, earned, noise = _Reference(model, objective), None, _NOISE
-    if horizon is not None:
-        last = 0 if terminal_values is None else terminal_values
-        schedule = None if policy is None else list(policy)  # type: ignore[arg-type]
-        if schedule is not None and len(schedule) != horizon:
-            raise InputError(f"policy must be [step][state], with {horizon} steps")
-        best = earned = state_values(model, "terminal_values", last)
-        for step in reversed(range(horizon)):
-            best = reference.best(reference.reward + reference.weights @ best)
-            if schedule is not None:
-                chosen = policy_pairs(model, schedule[step])
-                earned = (reference.reward + reference.weights @ earned)[chosen]
-        steps = float(horizon)
-    else:
-        chosen = model.pairs.first_pair[:-1] if policy is None else policy_pairs(model, policy)
-        earned, steps = reference.worth(chosen), reference.steps(chosen)
-        best = reference.worth(reference.improve(chosen))
-    noise *= steps * np.abs(best[np.isfinite(best)]).max(initial=np.abs(earned).min().clip(max=1))
-    error = _distance(claimed, best[:size])
-    loss = None if policy is None else _distance(earned[:size], best[:size])
-    ok = error <= tolerance + noise and (loss is None or loss <= 2 * tolerance * steps + noise)
+    claimed = numbers("values", by_name("values", values, model.state_names))
+    state_values(model, "values", np.zeros(claimed.shape))
+    best, earned, steps, conditioning = _truth(model, query, policy, terminal_values)
+
+    size, sizes = model.n_states, np.abs(best[np.isfinite(best)])
+    scale, noise = np.ones(size), sizes.max(initial=np.abs(earned).min().clip(max=1))
+    if query.relative:
+        scale, noise = np.abs(best[:size]).clip(SMALLEST_RELATIVE, 1e300), 1.0
+    elif query.objective == "discounted" and query.horizon is None:
+        # Refinement leaves only the spread of the values to be magnified.
+        conditioning = 1 + conditioning * (
+            np.ptp(best) / (noise or 1.0) + 1e-3 * min(1, 1e4 / steps)
+        )
+    noise *= NOISE * conditioning
+    error = _distance(-claimed if query.minimize else claimed, best[:size], scale)
+    loss = None if policy is None else _distance(earned[:size], best[:size], scale)
+    # A policy that never arrives takes endless steps, which must not excuse its loss.
+    allowed = 2 * tolerance * (steps if query.goal is None else min(steps, 1000))
+    ok = error <= tolerance + noise and (loss is None or loss <= allowed + noise)
     return Check(bool(ok), error, loss)
 
 
-def _distance(left: Values, right: Values) -> float:
-    with np.errstate(invalid="ignore"):
-        gaps = np.where(left == right, 0.0, np.abs(left - right))
+def _distance(left: Values, right: Values, scale: Values) -> float:
+    with np.errstate(invalid="ignore", over="ignore"):
+        gaps = np.where(left == right, 0.0, np.abs(left - right) / scale)
     return float(np.where(np.isnan(gaps), np.inf, gaps).max())
 
 
-class _Reference:
-    """The model as one matrix with a row for each pair, and policy iteration on it."""
+def _truth(model: MDP, query: Query, policy: object, terminal_values: object) -> _Truth:
+    shape, first = schedule_shape(model, query), model.pairs.first_pair[:-1].astype(np.int64)
+    follow: Follow = lambda _: first  # noqa: E731
+    if policy is not None:
+        follow = followed(model, policy, shape) if shape else lambda _: policy_pairs(model, policy)
+    reference: RewardReference | GoalReference
+    if query.is_chance or (query.goal is not None and query.objective == "total" and not shape):
+        goal_model, levels = _goal_model(model, query), shape[-1] if query.cost_bound else 1
+        worst_case = query.minimize if query.is_chance else model.costs and not query.minimize
+        reference = GoalReference(goal_model, worst_case, query.relative)
+        at_level, count = follow, len(model.pairs.row)
 
-    def __init__(self, model: MDP, objective: str) -> None:
-        pairs, self.objective = model.pairs, objective
-        self.reward, self.owner, self.first = pairs.reward, pairs.owners(), pairs.first_pair[:-1]
-        self.weights, self.time = pairs.rows()[pairs.row], np.ones(len(pairs.row))
-        if objective == "discounted":
-            self.weights = sparse.diags_array(pairs.discount * self.time) @ self.weights
-        elif objective == "average" and model.pair_durations is not None:
-            self.time = model.pair_durations
+        def follow(step: int) -> Choices:
+            chosen = [at_level(step * levels + spent) + spent * count for spent in range(levels)]
+            return np.concatenate([*chosen, [levels * count]])[: len(goal_model.goal)]
 
-    def best(self, scores: Values) -> Values:
-        return np.maximum.reduceat(scores, self.first)
-
-    def worth(self, policy: Choices) -> Values:
-        gain, bias = self._evaluate(policy, self.reward)
-        if self.objective == "average":
-            return gain
-        return np.where(gain == 0, bias, np.copysign(np.inf, gain))
-
-    def steps(self, policy: Choices) -> float:
-        """The most steps over which a small loss can add up."""
-        if self.objective == "average":
-            return 1.0
-        chain = self.weights[policy]
-        if self.objective == "discounted":
-            return 1 / (1 - chain.sum(axis=1).max())
-        passing = _classes(chain) < 0
-        return _solve(chain[passing][:, passing], np.ones(passing.sum())).max(initial=1.0)
-
-    def improve(self, policy: Choices) -> Choices:
-        policy = policy.astype(np.int64)
-        if self.objective == "total":
-            # Begin by resting wherever that is possible, or a cycle of zero rewards may be missed.
-            resting = self.reward == 0
-            while (leaving := resting & (self.weights @ (1 - self.best(1.0 * resting)) > 0)).any():
-                resting &= ~leaving
-            policy[self.owner[resting]] = np.flatnonzero(resting)
-        seen = set()
-        while (key := hash(policy.tobytes())) not in seen:
-            seen.add(key)
-            gain, bias = self._evaluate(policy, self.reward)
-            scores = self.weights @ gain
-            margin = _NOISE * np.abs(gain).max()
-            level = scores >= self.best(scores)[self.owner] - margin
-            if level[policy].all():
-                scores = self.reward - gain[self.owner] * self.time + self.weights @ bias
-                scores, margin = np.where(level, scores, -np.inf), _NOISE * np.abs(bias).max()
-            top = scores == self.best(scores)[self.owner]
-            better = top & (scores > scores[policy][self.owner] + margin)
-            policy[self.owner[better]] = np.flatnonzero(better)
-        return policy
-
-    def _evaluate(self, policy: Choices, reward: Values) -> tuple[Values, Values]:
-        """A policy's gain and bias. The bias is 0 in one state of each recurrent class."""
-        chain, reward, time = self.weights[policy], reward[policy], self.time[policy]
-        if self.objective == "discounted":
-            return np.zeros(len(policy)), _solve(chain, reward)
-        label = _classes(chain)
-        recurrent = np.flatnonzero(label >= 0)
-        anchors = recurrent[np.unique(label[recurrent], return_index=True)[1]]
-        free = np.ones(len(policy), bool)
-        free[anchors] = False
-
-        def until_anchor(earned: Values) -> Values:
-            total = np.zeros(len(policy))
-            total[free] = _solve(chain[free][:, free], earned[free])
-            return total
-
-        # A class's gain is the reward of a round trip from its anchor, over the trip's length.
-        trip_reward = reward + chain @ until_anchor(reward)
-        trip_time = time + chain @ until_anchor(time)
-        gain = np.where(free, 0.0, trip_reward / trip_time)
-        gain += until_anchor(chain @ gain)
-        if self.objective == "total":
-            gain[np.abs(gain) <= _NOISE * np.abs(gain).max()] = 0.0
-        return gain, until_anchor(reward - gain * time)
+    else:
+        reference = RewardReference(model, query)
+    if query.horizon is not None:
+        last = state_values(
+            model, "terminal_values", 0 if terminal_values is None else terminal_values
+        )
+        return _induct(reference, query, last if query.minimize == model.costs else -last, follow)
+    chosen = follow(0)
+    best = reference.improve(chosen)
+    steps = reference.steps(chosen)
+    # Small goal models are solved without cancellation, however long the runs.
+    conditioning = steps if query.goal is None else min(max(steps, 100), 1e6)
+    return _Truth(reference.worth(best), reference.worth(chosen), steps, conditioning)
 
 
-def _classes(chain: sparse.csr_array) -> Choices:
-    """Each state's recurrent class, or -1 if it is transient."""
-    _, label = connected_components(chain, connection="strong")
-    source, target = chain.nonzero()
-    return np.where(np.isin(label, label[source[label[source] != label[target]]]), -1, label)
+def _induct(
+    reference: RewardReference | GoalReference, query: Query, last: Values, follow: Follow
+) -> _Truth:
+    if isinstance(reference, GoalReference):
+        moves, last = reference.moves, np.where(reference.goal, 1.0 - 2 * query.minimize, 0.0)
+        reward, ends = np.zeros(moves.shape[0]), reference.ends
+    else:
+        moves, reward = reference.weights, reference.reward
+        ends = np.zeros(len(last), bool) if query.goal is None else query.goal
+        last = np.where(ends, 0.0, last)
+    best, earned, steps = last, last, query.horizon or 0
+    for step in reversed(range(steps)):
+        best = np.where(ends, last, reference.best(reward + moves @ best))
+        earned = np.where(ends, last, (reward + moves @ earned)[follow(step)])
+    return _Truth(best, earned, steps, steps)
 
 
-def _solve(chain: sparse.csr_array, constant: Values) -> Values:
-    """x = constant + chain · x. Large systems try a Krylov method first, as LU may fill in."""
-    if not constant.any():
-        return np.zeros(len(constant))
-    system = sparse.eye_array(len(constant), format="csr") - chain
-    if len(constant) > _DIRECT_STATES:
-        guess = np.zeros(len(constant))
-        with np.errstate(all="ignore"):
-            for _ in range(3):
-                guess += bicgstab(system, constant - system @ guess, rtol=1e-7, maxiter=100)[0]
-                if np.abs(constant - system @ guess).max() <= _NOISE * np.abs(guess).max() / 10:
-                    return guess
-    return spsolve(system.tocsc(), constant)
+def _goal_model(model: MDP, query: Query) -> GoalModel:
+    """Under a cost bound, with a copy of the states for each amount spent."""
+    pairs, (goal, avoid) = model.pairs, query.targets()
+    moves, owner = pairs.rows()[pairs.row], pairs.owners()
+    if query.cost_bound is None:
+        reward = pairs.reward if query.minimize == model.costs else -pairs.reward
+        return GoalModel(moves, owner, None if query.is_chance else reward, goal, avoid)
+    levels, entries = cost_levels(model, query), moves.tocoo()
+    spent = np.arange(levels.top + 1)[:, None]
+    reached = spent + levels.cost[entries.row]
+    rows = spent * len(owner) + entries.row
+    columns = np.minimum(reached, levels.top) * pairs.size + entries.col
+    # One more state, with one pair, stands for having overspent.
+    shape = len(spent) * len(owner) + 1, len(spent) * pairs.size + 1
+    columns[(reached > levels.top) & levels.capped] = shape[1] - 1
+    data = np.broadcast_to(entries.data, rows.shape).ravel()
+    return GoalModel(
+        sparse.csr_array((data, (rows.ravel(), columns.ravel())), shape),
+        np.append(spent * pairs.size + owner, shape[1] - 1),
+        None,
+        np.append((spent >= levels.least) & goal, False),
+        np.append(np.tile(avoid, len(spent)), True),
+    )

@@ -1,4 +1,4 @@
-"""Check what is asked of a model: an objective, values for its states, or a policy."""
+"""Check values or a policy that the user gives for a model's states."""
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import TypedDict
@@ -6,16 +6,17 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bdi_pomdp.common.arguments import whole_number
-from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.models.arrays import numbers
+from bdi_pomdp.models.matching import by_name, is_frame, is_series
 from bdi_pomdp.models.mdp import MDP
-from bdi_pomdp.models.mdp_checks import LARGEST_REWARD
+from bdi_pomdp.models.mdp_checks import LARGEST_REWARD, States
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.solvers.solution import Solution
 
-OBJECTIVES = ("discounted", "total", "average")
+_MISSING = object()
+CostBound = float | tuple[float, float]
 PolicyLike = Sequence[Hashable] | Mapping[Hashable, Hashable] | ArrayLike
 
 
@@ -36,38 +37,16 @@ class MDPOptions(SolveOptions, total=False):
     terminal_values: ArrayLike | None
     initial: ArrayLike | Solution | None
     max_iterations: int | None
-
-
-def checked_objective(
-    model: MDP, objective: str | None, horizon: int | None, terminal_values: object
-) -> str:
-    """The objective asked for, or else the one that the discount implies."""
-    if not isinstance(model, MDP):
-        raise InputError(
-            f"model must be an MDP, not {type(model).__name__}; build one with "
-            "MDP(transitions, rewards, discount), or read a file with read_model"
-        )
-    if objective is not None and objective not in OBJECTIVES:
-        raise InputError(unknown("objective", objective, OBJECTIVES))
-    implied = "total" if model.discount == 1 else "discounted"
-    if objective not in (None, implied, "average"):
-        needed = "of 1" if objective == "total" else "below 1"
-        raise InputError(
-            f"the objective {objective!r} needs a discount {needed}, but the model's is "
-            f"{model.discount:g}; use model.with_discount"
-        )
-    if horizon is not None:
-        whole_number("horizon", horizon)
-        if objective == "average":
-            raise InputError("average reward is over an endless run; leave out the horizon")
-    elif terminal_values is not None:
-        raise InputError("terminal_values are those after the last step; give a horizon too")
-    return objective or implied
+    goal: States
+    avoid: States
+    minimize: bool | None
+    cost_bound: CostBound | None
+    relative: bool
 
 
 def state_values(model: MDP, name: str, given: object, guess: bool = False) -> Values:
     """A new vector for `model.pairs`, to be maximised. A `guess` may hold infinities."""
-    array = numbers(name, given)
+    array = numbers(name, by_name(name, given, model.state_names, missing=np.nan))
     if array.shape not in ((), (model.n_states,)):
         raise InputError(
             f"{name} must have a value for each of the {model.n_states} states, but has shape "
@@ -83,9 +62,41 @@ def state_values(model: MDP, name: str, given: object, guess: bool = False) -> V
     return -values if model.costs else values
 
 
+def followed(model: MDP, schedule: object, shape: tuple[int, ...]) -> Callable[[int], Choices]:
+    """The pairs of each policy in a schedule of this shape, counted in order."""
+    if is_frame(schedule) and "action" not in schedule.columns:
+        schedule = [row for _, row in schedule.iterrows()]
+    if not shape:
+        raise InputError(
+            "this solution's actions change along a run; give its horizon or cost_bound too, or "
+            "pass its .policy to repeat the first"
+        )
+    policies: list[object] = [schedule]
+    for length in shape:
+        parts = [each for each in policies if isinstance(each, Sequence | np.ndarray)]
+        if len(parts) < len(policies) or any(len(each) != length for each in parts):
+            axes = "".join(f"[{each:,}]" for each in (*shape, model.n_states))
+            raise InputError(f"policy must be a schedule, [step or cost spent][state], here {axes}")
+        policies = [policy for each in parts for policy in each]
+    return lambda place: policy_pairs(model, policies[place])
+
+
 def policy_pairs(model: MDP, policy: object) -> Choices:
     """The pair that each state of `model.pairs` takes, from its action's number or name."""
     states, size = model.state_names, model.n_states
+    if is_frame(policy) and "action" in policy.columns:
+        policy = policy["action"]
+    if is_frame(policy) or is_series(policy):
+        listing = by_name("policy", policy, states, missing=_MISSING).tolist()
+        policy = (
+            listing
+            if len(listing) != size
+            else {
+                state: action
+                for state, action, ended in zip(states, listing, model.terminal, strict=True)
+                if action is not _MISSING and not ended
+            }
+        )
     if isinstance(policy, Mapping):
         listed = {states.number(state): action for state, action in policy.items()}
         for state in np.flatnonzero(~model.terminal).tolist():
@@ -98,7 +109,9 @@ def policy_pairs(model: MDP, policy: object) -> Choices:
             f"policy must be a list of one action for each of the {size} states, or a dict from "
             "states to actions"
         )
-    elif all(isinstance(each, int | np.integer) for each in policy):
+    elif (isinstance(policy, np.ndarray) and policy.dtype.kind in "iu" and policy.ndim == 1) or all(
+        isinstance(each, int | np.integer) for each in policy
+    ):
         actions = np.asarray(policy, np.int64)
     else:
         actions = np.array([model.action_names.number(each) for each in policy])

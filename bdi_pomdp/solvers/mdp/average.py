@@ -6,24 +6,32 @@ numbers over where it can settle, which is a shortest-path problem.
 """
 
 import math
+import warnings
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from bdi_pomdp.common.errors import Note
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.models.pairs import Indices, Pairs, offsets
 from bdi_pomdp.solvers.mdp.auto import FORCING, STALL_LIMIT
-from bdi_pomdp.solvers.mdp.context import Bounded, SolveContext
+from bdi_pomdp.solvers.mdp.context import Effort, Findings, SolveContext
 from bdi_pomdp.solvers.mdp.end_components import EndComponents, end_components, merge, unmerge
 from bdi_pomdp.solvers.mdp.explicit import ExplicitOperator
 from bdi_pomdp.solvers.mdp.linear_program import program_bias
+from bdi_pomdp.solvers.mdp.restating import in_own_sense
 from bdi_pomdp.solvers.mdp.shortest_path import solve_shortest_path
 
 # Iterations take this share of each step (the aperiodicity transform), so periodic chains converge.
 _DAMPING = 0.6
 _PARTIAL_SWEEPS = 20
+_TURNS = 2
+_STALLED = (
+    "the bound stopped falling, since some states reach each other too rarely for the digits of a "
+    "float; set such tiny chances to 0, or ask for a larger tolerance"
+)
 
 
 class Gains(NamedTuple):
@@ -35,43 +43,40 @@ class Gains(NamedTuple):
     policy: Indices
 
 
-def solve_average(
-    model: MDP, solver: str, tolerance: float, initial: Values | None, context: SolveContext
-) -> tuple[Bounded, Values | None]:
+def solve_average(model: MDP, effort: Effort, context: SolveContext) -> Findings:
     """Each state's gain, and the bias if the model has one end component."""
     pairs, durations = model.pairs._replace(discount=np.ones(1)), model.pair_durations
-    components = end_components(pairs, np.ones(len(pairs.row), bool))
+    components = end_components(pairs, np.ones(len(pairs.row), bool), context)
     tick = 1.0 if durations is None else float(durations.min())
     timed = pairs if durations is None else _equalise(pairs, durations, tick)
-    start = np.zeros(pairs.size) if initial is None else initial / tick
+    effort = effort._replace(start=None if effort.start is None else effort.start / tick)
     if components.count == 1:
         # Every policy ends up in that component, so the whole model shares its gain.
         whole = EndComponents(np.zeros(pairs.size, int), np.ones(len(pairs.row), bool))
-        gains = component_gains(timed, whole, solver, tolerance, start, context)
+        gains = component_gains(timed, whole, effort, context)
         gain, bound = _middle(gains)
-        bias = (gains.bias - gains.bias[0]) * tick
-        return Bounded(np.full(pairs.size, gain[0]), bound, gains.policy), bias
+        bias = in_own_sense(model, (gains.bias - gains.bias[0]) * tick)
+        values = in_own_sense(model, np.full(pairs.size, gain[0]))
+        return Findings(values, bound, gains.policy, bias=bias)
 
-    gains = component_gains(timed, components, solver, tolerance / 2, start, context)
+    half = effort._replace(tolerance=effort.tolerance / 2)
+    gains = component_gains(timed, components, half, context)
     gain, bound = _middle(gains)
     quotient = merge(pairs, components, np.zeros(len(pairs.row)), gain)
     longest_row = int(np.diff(pairs.first_entry).max())
     values, reach_bound, choices = solve_shortest_path(
-        quotient.pairs, solver, tolerance / 2, None, longest_row, context
+        quotient.pairs, half.solver, half.tolerance, None, longest_row, context
     )
     policy = unmerge(pairs, components, quotient, choices, gains.policy)
-    return Bounded(values[quotient.node], bound + reach_bound, policy), None
+    return Findings(in_own_sense(model, values[quotient.node]), bound + reach_bound, policy)
 
 
 def component_gains(
-    pairs: Pairs,
-    components: EndComponents,
-    solver: str,
-    tolerance: float,
-    bias: Values,
-    context: SolveContext,
+    pairs: Pairs, components: EndComponents, effort: Effort, context: SolveContext
 ) -> Gains:
-    """Solve all the components at once, from `bias`, by the pairs that stay inside them."""
+    """Solve all the components at once, by the pairs that stay inside them."""
+    solver, tolerance, start = effort
+    bias = np.zeros(pairs.size) if start is None else start
     label, owners = components.label, pairs.owners()
     # A state outside them keeps one pair, as `Pairs` requires. Nothing inside depends on it.
     kept = components.inside.copy()
@@ -83,7 +88,7 @@ def component_gains(
     if solver == "linear-program" and (found := program_bias(inner, label, context)) is not None:
         bias = found
 
-    best, best_bias, idle, patience = math.inf, bias, 0, 100 + pairs.size
+    best, best_bias, idle, watch = math.inf, bias, 0, _Stall(solver, pairs.size)
     while True:
         bias = groups.less(bias, bias[groups.leaders])
         changed = operator.backup(bias).changed
@@ -93,12 +98,14 @@ def component_gains(
         context.count(bound)
         if bound < best:
             best_bias = bias.copy()
-        elif idle == patience and solver != "value-iteration":
-            # Rounding can make policy iteration cycle. Value iteration is sure to converge.
-            solver, bias, best = "value-iteration", best_bias, math.inf
-            continue
+        if watch.is_stalled(bound, changed) and not context.exhausted:
+            if watch.turns < _TURNS:
+                solver, bias, best = watch.take_turn(), best_bias, math.inf
+                continue
+            context.obstacle = _STALLED
         idle, best = (idle + 1, best) if bound >= best else (0, bound)
         stuck = bound <= 3 * rounding or (bound <= 100 * rounding and idle > 3 * STALL_LIMIT)
+        stuck |= context.obstacle == _STALLED
         if not tolerance < bound < math.inf or stuck or context.exhausted:
             policy = numbers[operator.policy].astype(np.uint32)
             return Gains(lower - rounding, upper + rounding, bias, policy)
@@ -140,6 +147,38 @@ def _equalise(pairs: Pairs, durations: Values, tick: float) -> Pairs:
         successor=rows.indices.astype(np.uint32),
         probability=rows.data,
     )
+
+
+class _Stall:
+    """Notices that the bound has stopped falling, and hands the work to the other kind of method.
+
+    Rounding can make policy iteration cycle, and value iteration can stay on a plateau for as long
+    as it takes a small gain to outweigh a large cost.
+    """
+
+    def __init__(self, solver: str, size: int) -> None:
+        self.turns, self._solver, self._size = 0, solver, size
+        self._mark, self._waited = math.inf, 0
+
+    def is_stalled(self, bound: float, changed: int) -> bool:
+        if bound < 0.9 * self._mark:
+            self._mark, self._waited = bound, 0
+        # A change of policy may have to cross the model before the bound falls.
+        self._waited += 1 if changed or self._sweeps else 1 + self._size // 100
+        patience = 10_000 if self._sweeps and not self.turns else 100
+        return self._waited > patience + (min(self._size, 1000) if self.turns else self._size)
+
+    def take_turn(self) -> str:
+        if self._sweeps and not self.turns:
+            cause = f"{self._solver} made no headway, so policy iteration takes over"
+            warnings.warn(cause, Note, stacklevel=2)
+        self._solver = "policy-iteration" if self._sweeps else "value-iteration"
+        self.turns, self._mark, self._waited = self.turns + 1, math.inf, 0
+        return self._solver
+
+    @property
+    def _sweeps(self) -> bool:
+        return self._solver in ("value-iteration", "modified-policy-iteration")
 
 
 class _Groups:

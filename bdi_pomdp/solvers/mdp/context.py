@@ -6,18 +6,44 @@ import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-from bdi_pomdp.common.arguments import checked_time_limit, whole_number
+import numpy as np
+
+from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import ConvergenceWarning
-from bdi_pomdp.common.progress import Progress, checked_callback
+from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.common.threads import thread_count
+from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Choices, Values
+from bdi_pomdp.solvers.clock import INTERRUPTED, Clock
+from bdi_pomdp.solvers.mdp.error_bounds import relative_bound
+from bdi_pomdp.solvers.mdp.query import Query
 from bdi_pomdp.solvers.solution import Solution
 
 Result = TypeVar("Result")
 
 ROUNDING = "rounding allows no smaller bound at this size of values; ask for a larger tolerance"
+UNPROVEN = "no bound could be proven, since good policies may take too many steps to end"
+
+
+class Effort(NamedTuple):
+    """How to solve. `start` is a guess at the values, in the sense that `model.pairs` maximises."""
+
+    solver: str
+    tolerance: float
+    start: Values | None = None
+
+
+class Findings(NamedTuple):
+    """Values in the user's sense, with a bound for each or for all, and each state's pair."""
+
+    values: Values
+    errors: Values | float
+    policy: Choices
+    schedule: Choices | None = None
+    bias: Values | None = None
+    cost_unit: float | None = None
 
 
 class Bounded(NamedTuple):
@@ -41,65 +67,67 @@ class SolveContext:
         self.iterations, self.threads = 0, thread_count(threads)
         # Matrix entries read: a measure of work that does not depend on the machine.
         self.entries = 0
-        self._time_limit = checked_time_limit(time_limit)
-        self._max_iterations = (
+        self.clock = Clock(time_limit, progress)
+        self.max_iterations = (
             math.inf if max_iterations is None else whole_number("max_iterations", max_iterations)
         )
-        self._progress = checked_callback(progress)
-        self._interrupted = False
-        self._started = time.perf_counter()
-
-    @property
-    def seconds(self) -> float:
-        return time.perf_counter() - self._started
+        # Why a solver gave up, where that was neither a limit nor plain rounding.
+        self.obstacle: str | None = None
+        self._watched = progress is not None
 
     @property
     def seconds_left(self) -> float:
-        return 0.0 if self._interrupted else max(0.0, self._time_limit - self.seconds)
+        return self.clock.seconds_left
 
     @property
     def exhausted(self) -> bool:
-        return self.iterations >= self._max_iterations or not self.seconds_left
+        return self.iterations >= self.max_iterations or not self.seconds_left
 
     def count(self, estimated_error: float) -> None:
-        """Record one iteration. The callback may raise `StopIteration` to end the solve."""
+        """Record one iteration."""
         self.iterations += 1
-        if self._progress is not None:
-            try:
-                self._progress(Progress(self.seconds, self.iterations, float(estimated_error)))
-            except StopIteration:
-                self._interrupted = True
+        self.tell(self.iterations, estimated_error)
+
+    def tell(self, iterations: int, estimated_error: float) -> None:
+        """Call the user's callback, which may raise `StopIteration` to end the solve."""
+        if self._watched:
+            self.clock.tell(Progress(self.clock.seconds, iterations, float(estimated_error)))
 
     def finish(
-        self,
-        solver: str,
-        tolerance: float,
-        values: Values,
-        policy: Choices,
-        bound: float,
-        **extras: Any,
+        self, effort: Effort, found: Findings, model: MDP | None = None, query: Query | None = None
     ) -> Solution:
-        """The solution, with a warning if its bound misses the tolerance."""
-        bound = math.inf if math.isnan(bound) else float(bound)
-        converged, cause = bool(bound <= tolerance), None
-        if not converged:
-            if self._interrupted:
-                cause = "it was interrupted"
-            elif self.iterations >= self._max_iterations:
-                cause = f"it reached max_iterations={self._max_iterations}; raise that"
-            elif not self.seconds_left:
-                cause = f"it reached the time limit of {self._time_limit:g} s; raise that"
-            else:
-                cause = ROUNDING
+        """The solution, with a warning if it misses the tolerance. `found` holds actions by now."""
+        errors = found.errors
+        if math.isnan(bound := float(np.max(errors))):
+            errors = bound = math.inf
+        errors, kind = np.broadcast_to(errors, found.values.shape), "an error bound"
+        reached, cause = bound, None
+        if query is not None and query.relative:
+            reached, kind = relative_bound(found.values, errors), "a relative error bound"
+        if not reached <= effort.tolerance:
+            cause = self._cause(found.values, errors, effort.tolerance, query)
             warnings.warn(
-                f"{solver} stopped with an error bound of {bound:.3g}, above the tolerance of "
-                f"{tolerance:g}: {cause}",
+                f"{effort.solver} stopped with {kind} of {reached:.3g}, above the tolerance of "
+                f"{effort.tolerance:g}: {cause}",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=5,
             )
-        return Solution(
-            values, policy, bound, converged, self.iterations, solver, self.seconds, cause, **extras
-        )
+        outcome = bound, cause is None, self.iterations, effort.solver, self.clock.seconds, cause
+        extras = found.schedule, found.bias, found.cost_unit, errors, model, query
+        return Solution(found.values, found.policy, *outcome, *extras)
+
+    def _cause(self, values: Values, errors: Values, tolerance: float, query: Query | None) -> str:
+        if self.clock.interrupted.is_set():
+            return INTERRUPTED
+        if self.iterations >= self.max_iterations:
+            return f"it reached max_iterations={self.max_iterations}; raise that"
+        if not self.seconds_left:
+            return f"it reached the time limit of {self.clock.time_limit:g} s; raise that"
+        if query is not None and not query.relative and relative_bound(values, errors) <= tolerance:
+            return f"{ROUNDING}, or a relative one"
+        if self.obstacle is None and errors.max() == math.inf:
+            return UNPROVEN
+        return self.obstacle or ROUNDING
 
 
 def interruptibly(work: Callable[[], Result], seconds: float = math.inf) -> Result:

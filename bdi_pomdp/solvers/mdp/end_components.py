@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.models.pairs import Indices, Mask, Pairs, offsets
+from bdi_pomdp.solvers.mdp.context import SolveContext
 from bdi_pomdp.solvers.mdp.graphs import breadth_first, ranks, state_graph
 
 
@@ -38,9 +39,9 @@ class Quotient(NamedTuple):
     node: Choices
     origin: Choices
 
-    def without_dead_ends(self) -> tuple["Quotient", Mask]:
+    def without_dead_ends(self, context: SolveContext) -> tuple["Quotient", Mask]:
         """Keep the safe pairs. Also returns the original states with none, which now just stop."""
-        pairs, kept = self.pairs, _safe_pairs(self.pairs)
+        pairs, kept = self.pairs, _safe_pairs(self.pairs, context)
         dead_ends = pairs.best(kept.astype(np.float64)) == 0
         kept[pairs.first_pair[:-1][dead_ends]] = True
         pairs = pairs.select(np.flatnonzero(kept), offsets(np.bincount(pairs.owners()[kept])))
@@ -49,7 +50,7 @@ class Quotient(NamedTuple):
         return Quotient(pairs, self.node, origin), dead_ends[self.node]
 
 
-def end_components(pairs: Pairs, allowed: Mask) -> EndComponents:
+def end_components(pairs: Pairs, allowed: Mask, context: SolveContext) -> EndComponents:
     """The largest end components that use only the allowed pairs."""
     owners, loops = pairs.owners(), pure_loops(pairs)
     live = allowed & ~loops
@@ -57,6 +58,7 @@ def end_components(pairs: Pairs, allowed: Mask) -> EndComponents:
     if live.any():
         arrivals = _Arrivals(pairs, live)
         while True:
+            context.clock.check()
             arrivals.prune(live, np.bincount(owners[live], minlength=pairs.size) == 0)
             _, label = connected_components(state_graph(pairs, live), connection="strong")
             reached, starts = label[pairs.successor], pairs.first_entry[:-1]
@@ -79,12 +81,13 @@ def pure_loops(pairs: Pairs) -> Mask:
     return only[pairs.row] == pairs.owners()
 
 
-def _safe_pairs(pairs: Pairs) -> Mask:
+def _safe_pairs(pairs: Pairs, context: SolveContext) -> Mask:
     """The pairs that stop, and those that move on and keep it certain that a stop can follow."""
     owners, stops = pairs.owners(), np.broadcast_to(pairs.discount == 0, len(pairs.row))
     live = stops | ~pure_loops(pairs)
     arrivals = None
     while True:
+        context.clock.check()
         order, reached = breadth_first(state_graph(pairs, live).T.tocsr(), owners[stops])
         dead_ends = ranks(order) >= reached
         if not dead_ends.any() or (arrivals is not None and not live[dead_ends[owners]].any()):
@@ -104,7 +107,10 @@ def approach(pairs: Pairs, live: Mask, targets: Choices) -> Indices:
 
 
 def merge(pairs: Pairs, components: EndComponents, reward: Values, payoff: Values) -> Quotient:
-    """Merge each component into a state that may stop for its payoff. Pairs earn `reward`."""
+    """Merge each component into a state that may stop for its payoff, unless that is -inf.
+
+    Pairs earn `reward`.
+    """
     label, states = components.label, np.arange(pairs.size)
     members = states[label >= 0]
     leaders = members[np.unique(label[members], return_index=True)[1]]
@@ -121,10 +127,11 @@ def merge(pairs: Pairs, components: EndComponents, reward: Values, payoff: Value
     owners = np.r_[ends, node[pairs.owners()[outer]]]
     order = np.argsort(owners, kind="stable")
     origin = np.r_[np.full(len(ends), -1), outer][order]
+    barred = payoff == -np.inf
     merged = Pairs(
         offsets(np.bincount(owners)),
-        np.r_[payoff, reward[outer]][order],
-        1.0 * (origin >= 0),
+        np.r_[np.where(barred, 0.0, payoff), reward[outer]][order],
+        np.r_[barred, np.ones(len(outer))][order],
         np.r_[np.arange(len(ends)), pairs.row[outer] + len(ends)][order].astype(np.uint32),
         matrix.indptr.astype(np.uint32),
         matrix.indices.astype(np.uint32),

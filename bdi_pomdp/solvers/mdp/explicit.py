@@ -114,9 +114,10 @@ class ExplicitOperator:
         """The rounding error of a backup of values no larger than `magnitude`.
 
         A row of k entries errs by k half-ulps in its sum, and by 2k more in not summing to 1.
+        A discount raised to a duration errs by up to one ulp.
         Only a state's best pair matters, so a huge penalty on another does not widen the bound.
         """
-        return EPSILON * ((1.5 * self._longest_row + 6) * magnitude + 3 * self._reward_scale)
+        return EPSILON * ((1.5 * self._longest_row + 7) * magnitude + 3 * self._reward_scale)
 
     def first_residual(self) -> Residual:
         """The residual of values that are all 0. Valid until the first backup."""

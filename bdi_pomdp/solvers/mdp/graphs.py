@@ -16,9 +16,13 @@ def state_graph(pairs: Pairs, live: Mask | None = None) -> sparse.csr_array:
     return sparse.csr_array(arrays, shape=(pairs.size, pairs.size))
 
 
+@kernel(_nrt=False)
 def entry_count(pairs: Pairs) -> int:
     """The entries that the pairs would have if they shared no rows."""
-    return int(np.diff(pairs.first_entry)[pairs.row].sum())
+    count = 0
+    for row in pairs.row:
+        count += int(np.int64(pairs.first_entry[row + np.uint64(1)] - pairs.first_entry[row]))
+    return count
 
 
 def breadth_first(graph: sparse.csr_array, seeds: Choices) -> tuple[Indices, int]:

@@ -1,17 +1,20 @@
 """The Markov chain that a policy induces, as a model with one action in each state."""
 
 import copy
+from collections.abc import Mapping
 
 import numpy as np
 from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.models.arrays import numbers
+from bdi_pomdp.models.matching import by_name, is_frame
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.mdp_checks import SUM_TOLERANCE
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.packing import pack
 from bdi_pomdp.solvers.mdp.arguments import policy_pairs
+from bdi_pomdp.solvers.mdp.restating import stopping_chances
 
 
 def induced_model(model: MDP, policy: object, discounted: bool) -> MDP:
@@ -35,14 +38,24 @@ def induced_model(model: MDP, policy: object, discounted: bool) -> MDP:
         discount, weight = mean(discount), chance * np.maximum(discount, 1e-200)
     mixing = sparse.csr_array((weight, (owners, pairs.row)), (pairs.size, pairs.rows().shape[0]))
     matrix = (mixing @ pairs.rows()).sorted_indices()
+    matrix.eliminate_zeros()
     chain.pairs = pack(states, matrix, states, mean(pairs.reward), discount)
-    chain.pair_actions = model.pair_actions[pairs.first(chance == pairs.best(chance)[owners])]
+    likeliest = pairs.first(chance == pairs.best(chance)[owners])
+    chain.pair_actions = model.pair_actions[likeliest]
     chain.pair_durations = None if durations is None else mean(durations)
+    if discounted and durations is not None and model.discount:
+        # The duration that has the mean discount.
+        stopping = mean(stopping_chances(model)).clip(max=1 - 1e-16)
+        chain.pair_durations = np.log1p(-stopping) / np.log(model.discount)
+    if ((chance > 0) & (pairs.reward != pairs.reward[likeliest][owners])).any():
+        chain.rewards_averaged = True
     return chain
 
 
 def _as_table(model: MDP, policy: object) -> Values | None:
     """The policy as a table, if its rows are lists. Tuples may be the names of actions."""
+    if _is_labelled_table(policy):
+        policy = by_name("policy", policy, model.state_names, model.action_names, missing=0.0)
     if not isinstance(policy, list | np.ndarray) or not np.iterable(policy) or not len(policy):
         return None
     if not isinstance(policy[0], list | np.ndarray):
@@ -53,6 +66,14 @@ def _as_table(model: MDP, policy: object) -> Values | None:
             f"a policy's probabilities must be [state][action], of shape {shape}, not {table.shape}"
         )
     return table
+
+
+def _is_labelled_table(policy: object) -> bool:
+    if is_frame(policy):
+        return policy.shape[1] > 1 and "action" not in policy.columns
+    return isinstance(policy, Mapping) and any(
+        isinstance(each, Mapping) for each in policy.values()
+    )
 
 
 def _pair_chances(model: MDP, table: Values) -> Values:

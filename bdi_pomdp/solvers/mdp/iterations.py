@@ -16,7 +16,7 @@ from bdi_pomdp.common.arguments import checked_tolerance, one_of
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.models.operator import BellmanOperator, SelfEvaluating, Values
-from bdi_pomdp.solvers.mdp.context import SolveContext
+from bdi_pomdp.solvers.mdp.context import Effort, Findings, SolveContext
 from bdi_pomdp.solvers.mdp.error_bounds import ErrorBounds
 from bdi_pomdp.solvers.solution import Solution
 from bdi_pomdp.solvers.table import MDP_SOLVERS, OPERATOR_SOLVERS
@@ -50,10 +50,11 @@ def solve_discounted(
     if values.shape != (operator.size,):
         raise InputError(f"initial must hold {operator.size} values, not shape {values.shape}")
     bounds = ErrorBounds(operator, tolerance)
-    values = iterate(operator, solver, values, bounds, context)
-    values += bounds.middle
-    policy = operator.greedy(values, max(tie_margin, 2 * operator.rounding(values)))
-    return context.finish(solver, tolerance, values, policy, bounds.bound)
+    with context.clock.running(catch_interrupt=False):
+        values = iterate(operator, solver, values, bounds, context)
+        values += bounds.middle
+        policy = operator.greedy(values, max(tie_margin, 2 * operator.rounding(values)))
+    return context.finish(Effort(solver, tolerance), Findings(values, bounds.bound, policy))
 
 
 def iterate(

@@ -11,71 +11,96 @@ import numpy as np
 
 from bdi_pomdp.common.errors import Give, InputError, Note
 from bdi_pomdp.models.mdp import MDP
-from bdi_pomdp.models.operator import Values
+from bdi_pomdp.models.pairs import Mask
+from bdi_pomdp.solvers.clock import Stopped
 from bdi_pomdp.solvers.mdp.average import component_gains
-from bdi_pomdp.solvers.mdp.context import Bounded, SolveContext
+from bdi_pomdp.solvers.mdp.context import Effort, Findings, SolveContext
 from bdi_pomdp.solvers.mdp.end_components import Quotient, end_components, merge, unmerge
+from bdi_pomdp.solvers.mdp.restating import in_own_sense
 from bdi_pomdp.solvers.mdp.shortest_path import solve_shortest_path
 
 _REMEDIES = Give("horizon", "N"), Give("discount", "X", "below 1"), Give("objective", "average")
 
 
 def solve_total(
-    model: MDP, solver: str, tolerance: float, initial: Values | None, context: SolveContext
-) -> Bounded:
+    model: MDP, effort: Effort, context: SolveContext, goal: Mask | None = None
+) -> Findings:
+    """With `goal`, a mask of terminal states, only they may stop: waiting is not arriving."""
     pairs = model.pairs
-    goals = end_components(pairs, pairs.reward == 0)
-    quotient = merge(pairs, goals, pairs.reward, np.zeros(goals.count))
-    if not _cycles_lose(model, quotient, context):
-        return Bounded(np.zeros(pairs.size), np.inf, pairs.first_pair[:-1])
-    if not goals.count:
-        raise InputError(
-            f"the total is unbounded: no policy ever ends, not even by {model.describe(0)}, since "
-            "the model has no goal",
-            remedies=("make its goals terminal states", *_REMEDIES),
-        )
-    quotient, dead_ends = quotient.without_dead_ends()
-    if dead_ends.any():
-        warnings.warn(
-            f"the total is {'inf' if model.costs else '-inf'} in {dead_ends.sum():,} of the "
-            f"states, such as {model.state_names[dead_ends.argmax()]!r}: no policy is sure to "
-            "reach a goal from there",
-            Note,
-            stacklevel=2,
-        )
+    rests = end_components(pairs, pairs.reward == 0, context)
+    payoff = np.zeros(rests.count)
+    if goal is not None:
+        payoff[rests.label[(rests.label >= 0) & ~goal]] = -np.inf
+    quotient = merge(pairs, rests, pairs.reward, payoff)
+    if goal is None:
+        _refuse_cycles(model, quotient, context)
+        if not rests.count:
+            raise InputError(
+                f"the total is unbounded: no policy ever ends, not even by {model.describe(0)}, "
+                "since the model has no goal",
+                remedies=("make its goals terminal states", *_REMEDIES),
+            )
+    quotient, dead_ends = quotient.without_dead_ends(context)
+    if goal is not None:
+        _refuse_cycles(model, quotient, context)
     start = None
-    if initial is not None:
+    if effort.start is not None:
         start = np.empty(quotient.pairs.size)
-        start[quotient.node] = initial
+        start[quotient.node] = effort.start
     longest_row = int(np.diff(pairs.first_entry).max())
     values, bound, choices = solve_shortest_path(
-        quotient.pairs, solver, tolerance, start, longest_row, context
+        quotient.pairs, effort.solver, effort.tolerance, start, longest_row, context
     )
-    staying = pairs.first(goals.inside | (goals.label < 0)[pairs.owners()])
-    policy = unmerge(pairs, goals, quotient, choices, staying)
-    return Bounded(np.where(dead_ends, -np.inf, values[quotient.node]), bound, policy)
+    staying = pairs.first(rests.inside | (rests.label < 0)[pairs.owners()])
+    policy = unmerge(pairs, rests, quotient, choices, staying)
+    values = np.where(dead_ends, -np.inf, values[quotient.node])
+    # The only pair of a merged state that cannot be left is the one that stops.
+    closed = (np.diff(quotient.pairs.first_pair) == 1)[quotient.node] & (rests.label >= 0)
+    closed &= (stops := (quotient.origin[choices] < 0)[quotient.node])
+    values[closed & ~dead_ends] = 0.0
+    if goal is None:
+        _note_outcomes(model, dead_ends, stops & ~closed & ~dead_ends)
+    return Findings(in_own_sense(model, values), np.where(closed | dead_ends, 0.0, bound), policy)
 
 
-def _cycles_lose(model: MDP, quotient: Quotient, context: SolveContext) -> bool:
-    """Prove that every way of never ending loses, or refuse. False if a limit came first."""
+def _note_outcomes(model: MDP, dead_ends: Mask, waiting: Mask) -> None:
+    names = model.state_names
+    if dead_ends.any():
+        cause = (
+            f"the total is {'inf' if model.costs else '-inf'} in {dead_ends.sum():,} of the "
+            f"states, such as {names[dead_ends.argmax()]!r}: no policy is sure to reach a goal "
+            "from there"
+        )
+        warnings.warn(cause, Note, stacklevel=2)
+    if waiting.any() and (model.terminal.any() or model.pairs.size > model.n_states):
+        cause = (
+            f"in {waiting.sum():,} of the states, such as {names[waiting.argmax()]!r}, the best "
+            "policy waits for ever for nothing, and never reaches a terminal state"
+        )
+        remedy = Give("goal", "STATES", "for the total of reaching them")
+        warnings.warn(Note(cause, remedies=[remedy]), stacklevel=2)
+
+
+def _refuse_cycles(model: MDP, quotient: Quotient, context: SolveContext) -> None:
+    """Prove that every way of never ending loses, or refuse."""
     pairs = quotient.pairs
     if pairs.reward.max() <= 0:
-        return True
-    cycles = end_components(pairs, quotient.origin >= 0)
+        return
+    cycles = end_components(pairs, quotient.origin >= 0, context)
     if not (paying := cycles.inside & (pairs.reward > 0)).any():
-        return True
+        return
     label, scale = cycles.label[pairs.owners()], pairs.reward[paying].max()
     suspects, bias = np.unique(label[paying]), np.zeros(pairs.size)
     for tolerance in scale * np.array([1e-2, 1e-6, 1e-12]):
         lower, upper, bias, policy = component_gains(
-            pairs, cycles, "auto", tolerance, bias, context
+            pairs, cycles, Effort("auto", tolerance, bias), context
         )
         if (upper[suspects] < 0).all():
-            return True
+            return
         if lower.max() > 0:
             break
         if context.exhausted:
-            return False
+            raise Stopped
     unbounded = lower.max() > 0
     culprit = lower.argmax() if unbounded else suspects[upper[suspects].argmax()]
     candidates = paying & (label == culprit)

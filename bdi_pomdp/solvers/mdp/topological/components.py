@@ -1,0 +1,242 @@
+"""Solve components in topological order, so that each finds the values of its exits proven."""
+
+import numpy as np
+
+from bdi_pomdp.common.kernels import kernel
+from bdi_pomdp.models.operator import Values
+from bdi_pomdp.models.pairs import Indices, Mask, Pairs
+from bdi_pomdp.solvers.mdp.topological.blocks import (
+    BELOW_ONE,
+    EPSILON,
+    ONE,
+    OUTSIDE,
+    STOP,
+    SWEEP_LIMIT,
+    SWEEPS,
+    TINY,
+    Block,
+    Estimate,
+    Reach,
+    ceiling,
+    extract,
+    prefetch_states,
+)
+from bdi_pomdp.solvers.mdp.topological.optimistic import guess_and_verify, sweep
+from bdi_pomdp.solvers.mdp.topological.policy_iteration import iterate_policies
+from bdi_pomdp.solvers.mdp.topological.qualitative import UNDECIDED, decide, steer_to_exits
+
+_FIRST_SWEEPS = 16
+# About the cost, in sweeps, of evaluating a policy by elimination, and of policy iteration.
+_ONE_POLICY, _MANY_POLICIES = 25, 150
+
+
+@kernel()
+def solve_components(
+    pairs: Pairs, reach: Reach, order: Indices, closes: Mask, first: int, last: int
+) -> None:
+    """Solve the states between these places of `order`, which must be ends of components."""
+    while True:
+        first = _solve_singles(pairs, reach, order, closes, first, last)
+        if first == last:
+            return
+        end = first + 1
+        while not closes[end - 1]:
+            end += 1
+        if reach.signals[STOP]:
+            for state in order[first:end]:
+                reach.bounds[state, 0], reach.policy[state] = 0.0, pairs.first_pair[state]
+                reach.bounds[state, 1] = ceiling(reach)
+        else:
+            _solve_cycle(pairs, reach, order[first:end])
+        first = end
+
+
+@kernel(_nrt=False, fastmath={"contract"})
+def _solve_singles(
+    pairs: Pairs, reach: Reach, order: Indices, closes: Mask, place: int, end: int
+) -> int:
+    """Solve components that need no block, mostly single states. Returns the place reached."""
+    bounds, is_chance, maximize = reach.bounds, reach.is_chance, reach.maximize
+    while place < end:
+        if not closes[np.uint64(place)]:
+            beyond = _skip_hopeless(pairs, reach, order, closes, place) if is_chance else place
+            if beyond == place:
+                break
+            place = beyond
+            continue
+        prefetch_states(pairs, order, place, not is_chance)
+        state, place = order[np.uint64(place)], place + 1
+        lower = upper = -np.inf if maximize else np.inf
+        pair = choice = np.uint64(pairs.first_pair[state])
+        while pair < pairs.first_pair[state + ONE]:
+            reward = 0.0 if is_chance else abs(pairs.reward[pair])
+            low, high = row_bounds(pairs, pairs.row[pair], state, reward, is_chance, bounds)
+            if maximize:
+                choice = pair if low > lower else choice
+                lower, upper = max(lower, low), max(upper, high)
+            else:
+                choice = pair if high < upper else choice
+                lower, upper = min(lower, low), min(upper, high)
+            pair += ONE
+        bounds[state, 0], bounds[state, 1], reach.policy[state] = lower, upper, choice
+    return place
+
+
+@kernel(inline="always")
+def row_bounds(
+    pairs: Pairs, row: int, state: int, reward: float, is_chance: bool, bounds: Values
+) -> tuple[float, float]:
+    """Bounds on the value of taking a row until it leaves `state`, rounded outward."""
+    entry, last = np.uint64(pairs.first_entry[row]), np.uint64(pairs.first_entry[row + ONE])
+    if last - entry == ONE and not reward and pairs.successor[entry] != state:
+        return bounds[pairs.successor[entry], 0], bounds[pairs.successor[entry], 1]
+    low = high = most = reward
+    moving, least, rounding = 0.0, np.inf, (2.0 * (last - entry) + 4) * EPSILON
+    while entry < last:
+        successor, chance, entry = pairs.successor[entry], pairs.probability[entry], entry + ONE
+        if successor != state:
+            lower, upper = bounds[successor, 0], bounds[successor, 1]
+            low, high, moving = low + chance * lower, high + chance * upper, moving + chance
+            least, most = min(least, lower), max(most, upper)
+    if not moving:
+        low = high = 0.0 if is_chance else np.inf
+    elif is_chance and least == 1:
+        low = high = 1.0
+    elif most:
+        scale = 1 / moving
+        low, high = (
+            max(low * scale * (1 - rounding), TINY),
+            max(high * scale * (1 + rounding), TINY),
+        )
+        if is_chance:
+            low, high = min(low, BELOW_ONE), min(high, 1.0)
+    return low, high
+
+
+@kernel(_nrt=False)
+def _skip_hopeless(pairs: Pairs, reach: Reach, order: Indices, closes: Mask, first: int) -> int:
+    """The place after the component at `first` if it leads only to chances of 0, else `first`."""
+    place = first
+    while True:
+        prefetch_states(pairs, order, place, False)
+        state = order[place]
+        for pair in range(pairs.first_pair[state], pairs.first_pair[state + ONE]):
+            row = pairs.row[pair]
+            for entry in range(pairs.first_entry[row], pairs.first_entry[row + ONE]):
+                if reach.bounds[pairs.successor[entry], 1]:
+                    return first
+        reach.policy[state], place = pairs.first_pair[state], place + 1
+        if closes[place - 1]:
+            return place
+
+
+@kernel()
+def _solve_cycle(pairs: Pairs, reach: Reach, members: Indices) -> None:
+    """Decide what the graph can, merge end components, and solve for the rest."""
+    size, slot = len(members), reach.slot
+    for index in range(size):
+        slot[members[index]] = index
+    whole = block = extract(pairs, reach, members)
+    policy = np.empty(size, np.uint32)
+    exact, leader = decide(whole, reach.is_chance, reach.maximize, policy)
+    rest, left = _number_undecided(reach, members, exact, leader)
+    if left:
+        if left < size or len(leader):
+            block = extract(pairs, reach, rest[:left])
+        values = np.zeros(len(block.first_pair) - 1)
+        for state in rest[: left if len(reach.start) else 0]:
+            values[slot[state]] = reach.start[state]
+        _, bounds, choices = _solve_block(block, reach, values)
+        for state in rest[:left]:
+            lower, upper = bounds[slot[state], 0], bounds[slot[state], 1]
+            lower, upper = (
+                max(lower, TINY),
+                max(min(upper * block.ratio, (upper + block.gap)), TINY),
+            )
+            lower, upper = lower * (1 - EPSILON), upper * (1 + 2 * EPSILON)
+            if reach.is_chance:
+                lower, upper = min(lower, BELOW_ONE), min(upper, 1.0)
+            reach.bounds[state, 0], reach.bounds[state, 1] = lower, upper
+            reach.policy[state] = block.origin[choices[slot[state]]]
+        if len(leader):
+            exits = np.zeros(len(whole.leak), np.bool_)
+            for index in range(size):
+                for pair in range(whole.first_pair[index], whole.first_pair[index + 1]):
+                    chosen = whole.origin[pair] == reach.policy[members[index]]
+                    exits[pair] = chosen and exact[index] == UNDECIDED
+            steer_to_exits(whole, leader, exits, policy)
+    for index in range(size):
+        slot[members[index]] = OUTSIDE
+        if exact[index] != UNDECIDED or len(leader):
+            reach.policy[members[index]] = whole.origin[policy[index]]
+
+
+@kernel()
+def _number_undecided(
+    reach: Reach, members: Indices, exact: Values, leader: Indices
+) -> tuple[Indices, int]:
+    """Store the exact values, and give the other states new slots: one for each end component.
+
+    Returns those states in the order of their slots, and their number.
+    """
+    size = len(members)
+    rest, following = np.empty(size, np.uint32), np.full(len(leader), OUTSIDE, np.uint32)
+    left = slots = 0
+    for index in range(size):
+        state = members[index]
+        if exact[index] != UNDECIDED:
+            reach.bounds[state, 0] = reach.bounds[state, 1] = exact[index]
+            reach.slot[state] = OUTSIDE
+        elif len(leader) and leader[index] != index:
+            following[index], following[leader[index]] = following[leader[index]], index
+        else:
+            member = index
+            while member != OUTSIDE:
+                rest[left], reach.slot[members[member]] = members[member], slots
+                left, member = left + 1, following[member] if len(leader) else OUTSIDE
+            slots += 1
+    return rest, left
+
+
+@kernel()
+def _solve_block(block: Block, reach: Reach, values: Values) -> Estimate:
+    """Sweeps and policy iteration take turns, with twice the effort each time."""
+    size, signals = len(block.first_pair) - 1, reach.signals
+    work = Estimate(values, np.empty((size, 2)), np.empty(size, np.uint32))
+    for state in range(size):
+        work.bounds[state, 0], work.bounds[state, 1] = 0.0, ceiling(reach)
+        work.policy[state] = block.first_pair[state]
+    # `floor` is the least relative margin that rounding is thought to allow.
+    floor, caution, effort = 16 * block.precision, 0.25, _FIRST_SWEEPS
+    margin, sweeps, change = max(reach.allowance * size, floor), 0, 1.0
+    while floor < 1e-3:
+        left = rate = 1.0
+        for _ in range(effort):
+            if signals[STOP] or sweeps >= signals[SWEEP_LIMIT]:
+                return work
+            previous, change, sweeps = (
+                change,
+                sweep(block, reach.maximize, work.values, 1.0),
+                sweeps + 1,
+            )
+            signals[SWEEPS], rate = max(signals[SWEEPS], sweeps), change / previous
+            # The error that is left, if the changes go on falling at this rate.
+            left = 0.0 if change <= block.precision else change / max(1 - rate, 1e-12)
+            if left <= caution * margin:
+                break
+        scale = 1.0
+        for value in work.values[: 0 if reach.relative else size]:
+            scale = max(scale, value)
+        margin = max(reach.allowance * size / scale, floor)
+        if left <= caution * margin:
+            if guess_and_verify(block, reach, work, margin, sweeps + _FIRST_SWEEPS):
+                break
+            caution, floor, left, rate = caution / 8, floor * (1 if left else 8), 1.0, 1.0
+        # The rate says little while values are still spreading, and change by their whole size.
+        cost = _ONE_POLICY if len(block.leak) == size else _MANY_POLICIES
+        slow = (change < 0.5 or 2 * sweeps > cost) and caution * margin < left * rate**cost
+        budget = 4.0 * effort * len(block.weight) + 1000
+        if slow and iterate_policies(block, reach, work, margin, budget):
+            break
+        effort *= 2
+    return work

@@ -1,0 +1,1 @@
+"""Textbook solutions in plain scipy, for `check_solution`. They share no code with the solvers."""
