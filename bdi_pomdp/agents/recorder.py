@@ -8,9 +8,11 @@ import numbers
 import random
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from enum import Enum
 from pathlib import Path
+from types import NoneType
 from typing import Any, Self
 
 from bdi_pomdp.agents.choices import as_choice
@@ -62,6 +64,7 @@ class Recorder:
         self._json = self._path.suffix.casefold() in (".jsonl", ".ndjson", ".json")
         self._names: list[str] | None = None
         self._episode = 0
+        self._types: dict[str, set[type]] = defaultdict(set)
         self._row: dict[str, Any] | None = None
         try:
             if self._path.exists() and self._path.stat().st_size:
@@ -106,6 +109,7 @@ class Recorder:
                 f"{self._path} has the features {', '.join(self._names)}, "
                 f"not {', '.join(values)}; keep to them, or start another file"
             )
+        self._note_gaps(values)
         self._write()
         deliberate = wanted != (explore and self._dice.random() < self._exploration)
         self._row = {"episode": self._episode, **{name: values[name] for name in self._names}}
@@ -174,6 +178,16 @@ class Recorder:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _note_gaps(self, values: Mapping[str, object]) -> None:
+        """Say now what `learn` would say only once the whole log is collected."""
+        for name, value in values.items():
+            if type(value) not in (met := self._types[name]):
+                met.add(type(value))
+                if float in met and type(value) in (float, NoneType) and NoneType in met:
+                    cause = f"the feature {name!r} has been both a float and None"
+                    remedy = "a bin holds only numbers, so log math.inf in place of None"
+                    warnings.warn(Note(cause, remedies=[remedy]), stacklevel=3)
 
     def _write(self) -> None:
         if self._row is None:

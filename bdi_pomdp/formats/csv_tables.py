@@ -18,6 +18,7 @@ from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.formats.cells import cell_text, decimal_mark, folded, number
 from bdi_pomdp.formats.tables import Sheet
 
+CHUNK_CELLS = 10**6
 _MAX_TITLE_LINES = 100
 _SAMPLE_ROWS = 1_000
 # A column with more different numbers than this holds measurements, and their spelling is not kept.
@@ -30,7 +31,7 @@ _EXACT_FLOATS: dict[str, object] = {"float_precision": "round_trip"} if _OLD_PAN
 
 
 def csv_sheet(
-    text: str,
+    text: str | bytes,
     path: PathLike,
     labels: Collection[str],
     numbers: Collection[str],
@@ -38,18 +39,18 @@ def csv_sheet(
     *,
     may_be_cut: bool = False,
 ) -> Sheet:
-    """A CSV file's text as a sheet, whose rows are indexed by their lines.
+    """A CSV file's text, or that text in UTF-8, as a sheet, whose rows are indexed by their lines.
 
     The header is the line that best matches the columns `labels`, which are kept as text, and
     `numbers`. The separator is found with it, and so is the decimal mark unless it is given.
     A file that grows as a program runs `may_be_cut`: an unfinished last row is then left out.
     """
     labels, numbers = set(map(folded, labels)), set(map(folded, numbers))
-    file = _CsvFile(text.encode(), path, labels | numbers)
+    file = _CsvFile(text.encode() if isinstance(text, str) else text, path, labels | numbers)
     names = [folded(name) for name in file.header]
     if may_be_cut:
         file.leave_out_cut_row(ends_in_number=names[-1] in numbers)
-    sample = file.parse(_SAMPLE_ROWS, dtype=object, na_filter=False)
+    sample = file.parse([], ".", _SAMPLE_ROWS).astype(object).fillna("")
     # The columns that must hold numbers are the best witnesses: elsewhere 3,1 may be a name.
     typed = [place for place, name in enumerate(names) if name in numbers]
     witnesses = (
@@ -61,15 +62,7 @@ def csv_sheet(
         if name not in labels and len(cells) > MANY_VALUES:
             found = [not math.isnan(number(cell, mark, False)) and cell[0] != "'" for cell in cells]
             typed += [place] * bool(np.mean(found) > 0.5)
-    rows = file.parse(
-        dtype={place: object for place in sample if place not in typed},
-        na_values={place: [""] for place in typed},
-        decimal="." if mark == file.separator else mark,
-        **_EXACT_FLOATS,
-    )
-    # Asked for categories, pandas would itself turn 007 and 7 into one number.
-    for place in set(rows) - set(typed):
-        rows[place] = pd.Categorical.from_codes(*pd.factorize(rows[place].fillna("")))
+    rows = file.parse(typed, mark)
     rows.index = file.lines_of(rows)
     place = f"{path}, line"
     return Sheet(file.header, rows, f"{place} {file.header_line}", place, mark, bool(decimal))
@@ -84,6 +77,7 @@ class _CsvFile:
 
     def __init__(self, content: bytes, path: PathLike, names: Collection[str]) -> None:
         self._content, self._path, self._newline = content, path, ""
+        self._start = 0
         self._rows: int | None = None
         lines = list(islice(self._lines(), _MAX_TITLE_LINES))
         self.header, self.separator, self.header_line, self._above = max(
@@ -93,7 +87,7 @@ class _CsvFile:
         )
         if not self.header:
             raise InputError(f"{path} is empty")
-        self._content = content[len("".join(lines[: self._above]).encode()) :]
+        self._start = len("".join(lines[: self._above]).encode())
         # Where lines end in \n alone, a carriage return is part of a cell.
         self._newline = "\n" * (re.search(r"[^\r]\n$", lines[self._above - 1]) is not None)
         widths = [len(cells or ()) for _, cells in islice(self._records(), _SAMPLE_ROWS)]
@@ -101,7 +95,7 @@ class _CsvFile:
         self._width = max([len(self.header), *widths]) + 1
 
     def leave_out_cut_row(self, ends_in_number: bool) -> None:
-        if self._content.endswith((b"\n", b"\r")) or not self._content:
+        if self._content.endswith((b"\n", b"\r")) or self._start == len(self._content):
             return
         *before, (rows, (line, cells)) = deque(enumerate(self._records()), 2)
         if not cells or not "".join(cells).strip() or "".join(cells).count("\n") > _MAX_CUT_LINES:
@@ -112,24 +106,16 @@ class _CsvFile:
             self._rows = rows
             warnings.warn(cut_line_note(self._path, line), stacklevel=2)
 
-    def parse(self, most: int | None = None, /, **options: object) -> pd.DataFrame:
-        with suppress(pd.errors.ParserError), warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            rows = pd.read_csv(
-                io.BytesIO(self._content),
-                sep=self.separator,
-                names=range(self._width),
-                nrows=min((n for n in (most, self._rows) if n is not None), default=None),
-                lineterminator=self._newline or None,
-                index_col=False,
-                keep_default_na=False,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                **options,
-            )
-            beyond = (rows[place].unique() for place in rows.columns[len(self.header) :])
+    def parse(self, typed: Collection[int], decimal: str, most: int | None = None) -> pd.DataFrame:
+        """The rows, with the `typed` columns as numbers where they can be and the rest as text."""
+        with suppress(pd.errors.ParserError):
+            chunks = list(self._chunks(typed, decimal, most))
+            spare = range(len(self.header), self._width)
+            beyond = (chunk.pop(place).categories for chunk in chunks for place in spare)
             if not any(cell.strip() for cells in beyond for cell in cells):
-                return rows.drop(columns=rows.columns[len(self.header) :])
+                places = range(len(self.header))
+                columns = {at: _joined([chunk.pop(at) for chunk in chunks]) for at in places}
+                return pd.DataFrame(columns, copy=False)
         line = self._above + 1
         for line, cells in self._records():
             if cells and any(cell.strip() for cell in cells[len(self.header) :]):
@@ -144,13 +130,41 @@ class _CsvFile:
     def lines_of(self, rows: pd.DataFrame) -> pd.Index:
         """The line on which each row begins, given that a quoted cell may hold line ends."""
         lines = pd.RangeIndex(len(rows)) + self._above + 1
-        if self._content.count(b"\n", 0, -1) < len(rows):
+        if self._content.count(b"\n", self._start, -1) < len(rows):
             return lines
         inner = sum(rows[place].astype(str).str.count("\n").fillna(0) for place in rows)
         return lines + np.asarray(np.cumsum(inner) - inner, int)
 
+    def _chunks(
+        self, typed: Collection[int], decimal: str, most: int | None
+    ) -> Iterator[dict[int, pd.Series | pd.Categorical]]:
+        for rows in pd.read_csv(
+            self._body(),
+            sep=self.separator,
+            decimal="." if decimal == self.separator else decimal,
+            lineterminator=self._newline or None,
+            names=range(self._width),
+            index_col=False,
+            # Asked for categories, pandas would itself turn 007 and 7 into one number.
+            dtype={place: object for place in range(self._width) if place not in typed},
+            na_values={place: [""] for place in typed},
+            keep_default_na=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            nrows=min((n for n in (most, self._rows) if n is not None), default=None),
+            chunksize=max(1, CHUNK_CELLS // self._width),
+            low_memory=False,
+            **_EXACT_FLOATS,
+        ):
+            yield {at: rows[at] if at in typed else _categorical(rows[at]) for at in rows}
+
+    def _body(self) -> io.BytesIO:
+        stream = io.BytesIO(self._content)
+        stream.seek(self._start)
+        return stream
+
     def _lines(self) -> Iterator[str]:
-        return io.TextIOWrapper(io.BytesIO(self._content), "utf-8", newline=self._newline)
+        return io.TextIOWrapper(self._body(), "utf-8", newline=self._newline)
 
     def _records(self) -> Iterator[tuple[int, list[str] | None]]:
         """Each row's line and cells. None ends them at a cell too long for Python's reader."""
@@ -163,6 +177,17 @@ class _CsvFile:
                 line = self._above + 1 + reader.line_num
         except csv.Error:
             yield line, None
+
+
+def _categorical(column: pd.Series) -> pd.Categorical:
+    codes, cells = pd.factorize(column.to_numpy())
+    return pd.Categorical.from_codes(codes, pd.Index(cells, dtype=object))
+
+
+def _joined(parts: list[pd.Series | pd.Categorical]) -> pd.Series:
+    if parts and isinstance(parts[0], pd.Categorical):
+        return pd.Series(pd.api.types.union_categoricals(parts))
+    return pd.concat(parts, ignore_index=True) if parts else pd.Series(dtype=object)
 
 
 def _possible_headers(lines: list[str]) -> Iterator[tuple[list[str], str, int, int]]:

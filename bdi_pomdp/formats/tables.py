@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from bdi_pomdp.common.errors import Give, InputError
 from bdi_pomdp.formats.cells import DOUBTFUL, cell_text, folded, number
 
+_NESTED = (list, dict, set, np.ndarray)
+
 
 @dataclass
 class Sheet:
@@ -104,7 +106,9 @@ def distinct(column: pd.Series) -> tuple[NDArray[np.int32], list[object]]:
         return codes.astype(np.int32), [None if pd.isna(each) else each for each in cells.tolist()]
     # pandas would compare text only up to a null character, and cannot hash a list.
     known: dict[object, int] = defaultdict(count().__next__)
-    cells = (_hashable(cell) for cell in column.where(column.notna(), None).tolist())
+    cells = column.where(column.notna(), None).tolist()
+    if any(issubclass(each, _NESTED) for each in set(map(type, cells))):
+        cells = [Nested(repr(cell)) if isinstance(cell, _NESTED) else cell for cell in cells]
     return np.fromiter(map(known.__getitem__, cells), np.int32, len(column)), list(known)
 
 
@@ -112,10 +116,6 @@ class Nested(NamedTuple):
     """Stands for a cell that holds a list or the like."""
 
     text: str
-
-
-def _hashable(cell: object) -> object:
-    return Nested(repr(cell)) if isinstance(cell, list | dict | set | np.ndarray) else cell
 
 
 def frame_sheet(frame: pd.DataFrame, name: str) -> Sheet:

@@ -176,6 +176,12 @@ def test_a_gap_among_measurements_is_filled_as_the_message_says():
     assert values_in(log_of(*numbers, "inf")) == [*numbers, math.inf]
 
 
+def test_a_recorder_notes_such_a_gap_at_once():
+    with bp.Recorder("log.csv") as recorder, pytest.warns(bp.Note, match="log math.inf"):
+        for value in (0.5, None):
+            recorder.choose({"x": value}, False)
+
+
 def test_a_frame_keeps_its_types():
     values = ["1", 2, "yes", None, "'=1"]
     frame = pd.DataFrame({"x": values}).assign(episode=0, choice="act", reward=1, duration=1)

@@ -12,6 +12,7 @@ from learn.small_worlds import STATES, optimal_table, record, reward_rate
 import bdi_pomdp as bp
 from bdi_pomdp.agents.learned import CUT, ENDED, FINISHED
 from bdi_pomdp.common.errors import Note
+from bdi_pomdp.formats import csv_tables
 from bdi_pomdp.formats.logs.reader import Labels, read_logs
 from bdi_pomdp.learning.estimation.experience import Steps
 
@@ -81,10 +82,12 @@ SAVED = {
 
 @pytest.mark.filterwarnings("ignore:.*Windows-1252")
 @pytest.mark.parametrize("form", SAVED)
-def test_files_as_people_save_them(tmp_path, form):
+@pytest.mark.parametrize("chunk", [70, 10**6])
+def test_files_as_people_save_them(tmp_path, monkeypatch, form, chunk):
     expected = read(tmp_path, CLEAN)
     assert expected[2] == [n * 62.5 - 3 for n in range(20)]
     assert expected[4][:2] == [True, False]
+    monkeypatch.setattr(csv_tables, "CHUNK_CELLS", chunk)
     assert read(tmp_path, SAVED[form]) == expected
 
 

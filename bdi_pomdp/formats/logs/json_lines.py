@@ -1,5 +1,6 @@
 """JSON Lines as a sheet: a record a row, with features beside the rest or under "features"."""
 
+import io
 import json
 import re
 import sys
@@ -15,18 +16,18 @@ from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.formats.csv_tables import cut_line_note
 from bdi_pomdp.formats.tables import Sheet
 
-_CHUNK_ROWS = 100_000
+_CHUNK_ROWS = 20_000
 
 
-def is_json_lines(text: str, path: PathLike) -> bool:
-    if re.match(r"\s*\[[ \t]*[\r\n{]", text):
+def is_json_lines(content: bytes, path: PathLike) -> bool:
+    if re.match(rb"\s*\[[ \t]*[\r\n{]", content):
         raise InputError(f"{path} is a JSON array; write one object on each line (JSON Lines)")
-    return bool(re.match(r'\s*\{|(.*\n){1,2}\{"\w', text))
+    return bool(re.match(rb'\s*\{|(.*\n){1,2}\{"\w', content))
 
 
-def json_lines_sheet(text: str, path: PathLike) -> Sheet:
+def json_lines_sheet(content: bytes, path: PathLike) -> Sheet:
     """The header is every key of every record."""
-    records, parts = _records(text, path), []
+    records, parts = _records(content, path), []
     keys: dict[str, object] = {}
     lacking: dict[str, int] = {}
     first = 0
@@ -49,21 +50,21 @@ def json_lines_sheet(text: str, path: PathLike) -> Sheet:
 
 def _compact(column: pd.Series) -> pd.Series:
     """Numbers as an array, and one object for each text. Left to pandas, null would become NaN."""
-    if pd.api.types.infer_dtype(column, skipna=False) in ("integer", "floating"):
+    if pd.api.types.infer_dtype(column, skipna=False) in ("integer", "floating", "boolean"):
         with suppress(OverflowError):
             return column.infer_objects()
     cells = [sys.intern(cell) if isinstance(cell, str) else cell for cell in column.tolist()]
     return pd.Series(cells, column.index, dtype=object)
 
 
-def _records(text: str, path: PathLike) -> Iterator[tuple[int, dict[str, object]]]:
-    for line, found in enumerate(re.finditer(r"([^\r\n]*)(\r\n?|\n|$)", text), 1):
-        if not (written := found[1].strip()):
+def _records(content: bytes, path: PathLike) -> Iterator[tuple[int, dict[str, object]]]:
+    for line, whole in enumerate(io.TextIOWrapper(io.BytesIO(content), "utf-8"), 1):
+        if not (written := whole.strip()):
             continue
         try:
             record = json.loads(written)
         except (ValueError, RecursionError) as error:
-            if not found[2] and written.startswith("{"):
+            if not whole.endswith("\n") and written.startswith("{"):
                 warnings.warn(cut_line_note(path, line), stacklevel=2)
                 return
             cause = f"this is not one JSON object ({getattr(error, 'msg', error)})"

@@ -104,10 +104,10 @@ def _open(
         sheet = frame_sheet(_unguarded(source), "the logs")
     elif not isinstance(source, str | os.PathLike):
         raise InputError(f"logs should be a file or a DataFrame, not {type(source).__name__}")
-    elif is_json_lines(text := _text(source, encoding), source):
-        sheet = json_lines_sheet(text, source)
+    elif is_json_lines(content := _text(source, encoding).encode(), source):
+        sheet = json_lines_sheet(content, source)
     else:
-        return csv_sheet(text, source, names[:2], names[2:], mark, may_be_cut=True), False
+        return csv_sheet(content, source, names[:2], names[2:], mark, may_be_cut=True), False
     sheet.decimal, sheet.decimal_stated = mark or ".", bool(mark)
     return sheet, True
 
@@ -154,6 +154,9 @@ def _feature_names(
         for place, name in enumerate(sheet.header):
             if place in taken or not name:
                 continue
+            if name in sheet.lacking:
+                cause = f"{sheet.row_place} {sheet.lacking[name]}: the record has no {name!r}"
+                raise InputError(cause, remedies=[Give("features", "NAMES", "without it")])
             if holds_date_times(sheet.rows[place]):
                 warnings.warn(f"{name} holds dates and times, so it is no feature", Note, 2)
             else:
