@@ -64,8 +64,8 @@ def csv_sheet(
             typed += [place] * bool(np.mean(found) > 0.5)
     rows = file.parse(typed, mark)
     rows.index = file.lines_of(rows)
-    place = f"{path}, line"
-    return Sheet(file.header, rows, f"{place} {file.header_line}", place, mark, bool(decimal))
+    line = f"{path}, line"
+    return Sheet(file.header, rows, f"{line} {file.header_line}", line, mark, bool(decimal))
 
 
 def cut_line_note(path: PathLike, line: int) -> Note:

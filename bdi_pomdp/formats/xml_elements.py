@@ -28,7 +28,9 @@ def xml_elements(text: str, name: object, remedy: str) -> Iterator[XmlElement]:
     if "<!ENTITY" in text:
         line = text.count("\n", 0, text.index("<!ENTITY")) + 1
         raise InputError(f"{name}, line {line}: it may not declare entities; remove the DOCTYPE")
-    parser = ElementTree.XMLPullParser(("start", "end"))
+    parser: ElementTree.XMLPullParser[ElementTree.Element] = ElementTree.XMLPullParser(
+        ("start", "end")
+    )
     opened: list[XmlElement] = []
     try:
         for line, found in enumerate(re.finditer(r".*\n?", text), 1):

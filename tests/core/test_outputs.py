@@ -22,7 +22,7 @@ def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture(params=["compile"])
+@pytest.fixture(params=["compile", "learn"])
 def verb(request, root):
     if request.param == "compile":
         return lambda output: bp.compile(grid=3, output=output)

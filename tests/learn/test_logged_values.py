@@ -189,11 +189,13 @@ def test_a_frame_keeps_its_types():
     assert frame["x"].tolist() == values
 
 
-def test_an_encoding_is_noted_and_can_be_named():
+def test_an_encoding_is_noted_and_can_be_named(cli):
     log = write(HEADER + "0,Łódź,act,1,1\n", "cp1250")
     with pytest.warns(bp.Note, match="read as Windows-1252.*encoding=NAME"):
         read_logs(log)
     assert values_in(log, encoding="cp1250") == ["Łódź"]
+    assert cli("learn", "--logs", log, "--encoding", "cp1250").status == 0
+    assert "--encoding NAME" in cli("learn", "--logs", log).err
     with pytest.raises(bp.InputError, match="line 2: this is not utf-8 text"):
         read_logs(log, encoding="utf-8")
     with pytest.raises(bp.InputError, match="encoding=NAME"):
