@@ -5,6 +5,7 @@ Libraries count by name, and this package by `REVISION`. Comments, line numbers 
 record of its making do not count.
 """
 
+import copyreg
 import dis
 import functools
 import hashlib
@@ -27,6 +28,15 @@ REVISION = 1
 # A class or function of ours counts by the module that it was first released in, so that moving it
 # leaves stored trials valid. These are the public ones that have moved.
 _RELEASED_HOMES = dict.fromkeys(("read_model", "write_model"), "bdi_pomdp.api.model_files")
+# A model of ours counts by these attributes, and not by how the present release happens to hold it.
+_NAMED = "state_names action_names"
+_RELEASED_STATE = {
+    "MDP": f"discount costs {_NAMED} start terminal pair_actions pair_durations pairs",
+    "POMDP": f"costs discount {_NAMED} observation_names transitions observations rewards start",
+    "Names": "kind given _names _numbers",
+}
+# Attributes that they gained later count only where they hold something.
+_LATER_STATE = "_aliases", "labels", "query"
 
 _PLAIN = (types.NoneType, types.EllipsisType, bool, int, float, complex, str, bytes)
 # Bookkeeping that Python, dataclasses, abc and pickle leave on a class.
@@ -170,6 +180,11 @@ def _state(thing: object) -> object:
     recipe = thing.__reduce_ex__(4)
     if isinstance(recipe, str):
         return recipe
+    kind = type(thing)
+    if kind.__module__.startswith("bdi_pomdp.") and kind.__name__ in _RELEASED_STATE:
+        state = {name: getattr(thing, name) for name in _RELEASED_STATE[kind.__name__].split()}
+        state |= {name: held for name in _LATER_STATE if (held := getattr(thing, name, None))}
+        return copyreg.__newobj__, (kind,), state, None, None  # type: ignore[attr-defined]
     return tuple(tuple(part) if isinstance(part, Iterator) else part for part in recipe)
 
 

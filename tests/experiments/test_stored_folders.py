@@ -37,6 +37,18 @@ def test_public_names_keep_their_fingerprints_wherever_they_move():
     assert {name: Fingerprint(getattr(bp, name)).digest for name in stored} == stored
 
 
+def test_what_a_strategy_may_hold_keeps_the_first_release_s_fingerprint(root):
+    held = {
+        "7775974a3f011385": bp.MDP([[[1.0]]], [[1]], 0.5),
+        "4380893d674e66c7": bp.read_model(root / "models/stock.mdp"),
+        "cf0d7d6bebc6c7ad": bp.read_model(root / "models/pump.pomdp"),
+        "1ace1544508c715d": bp.load_policy("learned-1.npz"),
+        "0c9ae301da6ae3e6": bp.load_policy("controller-1.npz"),
+        "c057c2e5e7301fcc": bp.load_policy("alpha-vectors-1.npz"),
+    }
+    assert [Fingerprint(each).digest for each in held.values()] == list(held)
+
+
 def test_an_unfinished_comparison_carries_on(monkeypatch):
     monkeypatch.setattr("bdi_pomdp.experiments.comparison.report.write_report", lambda *_: None)
     folder, started = Path("unfinished-comparison-1"), []
