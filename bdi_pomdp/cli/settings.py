@@ -9,10 +9,15 @@ from typing import Annotated, Any
 
 import typer
 
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.errors import InputError, Note
 
 Command = Callable[..., int | None]
 
+# Before these flags existed, their names reached a world's own settings, which keep them.
+_YOUNGER_FLAGS = {
+    "evaluate": {"max_decisions"},
+    "learn": {"time_limit", "experience", "scheduler", "encoding", "report", "timestamp"},
+}
 _SET_HELP = "Any setting of the world, also one that shares a name with a flag. May be repeated."
 
 
@@ -31,7 +36,10 @@ def add_setting_flags(command: Command, arguments: Sequence[str]) -> Command:
     words = [part for word in arguments for part in word.split("=", word.startswith("--"))]
     world = next((name for flag, name in pairwise(words) if flag == "--world"), DEFAULT_WORLD)
     described = describe_settings(world)
-    taken = {*own, "set", "json", "help"} - {"settings", "context"}
+    assigned = {pair.partition("=")[0].strip() for flag, pair in pairwise(words) if flag == "--set"}
+    assigned = {name.replace("-", "_") for name in assigned}
+    yielded = (described.keys() & own.keys() & _YOUNGER_FLAGS.get(arguments[0], set())) - assigned
+    taken = {*own, "set", "json", "help"} - {"settings", "context", *yielded}
     # Prefixed, so that no setting's name can collide with the command's parameters.
     flags = [
         _parameter(f"world_{name}", str | None, _flag(name), text, "X")
@@ -51,9 +59,13 @@ def add_setting_flags(command: Command, arguments: Sequence[str]) -> Command:
         for name in sorted(taken & described.keys() - settings.keys()):
             if _flag(name) in words:
                 warnings.warn(ambiguity_note(name), stacklevel=1)
+        for name in sorted(yielded & settings.keys()):
+            cause = f"{_flag(name)} is taken as the world's setting, and not as the run's own"
+            remedy = f"give the world's with --set {name}=VALUE to free the flag"
+            warnings.warn(Note(cause, remedies=[remedy]), stacklevel=1)
         return command(**given, settings=settings or None)
 
-    kept = [parameter for name, parameter in own.items() if name != "settings"]
+    kept = [parameter for name, parameter in own.items() if name not in ("settings", *yielded)]
     with_flags.__signature__ = inspect.Signature([*kept, *flags])  # type: ignore[attr-defined]
     with_flags.__annotations__ = {each.name: each.annotation for each in [*kept, *flags]}
     return with_flags

@@ -112,3 +112,19 @@ def test_standard_output_on_a_full_disk_is_one_line(words, root):
     assert ran.returncode == 2
     assert ran.stderr.endswith(b"error: cannot write to standard output: No space left on device\n")
     assert b"Traceback" not in ran.stderr
+
+
+def test_a_setting_keeps_its_flag_when_a_command_gains_one_of_that_name(cli, root):
+    source = (root / "examples" / "own_world.py").read_text()
+    Path("limited.py").write_text(
+        f"{source}\nclass Limited(Courier):\n"
+        "    def __init__(self, max_decisions=0):\n"
+        "        super().__init__()\n"
+        "        self.measures = lambda: {'seen': max_decisions}\n"
+    )
+    run = "evaluate", "--world", "limited:Limited", "--trials", 2, "--jobs", 1, "--json"
+    ran = cli(*run, "--max-decisions", 3)
+    assert ran.json["summary"][0]["seen"] == 3
+    assert "--set max_decisions=VALUE to free the flag" in ran.err
+    freed = cli(*run, "--set", "max_decisions=4", "--max-decisions", 3)
+    assert "not done after 3 decisions" in freed.err
