@@ -35,12 +35,12 @@ def chi_square(counts: ArrayLike) -> ChiSquare:
     return ChiSquare(test.statistic, test.dof, test.pvalue, test.expected_freq.min())
 
 
-def count_outcomes(outcomes: NDArray[Any]) -> NDArray[np.int64]:
+def count_outcomes(outcomes: NDArray[np.int64]) -> NDArray[np.int64]:
     """[solver][outcome], from outcomes[model][solver] that are places in `OUTCOMES`."""
     return (outcomes[..., None] == np.arange(len(OUTCOMES))).sum(axis=0)
 
 
-def paired_p_value(outcomes: NDArray[Any], seed: int) -> float:
+def paired_p_value(outcomes: NDArray[np.int64], seed: int) -> float:
     """How often χ² is as large when each model's outcomes are dealt to the solvers at random.
 
     Unlike the χ² distribution, this allows for small counts, and for solvers sharing the models.
@@ -48,7 +48,7 @@ def paired_p_value(outcomes: NDArray[Any], seed: int) -> float:
     random = np.random.default_rng(seed)
     expected = count_outcomes(outcomes).mean(axis=0)
 
-    def statistic(dealt: NDArray[Any]) -> float:
+    def statistic(dealt: NDArray[np.int64]) -> float:
         return float(((count_outcomes(dealt) - expected) ** 2 / np.maximum(expected, 1e-9)).sum())
 
     seen = statistic(outcomes) - 1e-9

@@ -14,7 +14,9 @@ from bdi_pomdp.experiments.comparison.design import FAILED, SOLVED, TIMED_OUT, C
 from bdi_pomdp.experiments.comparison.isolation import Attempt
 from bdi_pomdp.experiments.comparison.solving import SolverOutput
 from bdi_pomdp.experiments.comparison.sources import POMDPArrays, Source, WorldModel
+from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Values
+from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.policies.base import META_ACTIONS
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.solvers.checker import check_solution
@@ -86,7 +88,7 @@ class Verifier(ABC):
 
 
 class MDPVerifier(Verifier):
-    def check(self, model: Any, answer: SolverOutput, claim: float, row: Row) -> str:
+    def check(self, model: MDP, answer: SolverOutput, claim: float, row: Row) -> str:
         if np.isnan(answer.values).any():
             return "some values are not numbers"
         if not answer.converged:
@@ -104,7 +106,7 @@ class MDPVerifier(Verifier):
 class POMDPVerifier(Verifier):
     """The policy must earn what its bounds say, and no two runs' bounds may exclude each other."""
 
-    def check(self, model: Any, answer: SolverOutput, claim: float, row: Row) -> str:
+    def check(self, model: POMDP, answer: SolverOutput, claim: float, row: Row) -> str:
         trials, (lower, upper) = self.conditions.trials, answer.values
         earned = estimate(model.simulate(answer.policy, trials=trials, seed=self.conditions.seed))
         sign = -1 if self.source.costs else 1
@@ -139,7 +141,7 @@ class MetaVerifier(Verifier):
         self._slack = self._aimed = math.inf
         self._tables: dict[str, tuple[NDArray[np.uint8], Values]] = {}
 
-    def check(self, model: Any, answer: SolverOutput, claim: float, row: Row) -> str:
+    def check(self, model: TableOperator, answer: SolverOutput, claim: float, row: Row) -> str:
         if not np.isfinite(answer.values).all():
             return "some values are not numbers"
         truth = self._truth_within(model, answer.values, row["tolerance"] / 100)

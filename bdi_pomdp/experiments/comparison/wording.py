@@ -1,7 +1,7 @@
 """A solver comparison in words and tables, for the terminal and the report alike."""
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from bdi_pomdp.experiments.comparison import analysis
 from bdi_pomdp.experiments.comparison.analysis import Contest
 from bdi_pomdp.experiments.comparison.design import OUTCOMES, SOLVED
 from bdi_pomdp.experiments.comparison.sources import META, PARTIAL
+from bdi_pomdp.experiments.comparison.verification import Row
 
 TextRows = tuple[list[str], list[list[str]]]
 
@@ -72,7 +73,7 @@ def agreement(contest: Contest) -> str:
 
 def results(contest: Contest) -> TextRows:
     """Time, memory and quality of the median run of each solver on each model."""
-    columns: dict[str, Any] = {
+    columns: dict[str, Callable[[Row], str]] = {
         "seconds": lambda run: _rounded(run["seconds"]),
         "MB": lambda run: _number(run["memory_mb"], ",.1f"),
         "iterations": lambda run: _number(run["iterations"], ",.0f"),
@@ -218,7 +219,7 @@ def _small(value: float | None) -> str:
     return "0" if value == 0 else _number(value, ".1e")
 
 
-def _spread(run: dict[str, Any], mean: str, margin: str, style: str) -> str:
+def _spread(run: Row, mean: str, margin: str, style: str) -> str:
     if _number(run.get(mean), style) == NONE:
         return NONE
     return f"{run[mean]:{style}} ± {run[margin]:{style if style.endswith('f') else '.2g'}}"
