@@ -6,7 +6,7 @@ come back out as they went in. Those of any other model become `SimpleState`, `S
 """
 
 import random
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +14,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError, import_extra
-from bdi_pomdp.models.names import Names
+from bdi_pomdp.interop.pomdp_py_adapters import (
+    ControllerPlanner,
+    ObservationAdapter,
+    PomdpPySpaces,
+    RandomRollouts,
+    RewardAdapter,
+    TransitionAdapter,
+    VectorPlanner,
+    belief_vector,
+)
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.models.simulation import fitting_policy
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors
@@ -92,7 +101,7 @@ def from_agent(
         sights,
         np.transpose(rewards),
         discount=discount,
-        start=_belief_vector(agent, states),
+        start=belief_vector(agent, states),
         state_names=_texts(states),
         action_names=_texts(actions),
         observation_names=_texts(observations),
@@ -121,7 +130,7 @@ def to_agent(model: POMDP, *, particles: int | None = None, seed: int = 0) -> po
         >>> len(to_agent(model, particles=100).belief)
         100
     """
-    spaces, generator = _Spaces(model), random.Random(f"agent {seed}")
+    spaces, generator = PomdpPySpaces(model), random.Random(f"agent {seed}")
     if particles is None:
         belief = pomdp_py.Histogram(dict(zip(spaces.states, model.start.tolist(), strict=True)))
     elif isinstance(particles, int | np.integer) and particles > 0:
@@ -130,10 +139,10 @@ def to_agent(model: POMDP, *, particles: int | None = None, seed: int = 0) -> po
         raise InputError(f"particles must be a whole number, 1 or more, not {particles!r}")
     return pomdp_py.Agent(
         belief,
-        _RandomPolicy(spaces, generator),
-        _TransitionModel(spaces, generator),
-        _ObservationModel(spaces, generator),
-        _RewardModel(spaces),
+        RandomRollouts(spaces, generator),
+        TransitionAdapter(spaces, generator),
+        ObservationAdapter(spaces, generator),
+        RewardAdapter(spaces),
     )
 
 
@@ -155,9 +164,9 @@ def to_environment(model: POMDP, *, seed: int = 0) -> pomdp_py.Environment:
         >>> to_environment(model).state_transition(action, execute=True)
         1.0
     """
-    spaces, generator = _Spaces(model), random.Random(f"environment {seed}")
+    spaces, generator = PomdpPySpaces(model), random.Random(f"environment {seed}")
     (state,) = spaces.draw_starts(generator, 1)
-    return pomdp_py.Environment(state, _TransitionModel(spaces, generator), _RewardModel(spaces))
+    return pomdp_py.Environment(state, TransitionAdapter(spaces, generator), RewardAdapter(spaces))
 
 
 def to_planner(
@@ -179,11 +188,9 @@ def to_planner(
         >>> to_planner(model, bp.solve(model)).plan(to_agent(model)).name
         '0'
     """
-    spaces = _Spaces(model)
+    spaces = PomdpPySpaces(model)
     chosen = fitting_policy(model, policy)
-    return (_ControllerPlanner if isinstance(chosen, Controller) else _VectorPlanner)(
-        spaces, chosen
-    )
+    return (ControllerPlanner if isinstance(chosen, Controller) else VectorPlanner)(spaces, chosen)
 
 
 def _listed(agent: pomdp_py.Agent, kind: str, given: Iterable[Hashable] | None) -> list[Hashable]:
@@ -246,187 +253,3 @@ def _mean_rewards(
             )
         rewards.append(samples.pop())
     return np.bincount(moves.row, moves.data * rewards, len(states)).astype(np.float64)
-
-
-def _belief_vector(agent: pomdp_py.Agent, states: Sequence[Hashable]) -> NDArray[np.float64]:
-    belief = agent.belief
-    if isinstance(belief, pomdp_py.WeightedParticles | pomdp_py.Particles):
-        # Particles raise an error for a state that none of them is in.
-        belief = pomdp_py.Histogram(belief.get_histogram())
-    return np.array([belief[state] for state in states], np.float64)
-
-
-class _Spaces:
-    """A model with its states, actions and observations as pomdp-py objects."""
-
-    def __init__(self, model: POMDP) -> None:
-        if not isinstance(model, POMDP):
-            raise InputError(f"model must be a bdi_pomdp.POMDP, not a {type(model).__name__}")
-        self.model = model
-        names = (model.state_names, model.action_names, model.observation_names)
-        types = (pomdp_py.SimpleState, pomdp_py.SimpleAction, pomdp_py.SimpleObservation)
-        objects = getattr(model, "objects", None) or [
-            [simple(str(name)) for name in each] for each, simple in zip(names, types, strict=True)
-        ]
-        self.states, self.actions, self.observations = (
-            Names(each.kind, len(each), own) for each, own in zip(names, objects, strict=True)
-        )
-
-    def draw_starts(self, generator: random.Random, count: int) -> list[Hashable]:
-        return generator.choices(self.states, self.model.start.tolist(), k=count)
-
-
-class _Conditional:
-    """A distribution over `outcomes` for each state and action."""
-
-    def __init__(
-        self,
-        spaces: _Spaces,
-        matrices: Sequence[sparse.csr_array],
-        outcomes: Names,
-        generator: random.Random,
-    ) -> None:
-        self._spaces, self._matrices, self._outcomes = spaces, matrices, outcomes
-        self._generator = generator
-        self._rows: dict[tuple[Hashable, Hashable], dict[Hashable, float]] = {}
-
-    def __reduce__(self) -> tuple[object, ...]:
-        # pomdp-py's own way to be copied fails for a class that has another base before it.
-        return type(self), (self._spaces, self._generator)
-
-    def probability(self, outcome: Hashable, state: Hashable, action: Hashable) -> float:
-        return self._row(state, action).get(outcome, 0.0)
-
-    def sample(self, state: Hashable, action: Hashable) -> Hashable:
-        row = self._row(state, action)
-        return self._generator.choices(list(row), list(row.values()))[0]
-
-    def argmax(self, state: Hashable, action: Hashable) -> Hashable:
-        row = self._row(state, action)
-        return max(row, key=row.__getitem__)
-
-    def get_distribution(self, state: Hashable, action: Hashable) -> pomdp_py.Histogram:
-        return pomdp_py.Histogram(dict.fromkeys(self._outcomes, 0.0) | self._row(state, action))
-
-    def _row(self, state: Hashable, action: Hashable) -> dict[Hashable, float]:
-        if (row := self._rows.get((state, action))) is None:
-            matrix = self._matrices[self._spaces.actions.number(action)]
-            number = self._spaces.states.number(state)
-            part = slice(*matrix.indptr[number : number + 2])
-            outcomes = map(self._outcomes.__getitem__, matrix.indices[part].tolist())
-            row = dict(zip(outcomes, matrix.data[part].tolist(), strict=True))
-            self._rows[state, action] = row
-        return row
-
-
-class _TransitionModel(_Conditional, pomdp_py.TransitionModel):
-    def __init__(self, spaces: _Spaces, generator: random.Random) -> None:
-        super().__init__(spaces, spaces.model.transitions, spaces.states, generator)
-
-    def get_all_states(self) -> list[Hashable]:
-        return list(self._outcomes)
-
-
-class _ObservationModel(_Conditional, pomdp_py.ObservationModel):
-    def __init__(self, spaces: _Spaces, generator: random.Random) -> None:
-        super().__init__(spaces, spaces.model.observations, spaces.observations, generator)
-
-    def get_all_observations(self) -> list[Hashable]:
-        return list(self._outcomes)
-
-
-class _RewardModel(pomdp_py.RewardModel):
-    def __init__(self, spaces: _Spaces) -> None:
-        self._spaces = spaces
-
-    def sample(self, state: Hashable, action: Hashable, next_state: Hashable) -> float:
-        spaces = self._spaces
-        return spaces.model.rewards.item(spaces.states.number(state), spaces.actions.number(action))
-
-    argmax = sample
-
-
-class _RandomPolicy(pomdp_py.RolloutPolicy):
-    """Every action everywhere, and rollouts that choose among them at random."""
-
-    def __init__(self, spaces: _Spaces, generator: random.Random) -> None:
-        self._actions, self._generator = list(spaces.actions), generator
-
-    def get_all_actions(self, state: Hashable = None, history: object = None) -> list[Hashable]:
-        return self._actions
-
-    def probability(self, action: Hashable, state: Hashable) -> float:
-        return 1 / len(self._actions)
-
-    def sample(self, state: Hashable) -> Hashable:
-        return self._generator.choice(self._actions)
-
-    def rollout(self, state: Hashable, history: object = None) -> Hashable:
-        return self.sample(state)
-
-
-class _Planner(pomdp_py.Planner):
-    """Follows a policy through one episode, and starts afresh with another agent or `reset`."""
-
-    def __init__(self, spaces: _Spaces, policy: AlphaVectors | Controller) -> None:
-        self._spaces, self._policy = spaces, policy
-        self._agent: pomdp_py.Agent | None = None
-
-    def reset(self) -> None:
-        self._agent = None
-
-    def _is_new(self, agent: pomdp_py.Agent) -> bool:
-        new, self._agent = agent is not self._agent, agent
-        return new
-
-
-class _ControllerPlanner(_Planner):
-    _policy: Controller
-
-    def plan(self, agent: pomdp_py.Agent) -> Hashable:
-        if self._is_new(agent):
-            self._node = self._policy.start
-        return self._spaces.actions[self._policy.node_actions[self._node]]
-
-    def update(
-        self, agent: pomdp_py.Agent, real_action: Hashable, real_observation: Hashable
-    ) -> None:
-        if (planned := self.plan(agent)) != real_action:
-            raise InputError(
-                f"the controller chose {planned}, and cannot go on after {real_action}; "
-                "to overrule a planner, make it from the alpha vectors"
-            )
-        observation = self._spaces.observations.number(real_observation)
-        self._node = self._policy.successors.item(self._node, observation)
-
-
-class _VectorPlanner(_Planner):
-    """Tracks the belief itself, but takes the agent's whenever the caller has changed that.
-
-    pomdp-py's loops differ in who updates the agent's belief, and this is right in all of them.
-    """
-
-    _policy: AlphaVectors
-    _belief: NDArray[np.float64]
-    _last_seen: NDArray[np.float64]
-
-    def plan(self, agent: pomdp_py.Agent) -> Hashable:
-        seen = _belief_vector(agent, self._spaces.states)
-        if new := self._is_new(agent):
-            self._steps_left = self._policy.horizon
-        if new or not np.array_equal(seen, self._last_seen):
-            self._belief = self._last_seen = seen
-        best = self._policy.best(self._belief, self._steps_left)
-        return self._spaces.actions[self._policy.vector_actions[best]]
-
-    def update(
-        self, agent: pomdp_py.Agent, real_action: Hashable, real_observation: Hashable
-    ) -> None:
-        if agent is not self._agent:
-            self.plan(agent)
-        spaces, model = self._spaces, self._spaces.model
-        action = model.action_names[spaces.actions.number(real_action)]
-        observation = model.observation_names[spaces.observations.number(real_observation)]
-        self._belief = model.update(self._belief, action, observation)
-        if self._steps_left is not None:
-            self._steps_left -= 1
