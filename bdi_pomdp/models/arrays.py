@@ -32,6 +32,8 @@ def as_matrix(name: str, given: Any) -> FloatMatrix:
     """A dense matrix stays dense. A CSR matrix's indices are checked only when they are read."""
     if not sparse.issparse(given):
         given = numbers(name, given)
+    elif _is_ready(given):
+        return given
     if given.ndim != 2 or given.dtype.kind not in "biuf":
         raise InputError(
             f"{name} must be a matrix of real numbers, not {given.dtype} of shape {given.shape}"
@@ -61,6 +63,13 @@ def count_entries(matrix: FloatMatrix) -> int:
     if not isinstance(matrix, np.ndarray):
         return len(matrix.data)
     return matrix.size if matrix.size < 2**24 else int(np.count_nonzero(matrix))
+
+
+def _is_ready(matrix: sparse.sparray) -> bool:
+    """Whether it needs no conversion, which is slow for a model with hundreds of actions."""
+    if type(matrix) is not sparse.csr_array or matrix.dtype != np.float64 or matrix.ndim != 2:
+        return False
+    return len(matrix.indptr) == matrix.shape[0] + 1 and len(matrix.indices) == len(matrix.data)
 
 
 def _well_formed(name: str, matrix: sparse.sparray) -> sparse.sparray:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import carray, types
+from numba import types
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 from scipy import sparse
@@ -22,10 +22,12 @@ from bdi_pomdp.models.pairs import Indices, Mask, Pairs, offsets
 # The row of a pair whose probabilities are not a distribution.
 NO_ROW = np.uint32(2**32 - 1)
 
-# The columns of the table that describes the matrices. A dense one has no starts and no columns.
+# The columns of the table that describes the matrices. A dense one has no starts, and one row of
+# columns for all its rows.
 _STARTS, _COLUMNS, _WEIGHTS, _LENGTH = range(4)
 _IRREGULAR = -1
-_GOLDEN, _ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
+_NOT_POSITIVE, _UNSORTED = 1, 2
+_GOLDEN, _HALF_GOLDEN = np.uint64(0x9E3779B97F4A7C15), np.uint64(0x9E3779B9)
 
 
 class StoredRows(NamedTuple):
@@ -63,14 +65,12 @@ def store_rows(
     )
     # Solvers gain from shared rows only if these are under a third of the pairs.
     remembered = max(count // 3 + 1, min(count, 4096))
-    for _ in range(2):
+    for _ in range(2):  # The second time, on canonical matrices.
         arrays, index_type = _plain_arrays(matrices)
         addresses = np.array([[*map(_address, each), each[-1].size] for each in arrays], np.int64)
         table = np.zeros(1 << (3 * remembered // 2).bit_length(), np.uint64)
-        rows = _copy_rows(
-            addresses, np.empty(0, index_type), matrices[0].shape[0], columns, offered, terminal,
-            tolerance, stored, table, remembered,
-        )  # fmt: skip
+        source = addresses, np.empty(0, index_type), matrices[0].shape[0]
+        rows = _copy_rows(source, columns, offered, terminal, tolerance, stored, table, remembered)
         if rows != _IRREGULAR:
             break
         matrices = [canonical("transitions", each) for each in matrices]
@@ -105,7 +105,8 @@ def _plain_arrays(matrices: Sequence[FloatMatrix]) -> tuple[list[list[Any]], typ
     arrays: list[list[Any]] = []
     for each in matrices:
         if isinstance(each, np.ndarray):
-            arrays.append([None, None, np.ascontiguousarray(each, np.float64)])
+            columns = np.arange(each.shape[1], dtype=index_type)
+            arrays.append([None, columns, np.ascontiguousarray(each, np.float64)])
         else:
             indices = (
                 np.ascontiguousarray(part, index_type) for part in (each.indptr, each.indices)
@@ -119,14 +120,14 @@ def _address(array: NDArray[Any] | None) -> int:
 
 
 def _array_at(address: int, length: int, like: NDArray[Any]) -> NDArray[Any]:
-    """The array that lies at an address, and has the type of `like`."""
+    """The array that lies at an address, and has the type of `like`. Compiled, a pointer."""
     memory = (ctypes.c_char * (int(length) * like.itemsize)).from_address(int(address))
     return np.frombuffer(memoryview(memory), like.dtype)
 
 
 @overload(_array_at)
 def _compiled_array_at(address, length, like):  # type: ignore[no-untyped-def]
-    return lambda address, length, like: carray(_pointer(address, like), length)
+    return lambda address, length, like: _pointer(address, like)
 
 
 @intrinsic
@@ -140,11 +141,9 @@ def _pointer(typing_context: Any, address: Any, like: Any) -> Any:
     return pointer(address, like), generate
 
 
-@kernel()
+@kernel(_nrt=False)
 def _copy_rows(
-    addresses: NDArray[np.int64],
-    index_like: Choices,
-    height: int,
+    matrices: tuple[NDArray[np.int64], Choices, int],
     pairs: tuple[Choices, ...],
     offered: Mask,
     terminal: Mask,
@@ -155,80 +154,128 @@ def _copy_rows(
 ) -> int:
     """Fill `stored`. Returns the count of rows, or `_IRREGULAR` if a matrix is not canonical.
 
+    `matrices` holds their addresses, an array of their indices' type, and their height.
     Each row is written after the last one kept, and is overwritten if it proves to be known.
-    `table` is a hash table of the first `remembered` rows; a slot holds half of a row's hash, and
-    its number plus one.
+    `table` is a hash table of the first `remembered` rows.
     """
-    state, matrix, source = pairs
+    (addresses, index_like, height), (state, matrix, source) = matrices, pairs
     row, first_entry, successor, probability = stored
-    bits, width = probability.view(np.uint64), len(terminal)
-    one, half = np.uint64(1), np.uint64(32)
-    rows = 0
+    width, one = len(terminal), np.uint64(1)
+    rows = shared = 0
     for wanted in (True, False):
-        for pair in range(len(row)):
+        for pair in range(np.uint64(len(row))):
             if offered[pair] != wanted:
                 continue
-            first = end = np.uint64(first_entry[rows])
-            place, total, valid = addresses[matrix[pair]], 0.0, True
-            weights = _array_at(place[_WEIGHTS], place[_LENGTH], probability)
-            if terminal[state[pair]]:
-                successor[end], probability[end], total = state[pair], 1.0, 1.0
-                end += one
-            elif place[_STARTS] == 0:
-                start = np.uint64(np.int64(source[pair]) * width)
-                for column in range(np.uint64(width)):
-                    weight = weights[start + column]
-                    successor[end], probability[end] = column, weight
-                    end += np.uint64(weight != 0)
-                    total += weight
-                    valid &= weight >= 0
+            first, at = np.uint64(first_entry[rows]), np.uint32(matrix[pair])
+            if terminal[np.uint32(state[pair])]:
+                successor[first], probability[first] = state[pair], 1.0
+                end, total, digest = first + one, 1.0, _hash(1.0, state[pair])
             else:
-                starts = _array_at(place[_STARTS], height + 1, index_like)
-                columns = _array_at(place[_COLUMNS], place[_LENGTH], index_like)
-                low, high = np.int64(starts[source[pair]]), np.int64(starts[source[pair] + 1])
-                room = len(probability) - np.int64(end)
-                if not (0 <= low <= high <= len(weights) and high - low <= room):
+                low, count, length = np.int64(source[pair]) * width, width, addresses[at, _LENGTH]
+                first_column = addresses[at, _COLUMNS]
+                if addresses[at, _STARTS]:
+                    starts = _array_at(addresses[at, _STARTS], height + 1, index_like)
+                    low = np.int64(starts[source[pair]])
+                    count = starts[source[pair] + 1] - low
+                    first_column += low * index_like.itemsize
+                if not (
+                    0 <= low <= low + count <= length and count <= len(successor) - np.int64(first)
+                ):
                     return _IRREGULAR
-                previous, regular = np.int64(-1), True
-                for entry in range(np.uint64(low), np.uint64(high)):
-                    weight, following = weights[entry], np.int64(columns[entry])
-                    successor[end], probability[end] = following, weight
-                    end += one
-                    total += weight
-                    valid &= weight > 0
-                    regular &= (following > previous) & (weight != 0)
-                    previous = following
-                if not regular or previous >= width:
+                weights = _array_at(addresses[at, _WEIGHTS] + 8 * low, count, probability)
+                columns = _array_at(first_column, count, index_like)
+                if count and not (0 <= columns[0] <= columns[count - 1] < width):
                     return _IRREGULAR
-            if not (valid and abs(total - 1.0) <= tolerance):
-                row[pair] = NO_ROW
-                continue
+                end = first + np.uint64(count)
+                total, digest, flaws = _copy_row(weights, columns, count, stored, first)
+                if flaws & _UNSORTED:
+                    return _IRREGULAR
+                if flaws:
+                    end, total, digest = _drop_zeros(stored, first, end)
             # A sum that is 1 but for rounding is left, so that a saved model reads back the same.
-            if abs(total - 1.0) > 1.1e-16 * (end - first + one):
-                for entry in range(first, end):
+            rounding = 1.1e-16 * (end - first + one)
+            if not abs(total - 1.0) <= rounding / 2:
+                _, total, _ = _drop_zeros(stored, first, end)  # Summed in order, on any machine.
+                if not abs(total - 1.0) <= tolerance:
+                    row[pair] = NO_ROW
+                    continue
+                for entry in range(first, end if abs(total - 1.0) > rounding else first):
                     probability[entry] /= total
-
-            digest = np.uint64(0)
-            for entry in range(first, end):
-                mixed = bits[entry] + successor[entry] * _GOLDEN
-                digest += (mixed ^ (mixed >> half)) * _ODD
-            digest = (digest ^ (digest >> half)) * _GOLDEN
-            tag, mask = digest >> half, np.uint64(len(table) - 1)
-            slot, number = (digest ^ tag) & mask, rows
-            while table[slot] and number == rows:
-                if table[slot] >> half == tag:
-                    known = int(np.uint32(table[slot])) - 1
-                    other = np.uint64(first_entry[known])
-                    same = first_entry[known + 1] - other == end - first
-                    for step in range(end - first if same else np.uint64(0)):
-                        same &= bits[first + step] == bits[other + step]
-                        same &= successor[first + step] == successor[other + step]
-                    number = known if same else rows
-                slot = (slot + one) & mask
+            first_entry[rows + 1], number = end, rows
+            # Once the table is full, looking rows up must have been worth the time.
+            if rows < remembered or 16 * shared > rows:
+                number = _look_up(stored, rows, digest, table, rows < remembered)
             row[pair] = number
-            if number == rows:
-                rows += 1
-                first_entry[rows] = end
-                if rows <= remembered:
-                    table[slot] = tag << half | np.uint64(rows)
+            rows, shared = rows + (number == rows), shared + (number != rows)
     return rows
+
+
+@kernel(_nrt=False, fastmath={"reassoc"})
+def _copy_row(
+    weights: Values, columns: Choices, count: int, stored: StoredRows, first: np.uint64
+) -> tuple[float, np.uint64, int]:
+    """Returns the row's sum, its hash and its flaws. It has no branches, so that it vectorises."""
+    total, digest, flaws = 0.0, np.uint64(0), 0
+    for step in range(np.uint64(count)):
+        weight, column = weights[step], columns[step]
+        stored.successor[first + step], stored.probability[first + step] = column, weight
+        total += weight
+        digest += _hash(weight, column)
+        flaws |= 0 if weight > 0 else _NOT_POSITIVE
+    for step in range(1, count):
+        flaws |= 0 if columns[step] > columns[step - 1] else _UNSORTED
+    return total, digest, flaws
+
+
+@kernel(_nrt=False)
+def _drop_zeros(
+    stored: StoredRows, first: np.uint64, end: np.uint64
+) -> tuple[np.uint64, float, np.uint64]:
+    """Returns the row's new end, its sum (NaN if an entry is negative), and its hash."""
+    kept, total, digest = first, 0.0, np.uint64(0)
+    for entry in range(first, end):
+        weight, column = stored.probability[entry], stored.successor[entry]
+        if weight != 0:
+            stored.successor[kept], stored.probability[kept] = column, weight
+            kept += np.uint64(1)
+            total += weight if weight > 0 else np.nan
+            digest += _hash(weight, column)
+    return kept, total, digest
+
+
+@kernel(inline="always")
+def _hash(weight: float, column: int) -> np.uint64:
+    """A product of two halves, which processors can vectorise where they cannot a full one."""
+    bits, spread = np.float64(weight).view(np.uint64), np.uint64(np.uint32(column)) * _HALF_GOLDEN
+    low, high = np.uint32(bits + spread), np.uint32((bits >> np.uint64(32)) ^ spread)
+    return np.uint64(low) * np.uint64(high) + bits
+
+
+@kernel(inline="always")
+def _look_up(
+    stored: StoredRows, new: int, digest: np.uint64, table: NDArray[np.uint64], remember: bool
+) -> int:
+    """The number of an earlier row that equals row `new`, or else `new`.
+
+    A slot of the hash table holds half of a row's hash, and its number plus one.
+    """
+    _, first_entry, successor, probability = stored
+    first, length = first_entry[new], first_entry[new + 1] - first_entry[new]
+    half, mask = np.uint64(32), np.uint64(len(table) - 1)
+    digest = (digest ^ (digest >> half)) * _GOLDEN
+    tag = digest >> half
+    slot = (digest ^ tag) & mask
+    while table[slot]:
+        known = np.uint32(table[slot])
+        if table[slot] >> half == tag:
+            other = first_entry[known - np.uint32(1)]
+            same = first_entry[known] - other == length
+            for step in range(length if same else np.uint32(0)):
+                same &= probability[first + step] == probability[other + step]
+                same &= successor[first + step] == successor[other + step]
+            if same:
+                return np.int64(known) - 1  # type: ignore[return-value]
+        slot = (slot + np.uint64(1)) & mask
+    if remember:
+        table[slot] = tag << half | np.uint64(new + 1)
+    return new
