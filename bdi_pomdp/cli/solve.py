@@ -1,7 +1,5 @@
 """`bdi-pomdp solve`."""
 
-import math
-import sys
 import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from bdi_pomdp.cli.flags import JsonFlag, ThreadsFlag, option
-from bdi_pomdp.cli.output import NOT_CONVERGED, print_json, print_table, progress_bar
+from bdi_pomdp.cli.output import NOT_CONVERGED, print_json, progress_bar
 from bdi_pomdp.cli.settings import read_pairs
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.cli.solve_output import BoundsTable, print_result, print_states
+from bdi_pomdp.common.errors import Give, InputError
 from bdi_pomdp.common.interrupts import noting_interrupt
 from bdi_pomdp.common.progress import ErrorMeter, Progress
 from bdi_pomdp.solvers.table import MDP_TOLERANCE
@@ -25,7 +24,8 @@ if TYPE_CHECKING:
 
 Result = dict[str, Any]
 
-_MAX_STATES_SHOWN = 20
+# The arguments that say what is asked of an MDP, as a property does too.
+_ASKING = ("objective", "goal", "avoid", "minimize", "horizon", "cost_bound")
 
 
 def command(
@@ -49,19 +49,37 @@ def command(
     horizon: Annotated[int | None, Option(help="The number of decisions, if finite.")] = None,
     discount: Annotated[float | None, Option(help="Use this discount, not the file's.")] = None,
     objective: Annotated[
-        str | None, Option(help="For an MDP, 'average' optimises the reward per step.")
+        str | None,
+        Option(help="For an MDP: average (reward per step), or probability (of reaching --goal)."),
     ] = None,
+    goal: Annotated[
+        list[str] | None, option("STATES", "States or labels to reach, between commas.")
+    ] = None,
+    avoid: Annotated[list[str] | None, option("STATES", "States or labels not to touch.")] = None,
+    minimize: Annotated[
+        bool | None,
+        Option("--minimize/--maximize", help="Default: least cost, greatest reward or chance."),
+    ] = None,
+    cost_bound: Annotated[
+        str | None, option("B", "Reach the goal at a total cost of at most B, or of LEAST,MOST.")
+    ] = None,
+    relative: Annotated[
+        bool, Option("--relative", help="Take the tolerance as a share of each value.")
+    ] = False,
     outputs: Annotated[
         list[Path] | None,
         Option(
             "--output",
             "-o",
-            help="Write the policy: .npz, or for a POMDP .alpha, .policy, .pg or .dot. "
-            "May be repeated.",
+            help="Write the policy: .npz, .json or .py; for an MDP also .csv, with the values; for "
+            "a POMDP also .alpha, .policy, .pg or .dot. May be repeated.",
         ),
     ] = None,
     vectors: Annotated[
         bool, Option("--vectors", help="Put alpha vectors in a .npz file, not a controller.")
+    ] = False,
+    q_values: Annotated[
+        bool, Option("--q-values", help="Give a .csv output a column for each action's Q-value.")
     ] = False,
     constants: Annotated[
         list[str] | None, option("K=4,...", "Values for a PRISM or JANI file's open constants.")
@@ -89,15 +107,13 @@ def command(
 
     The exit status is 3 if it stopped before converging; the best policy so far is still written.
     """
-    from bdi_pomdp.compiler.from_solution import PolicyOutputs
+    from bdi_pomdp.compiler.from_solution import PolicyOutputs, check_output
     from bdi_pomdp.formats.model_files import read_model
-    from bdi_pomdp.formats.policies.suffixes import policy_format
     from bdi_pomdp.models.pomdp import POMDP
+    from bdi_pomdp.solvers.solution import Solution
 
     for path in outputs or ():
-        policy_format(path)
-        if path.exists() and file.exists() and path.samefile(file):
-            raise InputError(f"cannot write {path}: it is the model; give another name")
+        check_output(path, file)
     model = read_model(
         file,
         discount=discount,
@@ -109,21 +125,26 @@ def command(
         properties=properties,
     )
     hidden = isinstance(model, POMDP)
-    files = PolicyOutputs(outputs or (), hidden, solver, horizon, vectors)
+    files = PolicyOutputs(outputs or (), hidden, solver, horizon, vectors, q_values)
     if hidden and model.discount == 1 and horizon is None:
         raise InputError(
             f"{file}: with discount 1 the value may be infinite; give --horizon N, "
             "or --discount X below 1"
         )
-    if not as_json:
-        print(f"{file}: {repr(model).strip('<>')}", flush=True)
     request: Result = {"solver": solver, "tolerance": tolerance, "time_limit": time_limit}
     request |= {"horizon": horizon, "objective": objective, "threads": threads, "seed": seed}
+    request |= {"goal": goal, "avoid": avoid, "minimize": minimize, "relative": relative}
+    request["cost_bound"] = None if cost_bound is None else _cost_bound(cost_bound)
+    if not isinstance(model, POMDP):
+        _require_one_question(file, model, request, by_property=property is not None)
+        request |= {key: model.states_typed(key, request[key]) for key in ("goal", "avoid")}
+    if not as_json:
+        print(f"{file}: {repr(model).strip('<>')}", flush=True)
     solution: Solution | POMDPSolution
     if isinstance(model, POMDP):
         solution, own = _solve_pomdp(model, request, files, as_json)
     else:
-        solution, own = _solve_mdp(model, request, files, as_json)
+        solution, own = _solve_mdp(model, request, files)
     result: Result = {
         "file": file,
         "kind": "pomdp" if hidden else "mdp",
@@ -140,7 +161,9 @@ def command(
     if as_json:
         print_json(result)
     else:
-        _print_result(result, at_start=model.start is not None)
+        if not isinstance(model, POMDP) and isinstance(solution, Solution):
+            print_states(model, solution, result)
+        print_result(model, result, has_goal=bool(goal or result.get("property")))
     return None if solution.converged and files.written == list(files.holds) else NOT_CONVERGED
 
 
@@ -149,7 +172,7 @@ def _solve_pomdp(
 ) -> tuple["POMDPSolution", Result]:
     from bdi_pomdp.api.solving import solve
 
-    solution = solve(model, **request, progress=None if quiet else _BoundsTable())
+    solution = solve(model, **request, progress=None if quiet else BoundsTable())
     with progress_bar("Compiling the controller"):
         controller = files.write_pomdp(model, solution)
     return solution, {
@@ -162,10 +185,9 @@ def _solve_pomdp(
     }
 
 
-def _solve_mdp(
-    model: "MDP", request: Result, files: "PolicyOutputs", quiet: bool
-) -> tuple["Solution", Result]:
+def _solve_mdp(model: "MDP", request: Result, files: "PolicyOutputs") -> tuple["Solution", Result]:
     from bdi_pomdp.api.solving import solve
+    from bdi_pomdp.solvers.mdp.analysis import start_bounds
 
     interrupted = threading.Event()
     with progress_bar("Solving") as show, noting_interrupt(interrupted):
@@ -178,74 +200,36 @@ def _solve_mdp(
 
         solution = solve(model, **request, progress=progress)
     files.write_table(model, solution)
-    if not quiet and model.n_states <= _MAX_STATES_SHOWN:
-        rows = [
-            (str(state), str(solution.action(state)), f"{solution.value(state):.6f}")
-            for state in model.state_names
-        ]
-        action = "action" if request["horizon"] is None else "first action"
-        print_table(("state", action, "cost" if model.costs else "value"), rows, left=2)
-    value, error = model.at_start(solution.values), solution.error_bound
-    lower, upper = (value - error, value + error) if error < math.inf else (-error, error)
-    return solution, {"lower": lower, "upper": upper}
+    lower, upper = start_bounds(solution)
+    question = model.question if not any(request[key] is not None for key in _ASKING) else None
+    assert solution._query is not None
+    return solution, {
+        "objective": solution._query.objective,
+        "horizon": solution._query.horizon,
+        "minimize": solution._query.minimize,
+        "property": question and (question.name or question.formula),
+        "holds": question and question.holds(lower, upper),
+        "lower": lower,
+        "upper": upper,
+    }
 
 
-def _print_result(result: Result, at_start: bool) -> None:
-    measure = "cost" if result["costs"] else "value"
-    if result["objective"] == "average":
-        measure = "cost per step" if result["costs"] else "reward per step"
-    lower, upper = result["lower"], result["upper"]
-    where = "at the start" if at_start else "averaged over the states"
-    if result["horizon"] is not None:
-        where += f", with horizon {result['horizon']},"
-    ending = "Converged" if result["converged"] else "Stopped before converging"
-    print(f"{ending} after {result['seconds']:.2f} s (solver {result['solver']}).")
-    print(f"The optimal {measure} {where} is {_interval(lower, upper)}.")
-    if nodes := result.get("controller_nodes"):
-        print(
-            f"A controller of {nodes:,} node{'s' * (nodes > 1)} has the exact {measure} "
-            f"{result['controller_value']:.{_places(lower, upper)}f}."
+def _require_one_question(file: Path, model: "MDP", request: Result, by_property: bool) -> None:
+    asked = [key for key in _ASKING if request[key] is not None]
+    if asked and by_property:
+        flag = "--minimize or --maximize" if asked[0] == "minimize" else f"--{asked[0]}"
+        raise InputError(f"--property says what to solve; leave out {flag.replace('_', '-')}")
+    if model.labels and not (asked or model.query or model.discount < 1):
+        names = ", ".join(model.property_names[:20])
+        choice = Give("property", "NAME", f"(one of {names})" if names else "or a formula")
+        raise InputError(
+            f"{file} does not say what to solve", remedies=[choice, Give("goal", "LABEL")]
         )
-    for path in result["outputs"]:
-        print(f"Wrote {path}")
 
 
-def _interval(lower: float, upper: float) -> str:
-    """The bounds, rounded outwards so that what is printed is still true."""
-    if math.isclose(lower, upper, rel_tol=1e-11, abs_tol=1e-11):
-        return f"{lower:.10g}"
-    places = _places(lower, upper)
-    gap = upper - lower
-    if math.isfinite(gap):
-        scale = 10**places
-        lower, upper = math.floor(lower * scale) / scale, math.ceil(upper * scale) / scale
-    return f"from {lower:.{places}f} to {upper:.{places}f} (gap {gap:.2g})"
-
-
-def _places(lower: float, upper: float) -> int:
-    """Enough decimal places to show two digits of the gap."""
-    if not 0 < upper - lower < math.inf:
-        return 6
-    return min(max(4, 1 - math.floor(math.log10(upper - lower))), 10)
-
-
-class _BoundsTable:
-    """Prints the bounds when the gap has shrunk fivefold, and at lengthening intervals."""
-
-    def __init__(self) -> None:
-        self._gap, self._due = math.inf, -math.inf
-
-    def __call__(self, report: Progress) -> None:
-        gap = report.error
-        if gap >= self._gap / 5 and report.seconds < self._due:
-            return
-        if self._due == -math.inf:
-            self._print("seconds", "lower", "upper", "gap", "vectors")
-        self._gap = gap
-        self._due = report.seconds + min(max(report.seconds / 2, 0.5), 10)
-        bounds = f"{report.lower:.7g}", f"{report.upper:.7g}"
-        self._print(f"{report.seconds:.2f}", *bounds, f"{gap:.3g}", f"{report.vectors:,}")
-
-    @staticmethod
-    def _print(*cells: str) -> None:
-        print(" ".join(cell.rjust(12) for cell in cells), file=sys.stderr, flush=True)
+def _cost_bound(text: str) -> float | tuple[float, ...]:
+    try:
+        bounds = tuple(float(each) for each in text.split(","))
+    except ValueError:
+        raise InputError(f"--cost-bound should be a number, or LEAST,MOST, not {text!r}") from None
+    return bounds[0] if len(bounds) == 1 else bounds

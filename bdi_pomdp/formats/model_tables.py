@@ -1,10 +1,9 @@
 """An MDP as a table with a row for each transition: a DataFrame, a CSV file or a list of rows."""
 
-import csv
-import io
 import math
 import os
 import re
+import unicodedata
 import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from numbers import Integral
@@ -15,9 +14,9 @@ import pandas as pd
 from scipy import sparse
 
 from bdi_pomdp.common.arguments import one_of
-from bdi_pomdp.common.csv_cells import as_text
+from bdi_pomdp.common.csv_cells import as_text, csv_line
 from bdi_pomdp.common.errors import Give, InputError, Note, unknown
-from bdi_pomdp.common.files import PathLike
+from bdi_pomdp.common.files import FileKind, PathLike, require_writable
 from bdi_pomdp.formats.cassandra.rounding import renormalise
 from bdi_pomdp.formats.cells import cell_text, folded
 from bdi_pomdp.formats.csv_tables import csv_sheet
@@ -119,6 +118,7 @@ def write_table(path: PathLike, model: MDP | POMDP) -> None:
     if model.pairs.size > model.n_states:
         remedy = "lead them to a terminal state"
         raise InputError("a table has no transitions that terminate", remedies=[remedy])
+    require_writable(path, FileKind("a model's table", lambda _, head: b"prob" in head.lower()))
     if model.discount != 1 or model.start is not None:
         cause = f"{path} holds neither the discount nor the start"
         warnings.warn(Note(cause, remedies=["give them again when you read it"]), stacklevel=2)
@@ -200,6 +200,7 @@ def _axis(
         coded.append((codes, names))
     met: list[Any] = list(dict.fromkeys(name for _, names in coded for name in names))
     listed = met
+    _note_look_alikes(kind, sheet, met)
     if not typed and all(_WHOLE.fullmatch(name) for name in met):
         listed = [int(name) for name in met]
     place = dict(zip(met, range(len(met)), strict=True))
@@ -212,10 +213,21 @@ def _axis(
     return Names(kind, len(listed), None if numbered else listed), numbers
 
 
+def _note_look_alikes(kind: str, sheet: Sheet, names: Iterable[Hashable]) -> None:
+    """Single letters are left alone, since models do have both a and A."""
+    first: dict[str, Hashable] = {}
+    for name in names:
+        plain = folded(unicodedata.normalize("NFKC", str(name)))
+        if len(plain) > 1 and first.setdefault(plain, name) != name:
+            cause = f"{sheet.header_place}: {first[plain]!r} and {name!r} were taken as two {kind}s"
+            warnings.warn(Note(cause, remedies=["if they are one, write it one way"]), stacklevel=2)
+            return
+
+
 def _name(cell: Any, typed: bool) -> Hashable:
     """None for an empty cell. pandas makes floats of whole numbers beside an empty cell."""
     if isinstance(cell, str):
-        return (cell.strip() if typed else cell_text(cell)) or None
+        return (cell.strip() if typed else unicodedata.normalize("NFC", cell_text(cell))) or None
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
 
@@ -241,20 +253,14 @@ def _probability(sheet: Sheet, cell: object) -> float:
 def _states_without_rows(
     sheet: Sheet, listing: PairList, following: Choices, terminal: States
 ) -> Choices:
-    """They are terminal, unless they look like a slip in typing another state's name."""
+    """They are terminal. A note says so, since one may be a slip in typing another's name."""
     states = listing.states
     idle = np.bincount(listing.state, minlength=len(states)) == 0
     with warnings.catch_warnings(action="ignore", category=Note):
         unasked = np.flatnonzero(idle & ~state_mask("terminal", terminal, states))
-    active = {folded(str(states[each])): states[each] for each in np.flatnonzero(~idle)}
-    for number, state in enumerate(unasked):
-        twin = active.get(folded(str(states[state])))
-        if twin is None and number:
-            continue
-        place = f"{sheet.row_place} {sheet.rows.index[(following == state).argmax()]}"
-        cause = f"{place}: next state {states[state]!r} has no rows of its own"
-        if twin is not None:
-            raise InputError(f"{cause}; if it is {twin!r}, write it the same way")
+    if len(unasked):
+        place = f"{sheet.row_place} {sheet.rows.index[(following == unasked[0]).argmax()]}"
+        cause = f"{place}: next state {states[unasked[0]]!r} has no rows of its own"
         others = f", like {len(unasked) - 1:,} more," * (len(unasked) > 1)
         warnings.warn(f"{cause}, and{others} was taken as terminal", Note, stacklevel=2)
     return np.flatnonzero(idle)
@@ -272,9 +278,8 @@ def _csv_pieces(model: MDP) -> Iterator[str]:
     yield ",".join([*_REQUIRED, *numbers]) + "\n"
     for first in range(0, len(owners), _BATCH):
         cells = pairs.rows()[pairs.row[first : first + _BATCH]].tocoo()
-        pair, text = first + cells.row, io.StringIO()
+        pair = first + cells.row
         columns = states[owners[pair]], actions[model.pair_actions[pair]], states[cells.col]
         values = cells.data, *(each[pair] for each in numbers.values())
         rows = zip(*(each.tolist() for each in (*columns, *values)), strict=True)
-        csv.writer(text, lineterminator="\n").writerows(rows)
-        yield text.getvalue()
+        yield "".join(map(csv_line, rows))

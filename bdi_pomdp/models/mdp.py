@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.arguments import split_names
+from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.models.arrays import Matrices, Matrix
 from bdi_pomdp.models.base import Model
@@ -214,8 +215,8 @@ class MDP(Model):
             >>> import stormpy
             >>> from stormpy.examples.files import prism_dtmc_die
             >>> die = stormpy.build_model(stormpy.parse_prism_program(prism_dtmc_die))
-            >>> bp.MDP.from_stormpy(die, 'P=? [F "six"]').n_states
-            13
+            >>> round(bp.solve(bp.MDP.from_stormpy(die, 'P=? [F "six"]')).value(0), 4)
+            0.1667
         """
         from bdi_pomdp.formats.storm.reader import from_stormpy
 
@@ -403,12 +404,23 @@ class MDP(Model):
         """Durations as [state][action], if the model has any."""
         return None if self.pair_durations is None else self._table(self.pair_durations, 1.0)
 
-    def at_start(self, values: Values) -> float:
-        """The mean of the states' values at the start or, without one, over all the states."""
-        if self.start is None:
-            return float(values.mean())
-        possible = np.flatnonzero(self.start)
-        return float(self.start[possible] @ values[possible])
+    def states_typed(self, name: str, texts: Iterable[str] | None) -> Mask | None:
+        """The states that a user has typed: each text is a state, a label, or a list of them."""
+        if texts is None:
+            return None
+        mask, states = np.zeros(self.n_states, bool), self.state_names
+        for text in texts:
+            is_one = text in self.labels or "," not in text or states.find(text) is not None
+            for word in [text.strip()] if is_one else split_names(text):
+                if word in self.labels:
+                    mask |= self.labels[word]
+                elif (number := states.find(word)) is not None:
+                    mask[number] = True
+                elif self.labels and "=" not in word and not word.isdecimal():
+                    raise InputError(f"{name}: {unknown('label', word, self.labels)}")
+                else:
+                    mask |= state_mask(name, int(word) if word.isdecimal() else word, states)
+        return mask
 
     def describe(self, pair: int) -> str:
         """A pair's state and action, in the words of an error message."""

@@ -69,7 +69,8 @@ def store_rows(
         arrays, index_type = _plain_arrays(matrices)
         addresses = np.array([[*map(_address, each), each[-1].size] for each in arrays], np.int64)
         table = np.zeros(1 << (3 * remembered // 2).bit_length(), np.uint64)
-        source = addresses, np.empty(0, index_type), matrices[0].shape[0]
+        like: Choices = np.empty(0, index_type)
+        source = addresses, like, matrices[0].shape[0]
         rows = _copy_rows(source, columns, offered, terminal, tolerance, stored, table, remembered)
         if rows != _IRREGULAR:
             break

@@ -11,7 +11,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from bdi_pomdp.common.errors import InputError, Note
-from bdi_pomdp.models.arrays import Matrix
+from bdi_pomdp.models.arrays import Matrix, numbers
 from bdi_pomdp.models.matching import is_series
 from bdi_pomdp.models.mdp_arrays import as_flags, available_table, pair_vector, state_action_table
 from bdi_pomdp.models.mdp_checks import SUM_TOLERANCE, check_rewards, check_rows
@@ -172,7 +172,7 @@ class Repertoire:
         ):
             return None
         count = int(self.given_order.max()) + 1
-        if len(np.shape(given[:1] if np.iterable(given) else given)) != 1 or len(given) != count:
+        if numbers(name, given).shape != (count,):
             return None
         return pair_vector(name, given, count)[self.given_order]
 

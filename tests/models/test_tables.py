@@ -89,6 +89,8 @@ def test_costs_durations_and_unavailable_actions_come_back(tmp_path):
 def test_what_is_assumed_is_said(read):
     with pytest.warns(bp.Note, match="line 7: next state 'scrap' has no rows.*terminal"):
         assert bp.solve(read(CSV.replace("worn,fix,new", "worn,fix,scrap"))).value("scrap") == 0
+    with pytest.warns(bp.Note, match="'fix' and 'Fix' were taken as two actions"):
+        read(CSV.replace("worn,fix", "worn,Fix"))
     with pytest.warns(bp.Note, match="does not use the column 'gain'; give columns="):
         read(CSV.replace("reward", "gain"))
     assert values(read(CSV.replace("reward", "gain"), columns={"reward": "gain"})) == VALUES
@@ -101,7 +103,6 @@ def test_what_is_assumed_is_said(read):
         ("0.3", "-0.3", "line 3: probability should be a number from 0 to 1"),
         ("0.3,5", "0.3,", "line 3: reward should be a number, not empty"),
         ("new,fix", ",fix", "line 4: state should be a name, not empty"),
-        ("run,worn,0.9", "run,Worn,0.9", "line 6: next state 'Worn' .* if it is 'worn'"),
         ("next_state", "then", "no column 'next_state' .*; give columns={'next_state': NAME}"),
         (CSV[CSV.index("new") :], "", "has no rows"),
     ],

@@ -119,9 +119,7 @@ def _states(built: StormObject, transient: Collection[str]) -> Names:
             wide = np.array(built.state_valuations.get_int64_values(variable))
             values = wide.astype(np.min_scalar_type(-1 - np.abs(wide).max()))
         else:
-            values = np.array(
-                [str(each) for each in built.state_valuations.get_values_states(variable)]
-            )
+            continue  # Only rewards are real numbers, and they are no part of a state.
         # Storm's own variables begin with _, and most of them never change.
         if not variable.name.startswith("_") or (values != values[0]).any():
             columns[variable.name] = values

@@ -81,7 +81,8 @@ def translate(given: StormObject, has_choices: bool) -> Property:
         raise InputError(
             f"{formula} depends on the policy; write min or max before =?, as in Pmax=? [...]"
         )
-    result.query |= {"minimize": minimize, "relative": True}
+    # A gain of 0 is not found exactly, and so could have no relative bound.
+    result.query |= {"minimize": minimize, "relative": result.query.get("objective") != "average"}
     return result
 
 

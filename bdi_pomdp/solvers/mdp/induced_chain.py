@@ -52,6 +52,12 @@ def induced_model(model: MDP, policy: object, discounted: bool) -> MDP:
     return chain
 
 
+def mixed_chances(model: MDP, policy: object) -> Values | None:
+    """The chance of each pair in its state, if the policy is a table of probabilities."""
+    table = _as_table(model, policy)
+    return None if table is None else _pair_chances(model, table)
+
+
 def _as_table(model: MDP, policy: object) -> Values | None:
     """The policy as a table, if its rows are lists. Tuples may be the names of actions."""
     if _is_labelled_table(policy):

@@ -1,6 +1,7 @@
 """Solve an MDP: check the request, pick the method, and put the answer in the user's terms."""
 
 import math
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -18,7 +19,7 @@ from bdi_pomdp.solvers.mdp.error_bounds import ErrorBounds
 from bdi_pomdp.solvers.mdp.explicit import ExplicitOperator
 from bdi_pomdp.solvers.mdp.goals import solve_chance, solve_until_goal
 from bdi_pomdp.solvers.mdp.horizon import Follow, solve_horizon, solve_within_steps
-from bdi_pomdp.solvers.mdp.induced_chain import induced_model
+from bdi_pomdp.solvers.mdp.induced_chain import induced_model, mixed_chances
 from bdi_pomdp.solvers.mdp.query import Query, checked_query
 from bdi_pomdp.solvers.mdp.relative import Method, solve_one_signed, tightened
 from bdi_pomdp.solvers.mdp.restating import facing, in_own_sense, stopping_at, stopping_chances
@@ -54,7 +55,8 @@ def evaluate_mdp_policy(
                 "cost_bound needs each state's cost to be certain, and this policy mixes actions "
                 "of different costs; give one action for each state"
             )
-        return _solve(chain, query, effort, options, context)
+        solution = _solve(chain, query, effort, options, context)
+        return replace(solution, _model=model, _pair_chances=mixed_chances(model, policy))
 
 
 def usual_query(model: MDP, given: object) -> Query | None:
@@ -112,7 +114,11 @@ def _solve(
         policy=model.pair_actions.take(found.policy[:size], mode="clip"),
         bias=None if found.bias is None else found.bias[:size],
     )
-    return context.finish(effort, found, model, query)
+    solution = context.finish(effort, found, model, query)
+    if (given := options.get("terminal_values")) is None:
+        return solution
+    last = in_own_sense(model, state_values(model, "terminal_values", given))
+    return replace(solution, _terminal_values=last)
 
 
 def _solve_bounded(

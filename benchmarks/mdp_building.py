@@ -1,0 +1,158 @@
+"""What it costs to build an MDP, beside QuantEcon, on one thread.
+
+build    Build and solve each generated family, from the arrays that each library takes.
+sweep    Fifty solves of a savings model at changing interest rates, each with its stationary
+         distribution.
+memory   Peak memory to build and solve a large sparse model, beyond the caller's own arrays.
+large    A model of ten million states.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+from mdp_peers import TOLERANCE, by_pair, ours, quantecon
+from threadpoolctl import threadpool_limits
+
+import bdi_pomdp as bp
+from bdi_pomdp.models.families import FAMILIES, forest, garnet, savings
+
+SWEEPS = (5, 10, 20, 50, 200)
+
+
+def seconds(work, clock):
+    started = clock()
+    work()
+    return clock() - started
+
+
+def medians(works, options):
+    """Interleaved, after a first round that loads the kernels."""
+    rounds = [[seconds(work, options.clock) for work in works] for _ in range(options.repeats + 1)]
+    return np.median(rounds[1:], axis=0)
+
+
+def build(options):
+    print("| Family | Build, s | Build and solve, s | QuantEcon, s | Speed-up | From pairs |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for family in options.families.split(","):
+        print(f"| {family} | {build_row(FAMILIES[family](), options)} |", flush=True)
+
+
+def build_row(problem, options):
+    """First from a matrix for each action, then with both given QuantEcon's own form."""
+    from quantecon.markov import DiscreteDP
+
+    available = np.isfinite(problem.rewards)
+    rows, rewards = by_pair(problem)[0][available.ravel()], problem.rewards[available]
+    rows = rows.toarray() if rows.nnz > np.prod(rows.shape) / 2 else rows
+    states, actions = np.nonzero(available)
+
+    def theirs(sweeps):
+        model = DiscreteDP(rewards, rows, problem.discount, states, actions)
+        model.solve("mpi", epsilon=2 * TOLERANCE, max_iter=10**6, k=sweeps)
+
+    def from_pairs():
+        bp.solve(bp.MDP.from_pairs(states, actions, rows, rewards, problem.discount), threads=1)
+
+    theirs(SWEEPS[-1])
+    best = min(SWEEPS, key=lambda sweeps: seconds(lambda: theirs(sweeps), options.clock))
+    works = [
+        problem.model,
+        lambda: ours(problem, "auto", 1)(),
+        lambda: quantecon(problem, ("mpi", best), 1)(),
+        from_pairs,
+        lambda: theirs(best),
+    ]
+    built, both, peer, paired, peer_paired = medians(works, options)
+    return f"{built:.3f} | {both:.3f} | {peer:.3f} | {peer / both:.2f} | {peer_paired / paired:.2f}"
+
+
+def sweep(options):
+    """A higher rate makes more choices affordable, so the available actions change too."""
+    from quantecon.markov import DiscreteDP
+
+    problem, incomes = savings(levels := 400), 7
+    wealth, income = np.linspace(0, 20, levels), np.exp(np.linspace(-0.8, 0.8, incomes))
+    level, earning = np.divmod(np.arange(levels * incomes), incomes)
+    tables = []
+    for rate in np.linspace(0.005, 0.04, 50):
+        eaten = ((1 + rate) * wealth[level] + income[earning])[:, None] - wealth
+        tables.append(np.log(eaten, out=np.full_like(eaten, -np.inf), where=eaten > 0))
+    rows, (states, actions) = by_pair(problem)[0], np.divmod(np.arange(eaten.size), levels)
+    capital = {}
+
+    def run_ours():
+        model, solution = problem.model(), None
+        for number, table in enumerate(tables):
+            solution = bp.solve(model.with_rewards(table), initial=solution, threads=1)
+            capital["ours", number] = solution.stationary_distribution() @ wealth[level]
+
+    def run_theirs(sweeps):
+        """One model of all pairs with its rewards replaced, and warm starts, as we have."""
+        model, values = DiscreteDP(tables[0].ravel(), rows, problem.discount, states, actions), None
+        for number, table in enumerate(tables):
+            model.R = table.ravel()
+            result = model.solve("mpi", values, epsilon=2 * TOLERANCE, max_iter=10**6, k=sweeps)
+            values = result.v
+            capital["theirs", number] = result.mc.stationary_distributions[0] @ wealth[level]
+
+    options.repeats = min(options.repeats, 2)
+    mine, *peers = medians([run_ours, lambda: run_theirs(50), lambda: run_theirs(200)], options)
+    apart = max(abs(capital["ours", n] - capital["theirs", n]) for n in range(len(tables)))
+    print(
+        f"{eaten.size:,} pairs: {mine:.2f} s, QuantEcon {min(peers):.2f} s, speed-up "
+        f"{min(peers) / mine:.2f}; mean wealth agrees within {apart:.0e}"
+    )
+
+
+def measure(name, problem, options):
+    bp.solve(garnet(20_000).model(), threads=1)
+    entries = sum(each.nnz for each in problem.transitions)
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before, started = psutil.Process().memory_info().rss, options.clock()
+    model = problem.model()
+    built, held = options.clock(), psutil.Process().memory_info().rss - before
+    solution = bp.solve(model, threads=1)
+    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 - before
+    print(
+        f"{name}: {model.n_states:,} states and {entries:,} entries; built in "
+        f"{built - started:.2f} s, solved in {options.clock() - built:.2f} s to "
+        f"{solution.error_bound:.0e}; the model holds {held / entries:.1f} bytes an entry, and the "
+        f"peak is {peak / entries:.1f} ({peak / 1e9:.2f} GB)"
+    )
+
+
+PARTS = {
+    "build": build,
+    "sweep": sweep,
+    "memory": lambda options: measure("garnet", garnet(options.size or 10**6), options),
+    "large": lambda options: measure("forest", forest(options.size or 10**7), options),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("part", choices=PARTS)
+    parser.add_argument("--families", default=",".join(FAMILIES))
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--size", type=int, help="the states, for memory and large")
+    parser.add_argument(
+        "--cpu",
+        dest="clock",
+        action="store_const",
+        const=time.process_time,
+        default=time.perf_counter,
+        help="count CPU time, on a busy machine",
+    )
+    options = parser.parse_args()
+    with threadpool_limits(1):
+        PARTS[options.part](options)
+
+
+if __name__ == "__main__":
+    main()
