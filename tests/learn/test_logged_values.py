@@ -255,3 +255,12 @@ def test_timestamps_give_the_time_to_the_episode_s_next_row(stamps):
     assert read_logs(pd.read_csv(write(text))).durations.tolist() == logs.durations.tolist()
     with pytest.raises(bp.InputError, match="line 6: Timestamp should be no earlier"):
         read_logs(write(text.replace(stamps[4], stamps[0])))
+
+
+def test_a_stored_log_with_guarded_text_and_a_stored_table_with_inputs(root):
+    with pytest.warns(bp.Note, match="look alike"):
+        values = values_in(root / "tests/fixtures/log-2.csv")
+    assert values == ["007", 7, "True", True, "yes", "", None, " a"]
+    table = bp.load_policy(root / "tests/fixtures/table-with-inputs-1.npz")
+    assert table.features == ("load", "x")
+    assert table.reconsider(load=3, x="yes") and not table.reconsider(x="no")
