@@ -1,11 +1,13 @@
-"""What the compiled policies win in Tileworld at grid 20, on paired seeds. Nothing is timed."""
+"""What the compiled policies win in Tileworld, on paired seeds. Nothing is timed."""
 
 import argparse
+from unittest import mock
 
 import bdi_pomdp as bp
 from bdi_pomdp.trials.running import run_trials, trial_seeds
 from bdi_pomdp.trials.statistics import paired_difference
 from bdi_pomdp.trials.strategies import strategy_for
+from bdi_pomdp.worlds.tileworld import cost_aware_dynamics
 from bdi_pomdp.worlds.tileworld.strategies import FollowTable
 
 RULES = ["bold", "cautious", "target-gone", "nearer-hole", "any-hole", "dds"]
@@ -79,6 +81,19 @@ def slips(trials):
         row(dynamism, cost, determinism, gain(ours, blind), over_rule)
 
 
+def weight(trials):
+    """What the fitted constant is worth, also at grids that it was not fitted on."""
+    table("Grid", "Dynamism", "Planning cost", "Over the best other", "Over weight 0")
+    cases = [(10, 20, 2), (10, 30, 2), (10, 40, 2), (20, 10, 4), (20, 15, 4), (20, 20, 4)]
+    for grid, dynamism, cost in [*cases, (26, 8, 5), (26, 15, 5)]:
+        settings = {"grid": grid, "dynamism": dynamism, "planning_cost": cost}
+        found = scores([*RULES, "paper", "compiled"], trials, **settings)
+        with mock.patch.object(cost_aware_dynamics, "REGRET_WEIGHT", 0.0):
+            without = scores({"without": follower(settings)}, trials, **settings)["without"]
+        ours = found.pop("compiled")
+        row(grid, dynamism, cost, gain(ours, found[best(found)]), gain(ours, without))
+
+
 def defaults(trials):
     changes = [("discount", 0.9), ("discount", 0.99), ("discount", 0.995)]
     changes += [("tolerance", 1e-2), ("tolerance", 1e-4), ("tolerance", 1e-8)]
@@ -105,9 +120,9 @@ def monitor(trials):
         row(dynamism, noise, cost, f"{ours.mean():.3f}", rival, gain(ours, found[other]))
 
 
-def main():
-    parts = {part.__name__: part for part in (compiled, slips, defaults, monitor)}
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(description, *functions):
+    parts = {part.__name__: part for part in functions}
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--parts", default=",".join(parts))
     parser.add_argument("--trials", type=int, default=8000)
     options = parser.parse_args()
@@ -116,4 +131,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, compiled, slips, weight, defaults, monitor)

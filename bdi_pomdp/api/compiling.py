@@ -5,8 +5,9 @@ from typing import Literal, overload
 
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.progress import ShowProgress
-from bdi_pomdp.compiler.solving import CompileOptions, compile_policy
+from bdi_pomdp.compiler.solving import CompileOptions, compile_policy, default_model
 from bdi_pomdp.formats.policies.suffixes import require_output, write_output
+from bdi_pomdp.policies.age_table import AgeTable
 from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.worlds.meta_model import model_named
@@ -23,9 +24,13 @@ _UNNAMED = _Unnamed("cost-aware")
 @overload
 def compile(*, model: Literal["monitor"], **keywords: object) -> Controller: ...
 @overload
-def compile(*, model: Literal["cost-aware", "paper"] = ..., **keywords: object) -> Table: ...
+def compile(*, model: Literal["cost-aware", "paper"], **keywords: object) -> Table: ...
 @overload
-def compile(*, model: str | None, **keywords: object) -> Table | Controller: ...
+def compile(*, model: Literal["age-aware", "adaptive"], **keywords: object) -> AgeTable: ...
+@overload
+def compile(*, model: None = ..., **keywords: object) -> Table | AgeTable: ...
+@overload
+def compile(*, model: str | None, **keywords: object) -> Table | AgeTable | Controller: ...
 def compile(  # type: ignore[misc]
     *,
     world: WorldLike = DEFAULT_WORLD,
@@ -39,15 +44,17 @@ def compile(  # type: ignore[misc]
     output: PathLike | None = None,
     settings: Mapping[str, object] | None = None,
     **keywords: object,
-) -> Table | Controller:
+) -> Table | AgeTable | Controller:
     """Solve one of a world's meta-level models, and return its policy.
 
     Args:
         world: a world's name, `module:Class`, a class, or a built world.
-        model: by default the world's first. Tileworld has "cost-aware", "paper" and "monitor".
+        model: by default the world's first. Tileworld has "cost-aware", "age-aware", "adaptive",
+            "paper" and "monitor". Where the first does not fit, the default is "age-aware".
         solver: a solver of `solve`.
         tolerance: the error to allow in the values. By default, the model's own.
-        discount: for one step. By default, the model's own.
+        discount: for one step, or for one round in "age-aware" and "adaptive". By default,
+            the model's own.
         time_limit: in seconds. A solve that it stops warns, and is recorded as not converged.
         threads: all cores by default.
         progress: is called with the share that is done and a few words.
@@ -66,9 +73,11 @@ def compile(  # type: ignore[misc]
     model = None if model is _UNNAMED else model
     own = {"model": model, "tolerance": tolerance, "discount": discount, "time_limit": time_limit}
     built = build_world(world, keywords, settings, **own, threads=threads, output=output)
-    chosen = model_named(built.world, model)
+    chosen = (
+        default_model(built.world, solver) if model is None else model_named(built.world, model)
+    )
     if output is not None:
-        require_output(output, Table, Controller)
+        require_output(output, Table, AgeTable, Controller)
     read = chosen.settings_read(built.settings)
     origin = {"world": built.name, "model": chosen.name, "settings": read}
     options = CompileOptions(solver, tolerance, discount, time_limit, threads, progress)

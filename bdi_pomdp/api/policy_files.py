@@ -6,6 +6,7 @@ from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.formats.policies.suffixes import read_any_policy
 from bdi_pomdp.formats.text import format_suffix
+from bdi_pomdp.policies.age_table import AgeTable
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors
 from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.policies.table import Table
@@ -14,7 +15,9 @@ if TYPE_CHECKING:
     from bdi_pomdp.models.pomdp import POMDP
 
 
-def load_policy(path: PathLike, model: "POMDP | None" = None) -> Table | Controller | AlphaVectors:
+def load_policy(
+    path: PathLike, model: "POMDP | None" = None
+) -> Table | AgeTable | Controller | AlphaVectors:
     """Read a policy. A .npz file needs only numpy.
 
     Args:

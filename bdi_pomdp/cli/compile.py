@@ -18,13 +18,17 @@ def command(
     model: Annotated[
         str,
         Option(
-            help="Default: the world's first. Tileworld has cost-aware, paper and monitor.",
+            help="Default: the world's first. Tileworld has cost-aware, age-aware, adaptive, "
+            "paper and monitor, and takes age-aware where cost-aware does not fit.",
             show_default=False,
         ),
     ] = "cost-aware",
     solver: Annotated[str, Option(help="A solver of the command solve.")] = "auto",
     tolerance: Annotated[float | None, Option(help="The error to allow in the values.")] = None,
-    discount: Annotated[float | None, Option(help="The discount for one step.")] = None,
+    discount: Annotated[
+        float | None,
+        Option(help="The discount for one step, or for one round in age-aware and adaptive."),
+    ] = None,
     time_limit: Annotated[float | None, Option(help="Stop after so many seconds.")] = None,
     threads: ThreadsFlag = None,
     as_json: JsonFlag = False,
@@ -58,5 +62,6 @@ def command(
             f"error at most {made['error_bound']:.1e}."
         )
         kilobytes = math.ceil(output.stat().st_size / 1000)
-        print(f"Wrote {output}: a {policy.kind} of {count:,} {unit}, {kilobytes:,} kB.")
+        article = "an" if policy.kind[0] in "aeiou" else "a"
+        print(f"Wrote {output}: {article} {policy.kind} of {count:,} {unit}, {kilobytes:,} kB.")
     return None if made["converged"] else NOT_CONVERGED

@@ -29,7 +29,5 @@ def available_memory() -> int:
 def require_memory(needed: float, what: str, remedy: str) -> None:
     """Raise `InputError` unless `needed` bytes are free."""
     if needed > _ALWAYS_FITS and needed > (free := available_memory()):
-        raise InputError(
-            f"{what} needs {needed / 1e9:,.1f} GB of memory, but {free / 1e9:,.1f} GB is free; "
-            f"{remedy}"
-        )
+        cause = f"{what} needs {needed / 1e9:,.1f} GB of memory, but {free / 1e9:,.1f} GB is free"
+        raise InputError(cause, remedies=[remedy])

@@ -15,12 +15,13 @@ from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.memory import require_memory
 from bdi_pomdp.common.progress import ErrorMeter, ShowProgress, or_silence
 from bdi_pomdp.common.version import VERSION
+from bdi_pomdp.policies.age_table import AgeTable
 from bdi_pomdp.policies.base import META_ACTIONS
 from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.policies.features import Category
 from bdi_pomdp.policies.space import StateSpace
 from bdi_pomdp.policies.table import Table
-from bdi_pomdp.worlds.meta_model import MetaModel, TableOperator
+from bdi_pomdp.worlds.meta_model import MetaModel, TableOperator, model_named
 
 if TYPE_CHECKING:
     from bdi_pomdp.models.mdp import MDP
@@ -43,14 +44,31 @@ class CompileOptions:
     progress: ShowProgress | None = None
 
 
+def default_model(world: object, solver: str) -> MetaModel:
+    """The world's first model, or with a note its fallback, where the first does not fit."""
+    first = model_named(world, None)
+    try:
+        first.check(world, _vectors(solver))
+    except InputError as error:
+        if not first.fallback:
+            raise
+        warnings.warn(f"{error.cause}, so this is the {first.fallback} model", Note, stacklevel=3)
+        return model_named(world, first.fallback)
+    return first
+
+
+def _vectors(solver: str) -> int:
+    return 2 if plain_name(solver) == "value-iteration" else 1
+
+
 def compile_policy(
     model: MetaModel, world: object, origin: Mapping[str, object], options: CompileOptions
-) -> Table | Controller:
+) -> Table | AgeTable | Controller:
     """A table for an MDP, and a minimal controller for a POMDP. `origin` goes into its record."""
     solver, discount = plain_name(options.solver), model.checked_discount(options.discount)
     asked = options.tolerance
     tolerance = model.tolerance if asked is None else checked_tolerance(asked)
-    model.check(world, vectors=2 if solver == "value-iteration" else 1)
+    model.check(world, _vectors(solver))
     if note := model.note(world):
         warnings.warn(note, Note, stacklevel=3)
 
@@ -62,7 +80,7 @@ def compile_policy(
     with blamed(f"the model {model.name}"):
         built = model.build(world, discount, options.threads)
     meter, limit = ErrorMeter(or_silence(options.progress), tolerance), options.time_limit
-    policy: Table | Controller
+    policy: Table | AgeTable | Controller
     if isinstance(built, POMDP):
         from bdi_pomdp.solvers.pomdp.solving import solve_pomdp
 
@@ -77,6 +95,7 @@ def compile_policy(
         )
         policy, outcome = tabulate(model, built, solution.policy), _outcome(solution, tolerance)
     elif model.implicit:
+        solver = model.solver if solver == "auto" else solver
         policy, solution = compile_table(built, solver, tolerance, limit, meter)
         outcome = _outcome(solution, tolerance)
     else:
@@ -91,15 +110,14 @@ def compile_table(
     tolerance: float,
     time_limit: float | None = None,
     progress: ErrorMeter | None = None,
-) -> "tuple[Table, Solution]":
+) -> "tuple[Table | AgeTable, Solution]":
     from bdi_pomdp.solvers.mdp.iterations import solve_discounted
 
-    # Gauss-Seidel works in place, and one vector of values may be all that fits.
-    solver, margin = "gauss-seidel" if solver == "auto" else solver, TIE_MARGIN * tolerance
+    margin = TIE_MARGIN * tolerance
     solution = solve_discounted(
         operator, solver, tolerance, time_limit=time_limit, progress=progress, tie_margin=margin
     )
-    return Table.from_choices(operator.space, META_ACTIONS, solution.policy), solution
+    return operator.tabulate(solution.policy), solution
 
 
 def tabulate(model: MetaModel, mdp: "MDP", actions: NDArray[np.integer]) -> Table:

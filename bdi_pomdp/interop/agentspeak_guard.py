@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from bdi_pomdp.common.errors import InputError, import_extra
+from bdi_pomdp.policies.age_table import AgeTable
 from bdi_pomdp.policies.base import Policy
 from bdi_pomdp.policies.features import Category
 from bdi_pomdp.policies.table import Table
@@ -14,10 +15,11 @@ if TYPE_CHECKING:
 def add_predicate(actions: "Actions", table: Policy, name: str) -> None:
     """Register a predicate of one argument, a list such as `[blocked(true), distance(D)]`."""
     agentspeak = import_extra("agentspeak", "agentspeak")
-    if not (isinstance(table, Table) and table.reconsiders):
+    if not (isinstance(table, Table | AgeTable) and table.reconsiders):
         raise InputError(f"{name} needs an act/deliberate table, not {table!r}")
 
-    categories = (each for each in table.space.features if isinstance(each, Category))
+    inputs = table.space.features if isinstance(table, Table) else ()
+    categories = (each for each in inputs if isinstance(each, Category))
     with_none = {each.name for each in categories if "none" in each.values}
 
     def value(term: Any) -> object:
@@ -46,7 +48,7 @@ def add_predicate(actions: "Actions", table: Policy, name: str) -> None:
         try:
             if not isinstance(features, tuple):
                 raise InputError(f"give a list of features, not {features}")
-            return table.reconsider(**dict(map(feature, features)))
+            return table.action(**dict(map(feature, features))) == "deliberate"
         except InputError as error:
             raise agentspeak.AslError(f"{name}: {error}") from error
 

@@ -24,7 +24,7 @@ class Policy(ABC):
     """A table, a controller or alpha vectors. It is immutable data.
 
     Attributes:
-        kind: "table", "controller" or "alpha-vectors".
+        kind: "table", "age-table", "controller" or "alpha-vectors".
         actions: the actions' names, as the user gave them.
         made_by: the settings and the solver that made it, as JSON values.
     """

@@ -2,13 +2,16 @@
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike
+from bdi_pomdp.policies.age_table import AgeTable
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors
 from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.policies.file import read_policy_file
 from bdi_pomdp.policies.table import Table
 
-AnyPolicy = Table | Controller | AlphaVectors
-_KINDS: dict[str, type[AnyPolicy]] = {each.kind: each for each in (Table, Controller, AlphaVectors)}
+AnyPolicy = Table | AgeTable | Controller | AlphaVectors
+_KINDS: dict[str, type[AnyPolicy]] = {
+    each.kind: each for each in (Table, AgeTable, Controller, AlphaVectors)
+}
 
 
 def read_policy(path: PathLike) -> AnyPolicy:

@@ -11,9 +11,9 @@ from bdi_pomdp.agents.protocols import Beliefs, Intention, StrategyLike
 from bdi_pomdp.common.arguments import one_of
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike
-from bdi_pomdp.models.operator import BellmanOperator
+from bdi_pomdp.models.operator import BellmanOperator, Choices
+from bdi_pomdp.policies.age_table import AgeTable
 from bdi_pomdp.policies.base import Description, Policy
-from bdi_pomdp.policies.space import StateSpace
 from bdi_pomdp.policies.table import Table
 
 if TYPE_CHECKING:
@@ -29,9 +29,8 @@ Situation = tuple[tuple[int, int], tuple[int, int]]
 class TableOperator(BellmanOperator, Protocol):
     """A model too large for a matrix. Its choices are act and deliberate."""
 
-    @property
-    def space(self) -> StateSpace:
-        """Numbers its states as a table does."""
+    def tabulate(self, choices: Choices) -> Table | AgeTable:
+        """The policy that makes these choices, one for each state."""
 
 
 class MetaModel(ABC):
@@ -70,6 +69,10 @@ class MetaModel(ABC):
     """Whether the package's own code and `reads` fix the policy, so that it may be kept on disk."""
     implicit = False
     """Whether `build` gives a `TableOperator`."""
+    solver = "gauss-seidel"
+    """What "auto" means for a `TableOperator`. This one needs just one vector of values."""
+    fallback = ""
+    """The model that `compile` takes instead, if none was named and `check` refuses this one."""
 
     agent_name = ""
     """The agent that follows its policy, where that is not called `name`."""

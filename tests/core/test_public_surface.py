@@ -71,6 +71,8 @@ def samples(folder):
         "A solve's progress": reports[0],
         "A check": bp.check_solution(mdp, solution),
         "A table": learned.policy,
+        "An age table": bp.load_policy(FIXTURES / "age-table-1.npz"),
+        "A pace estimator": bp.load_policy(FIXTURES / "age-table-1.npz").pace_estimator(),
         "A controller": bp.load_policy(FIXTURES / "controller-1.npz"),
         "Alpha vectors": bp.load_policy(FIXTURES / "alpha-vectors-1.npz"),
         "What was learned": learned,

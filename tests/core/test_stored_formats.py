@@ -30,6 +30,13 @@ def test_a_compiled_table():
     assert table.reconsider(closest=(0, 1), agent=(0, 0), intention=(3, 2))
 
 
+def test_an_age_table():
+    table, idle = bp.load_policy("age-table-1.npz"), {"agent": (0, 0), "intention": None}
+    assert table.dynamisms == (160, 226, 320)
+    assert table.reconsider(closest=(1, 1), **idle, closest_age=0, dynamism=160)
+    assert not table.reconsider(closest=(1, 1), **idle, closest_age=640, dynamism=160)
+
+
 def test_a_learned_table():
     table = bp.load_policy("learned-1.npz")
     assert table.reconsider(weather="snow", wear=2)
@@ -52,7 +59,7 @@ def test_alpha_vectors_of_the_tiger_problem():
     assert vectors.action([1, 0], steps_left=1) == "open-right"
 
 
-@pytest.mark.parametrize("name", ["learned-1", "controller-1", "alpha-vectors-1"])
+@pytest.mark.parametrize("name", ["learned-1", "controller-1", "alpha-vectors-1", "age-table-1"])
 def test_an_export_keeps_the_keys_that_other_programs_read(name):
     bp.export(f"{name}.npz", "again.json")
     assert stored(f"{name}.json").items() <= stored("again.json").items()

@@ -49,7 +49,7 @@ def test_a_monitor_is_stored_and_drawn(cli, tmp_path):
     ("line", "message"),
     [
         ("compile --determinism 40", "did you mean 0.4"),
-        ("compile --grid 400", "GB of memory"),
+        ("compile --model cost-aware --grid 400", "GB of memory"),
         ("compile --model papr", "did you mean 'paper'"),
         ("compile --grid 4 --solver gauss", "gauss-seidel"),
         ("compile --discount 1", "below 1"),
@@ -173,5 +173,8 @@ def test_the_ready_made_policies_are_what_their_commands_make(root, cli):
         if stored.kind == "table":
             # Another processor may round a few near ties the other way.
             assert (stored.choices() != again.choices()).mean() < 1e-5
+        elif stored.kind == "age-table":
+            assert stored.layers == again.layers
+            assert (stored.entries != again.entries).mean() < 1e-2
         else:
             assert stored.value == pytest.approx(again.value, abs=0.03)

@@ -17,8 +17,7 @@ from bdi_pomdp.experiments.comparison.sources import POMDPArrays, Source, WorldM
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pomdp import POMDP
-from bdi_pomdp.policies.base import META_ACTIONS
-from bdi_pomdp.policies.table import Table
+from bdi_pomdp.policies.base import Policy
 from bdi_pomdp.solvers.checker import check_solution
 from bdi_pomdp.solvers.mdp.iterations import solve_discounted
 from bdi_pomdp.solvers.mdp.solving import solve_mdp
@@ -145,7 +144,7 @@ class MetaVerifier(Verifier):
         if not np.isfinite(answer.values).all():
             return "some values are not numbers"
         truth = self._truth_within(model, answer.values, row["tolerance"] / 100)
-        table = Table.from_choices(model.space, META_ACTIONS, answer.policy)
+        table = model.tabulate(answer.policy)
         # What a single decision of the table can lose, when the best ones follow.
         regret = max(0.0, -model.fixed(answer.policy).backup(truth).low)
         row["error"] = _distance(answer.values, truth)
@@ -185,7 +184,7 @@ class MetaVerifier(Verifier):
             self._slack, self._aimed = residual / (1 - model.discounts[1]), aim
         return self._truth
 
-    def _simulate(self, table: Table) -> Values:
+    def _simulate(self, table: Policy) -> Values:
         world = make_world(self.source.world, self.source.settings)
         seeds = trial_seeds(self.conditions.seed, 0, self.conditions.trials)
         return run_trials(world, self.source.model.follow(table, world), seeds)["effectiveness"]

@@ -21,8 +21,9 @@ from numpy.typing import NDArray
 from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.worlds import streams
 from bdi_pomdp.worlds.streams import HOLES, NOISE, SLIPS, START, pick, pick_cell
-from bdi_pomdp.worlds.tileworld.geometry import Cell, distance, first_move, moved, slipped
+from bdi_pomdp.worlds.tileworld.geometry import Cell, distance, first_move, moved, on_route, slipped
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
+from bdi_pomdp.worlds.tileworld.spells import PACES, Spell, next_spell, spell_from
 
 NOWHERE = (-1, -1)
 # The columns of a row of holes. A report has its age where a live hole has its birth.
@@ -36,8 +37,10 @@ Word = np.uint64
 _INLINED: Any = {"_nrt": False, "forceinline": True}
 inlined = register_jitable(**_INLINED)
 
-for _function in (distance, first_move, moved, slipped, pick, pick_cell):
+for _function in (distance, first_move, moved, on_route, slipped, pick, pick_cell):
     inlined(_function)
+inlined(spell_from)
+inlined(next_spell)
 
 
 class Parameters(NamedTuple):
@@ -53,6 +56,8 @@ class Parameters(NamedTuple):
     sight: int
     determinism: float
     noise: float
+    spell: int
+    dynamism_range: tuple[int, int]
 
 
 class View(NamedTuple):
@@ -149,6 +154,16 @@ def sees_goal(view: View) -> bool:
 
 
 @inlined
+def age_at(view: View, cell: Cell) -> float:
+    """`Beliefs.age_at`. The youngest report comes last."""
+    age = np.inf
+    for row in range(view.reported):
+        if cell_of(view.reports, row) == cell:
+            age = view.reports[row, AGE]
+    return age
+
+
+@inlined
 def _store(holes: Holes, row: int, cell: Cell, born: int, dies: int) -> None:
     holes[row, X], holes[row, Y] = cell
     holes[row, BORN], holes[row, DIES] = born, dies
@@ -237,6 +252,15 @@ _finish = _method("finish")
 
 
 @inlined
+def _spell_at(world: Parameters, seed: Word, spell: Spell, time: int) -> Spell:
+    """The spell that holds a step, or the trial's last, counting on from an earlier one."""
+    while time >= spell.end and spell.end_tick < world.ticks:
+        chance = uniform(scramble(seed, PACES), spell.end_tick)
+        spell = next_spell(spell, world.dynamism_range, world.spell, world.ticks, chance)
+    return spell
+
+
+@inlined
 def _view(agent: Cell, reports: Holes, reported: int, plan: Plan, time: int, filled: int) -> View:
     goal, _, remaining, moves, began = plan
     return View(agent, reports, reported, goal, remaining, moves, time - began, time, filled)
@@ -263,13 +287,15 @@ def _run_trial(
     hole_key = scramble(seed, HOLES)
     agent = believed = pick_cell(world.grid, uniform(scramble(seed, START), 0))
     births = Births(0, pick(world.gestation[0], world.gestation[1], uniform(hole_key, 0)))
-    steps = -(-world.ticks // world.dynamism)
+    spell = spell_from(0, 0, world.dynamism, world.spell, world.ticks)
+    steps = _spell_at(world, seed, spell, world.ticks).end
     time = live = filled = reported = drawn = plans = 0
     plan, move = Plan(NOWHERE, agent, 0, 0, 0), (0, 0)
     _start(program, seed)
 
     while time < steps:
-        tick = time * world.dynamism
+        spell = _spell_at(world, seed, spell, time)
+        tick = spell.first_tick + (time - spell.start) * spell.dynamism
         live, births = _advance(world, hole_key, holes, live, births, tick)
         view = _view(believed, reports, reported, plan, time, filled)
         if looks := time == 0 or _should_look(program, view):

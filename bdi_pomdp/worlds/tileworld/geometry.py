@@ -44,6 +44,22 @@ def route(start: Cell, goal: Cell) -> list[Cell]:
     return [first_move(start, goal)] * straight + [diagonal] * slanted
 
 
+def on_route(start: Cell, goal: Cell, cell: Cell) -> bool:
+    """Whether the route passes the cell. Counted back from the goal, it is diagonal at first."""
+    back, across, down = distance(cell, goal), goal[0] - start[0], goal[1] - start[1]
+    x, y = goal[0] - max(-back, min(back, across)), goal[1] - max(-back, min(back, down))
+    return cell[0] == x and cell[1] == y
+
+
+def shared_view(first: Cell, second: Cell, sight: int, grid: int) -> float:
+    """The share of the grid that is in sight from both cells."""
+    cells = 1
+    for one, other in ((first[0], second[0]), (first[1], second[1])):
+        low, high = max(max(one, other) - sight, 0), min(min(one, other) + sight, grid - 1)
+        cells *= max(high - low + 1, 0)
+    return cells / grid**2
+
+
 def window_widths(grid: int) -> NDArray[np.int64]:
     """[x, r]: how many columns lie within r of column x."""
     x, radius = np.ogrid[:grid, :grid]

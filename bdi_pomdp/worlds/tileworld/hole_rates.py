@@ -28,15 +28,14 @@ class HoleRates:
 
     def __init__(self, settings: TileworldSettings) -> None:
         self.appearing = settings.dynamism / settings.mean_gestation
-        # A slip undoes a seventh of a move, on average. A lost agent still arrives by chance.
-        headway = max(settings.determinism - (1 - settings.determinism) / 7, 1 / settings.grid)
-        self.pace = (1 + settings.sensing_cost) / headway
+        self.pace = (1 + settings.sensing_cost) / settings.headway
         """The time to get one cell closer."""
         self.covered = (window_widths(settings.grid).mean(axis=0) / settings.grid) ** 2
         """[r]: the share of the grid that is within r of a cell, averaged over the cells."""
+        self._planning = settings.planning_cost
         self._life = (np.array(settings.life) + np.array([-0.5, 0.5])) / settings.dynamism
         self._edges = np.linspace(0, self._life[1], _AGES + 1)
-        self._ages = (self._edges[:-1] + self._edges[1:]) / 2
+        self.ages = (self._edges[:-1] + self._edges[1:]) / 2
 
         def excess(logarithm: float) -> float:
             self._suppose(filling := np.exp(logarithm))
@@ -47,21 +46,34 @@ class HoleRates:
 
     def new_hole_lasts(self, time: ArrayLike) -> Values:
         """The chance that a hole that appeared during the last step lasts this much longer."""
-        return self._alive(np.add(time, 0.5))
+        return self.alive(np.add(time, 0.5))
 
     def old_hole_lasts(self, time: ArrayLike) -> Values:
         """The same chance for a waiting hole of unknown age."""
-        return self._alive(np.add.outer(time, self._ages)) @ self._unfilled / self._stay
+        return self.alive(np.add.outer(time, self.ages)) @ self._unfilled / self._stay
 
-    def _alive(self, age: Values) -> Values:
+    @property
+    def age_shares(self) -> Values:
+        """The share of the waiting holes that is at each of `ages`."""
+        return self._unfilled * self.alive(self.ages) / self._stay
+
+    def filled_later(self, ages: Values, jobs: int) -> Values:
+        """The chance that a hole of each age is filled, if it must first wait out so many jobs."""
+        turn = np.add.outer(ages + jobs * (self._planning + self.trip), self.ages)
+        return (
+            self._filling * self.alive(turn) @ self._unfilled / np.maximum(self.alive(ages), 1e-12)
+        )
+
+    def alive(self, age: Values) -> Values:
+        """The chance that a hole's life is longer than this."""
         return np.interp(age, self._life, [1, 0])
 
     def _suppose(self, filling: float) -> None:
-        width = self._edges[1]
+        self._filling, width = filling, self._edges[1]
         # ∫ exp(−ft) dt over each interval of age.
         self._unfilled = np.exp(-filling * self._edges[:-1]) * -np.expm1(-filling * width) / filling
-        self._stay = self._unfilled @ self._alive(self._ages)
+        self._stay = self._unfilled @ self.alive(self.ages)
         self.waiting = self.appearing * self._stay
-        self.vanishing = self._unfilled @ -np.diff(self._alive(self._edges)) / width / self._stay
+        self.vanishing = self._unfilled @ -np.diff(self.alive(self._edges)) / width / self._stay
         beyond = 1 - np.expm1(-self.waiting * self.covered) / np.expm1(-self.waiting)
         self.trip = max(beyond.sum(), 1) * self.pace

@@ -179,7 +179,7 @@ def explore(
 ) -> Trace | None:
     """None if a trial might pass the cap, since the engine cannot stop one."""
     # Every decision takes a step or more.
-    if (steps := -(-settings.ticks // settings.dynamism)) > cap:
+    if (steps := settings.most_steps) > cap:
         return None
     rows = np.zeros((1 + record * len(seeds) * (steps + 1), _TIME + 1))
     program = program._replace(rows=rows, counts=np.zeros((len(seeds), 2), np.int64))

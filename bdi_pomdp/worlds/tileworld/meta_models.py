@@ -1,16 +1,20 @@
 """Tileworld's meta-level models. The code that builds or draws one is imported on use."""
 
+import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
 from bdi_pomdp.agents.protocols import StrategyLike
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.memory import require_memory
+from bdi_pomdp.policies.age_table import AgeTable
 from bdi_pomdp.policies.base import Description, Policy
 from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.worlds.meta_model import MetaModel, Situation, TableOperator
 from bdi_pomdp.worlds.tileworld import abstraction, monitor
+from bdi_pomdp.worlds.tileworld.age_aware import FollowAges
 from bdi_pomdp.worlds.tileworld.monitor_report import describe_monitor
 from bdi_pomdp.worlds.tileworld.strategies import FollowTable
 
@@ -19,6 +23,9 @@ if TYPE_CHECKING:
     from bdi_pomdp.worlds.tileworld.world import Tileworld
 
 MAX_GRID = 100
+# `adaptive` has a table for each step of this ratio in its range, up to so many tables.
+_PACE_RATIO, _MAX_PACES = 2**0.5, 16
+_ANY_GRID = "choose a smaller grid, or use the age-aware model, which takes any grid"
 
 _HOLES = ("grid", "gestation", "life", "dynamism")
 _AGENT = ("planning_cost", "accessibility", "determinism", "sensing_cost")
@@ -37,7 +44,13 @@ class _GridModel(MetaModel):
 
     def check(self, world: "Tileworld", vectors: int = 1) -> None:
         if (grid := world.settings.grid) > MAX_GRID:
-            raise InputError(f"grid {grid} is over the limit of {MAX_GRID} for models; use `learn`")
+            cause = f"grid {grid} is over the limit of {MAX_GRID} for the {self.name} model"
+            raise InputError(cause, remedies=[_ANY_GRID])
+
+    def note(self, world: "Tileworld") -> str:
+        if not world.settings.noise:
+            return ""
+        return f"the {self.name} model takes every look as true; the monitor model allows for noise"
 
     def _require_grid(self, policy: Policy, world: "Tileworld") -> None:
         if (grid := self.grid_of(policy)) != world.settings.grid:
@@ -60,14 +73,9 @@ class _CellTable(_GridModel):
         require_memory(
             parts * cells * row + 32 * cells**2,
             f"the {self.name} model for grid {grid}",
-            "choose a smaller grid, or use `learn`, whose cost does not grow with the grid",
+            _ANY_GRID,
         )
         super().check(world)
-
-    def note(self, world: "Tileworld") -> str:
-        if not world.settings.noise:
-            return ""
-        return f"the {self.name} model takes every look as true; the monitor model allows for noise"
 
     def follow(self, policy: Policy, world: "Tileworld") -> StrategyLike:
         self._require_grid(policy, world)
@@ -83,6 +91,7 @@ class _CellTable(_GridModel):
 
 class CostAware(_CellTable):
     name, agent_name, reads = "cost-aware", "compiled", (*_HOLES, *_AGENT)
+    fallback = "age-aware"
 
     def build(self, world: "Tileworld", discount: float, threads: int | None) -> TableOperator:
         from bdi_pomdp.worlds.tileworld.cost_aware_model import CostAwareModel
@@ -115,8 +124,53 @@ class NoisyLooks(_GridModel):
         self._require_grid(policy, world)
         return monitor.Monitor(cast(Controller, policy))
 
+    def note(self, world: "Tileworld") -> str:
+        return ""
+
     def explain(self, policy: Policy) -> str:
         return "\n".join(describe_monitor(cast(Controller, policy)))
 
 
-META_MODELS = (CostAware(), Paper(), NoisyLooks())
+class AgeAware(_GridModel):
+    """Its discount is for one round of work, which lasts from a few steps to thousands."""
+
+    name, reads = "age-aware", (*_HOLES, *_AGENT)
+    implicit, solver, discount, tolerance = True, "modified-policy-iteration", 0.8, 1e-4
+
+    def grid_of(self, policy: Policy) -> int | None:
+        return policy.grid if isinstance(policy, AgeTable) else None
+
+    def check(self, world: "Tileworld", vectors: int = 1) -> None:
+        return
+
+    def dynamisms(self, world: "Tileworld") -> Sequence[int]:
+        return [world.settings.dynamism]
+
+    def build(self, world: "Tileworld", discount: float, threads: int | None) -> TableOperator:
+        from bdi_pomdp.worlds.tileworld.age_aware_model import AgeAwareModel
+
+        return AgeAwareModel(world.settings, self.dynamisms(world), discount)
+
+    def follow(self, policy: Policy, world: "Tileworld") -> StrategyLike:
+        self._require_grid(policy, world)
+        costs = world.settings.planning_cost, world.settings.sensing_cost
+        return FollowAges(cast(AgeTable, policy), world.settings.sight, costs)
+
+    def account(
+        self, policy: Policy, situation: Situation | None, output: PathLike | None
+    ) -> Description:
+        from bdi_pomdp.worlds.tileworld.age_aware_report import account
+
+        return account(cast(AgeTable, policy), situation, output)
+
+
+class Adaptive(AgeAware):
+    name, reads = "adaptive", ("grid", "gestation", "life", "dynamism_range", *_AGENT)
+
+    def dynamisms(self, world: "Tileworld") -> Sequence[int]:
+        low, high = world.settings.dynamism_range
+        gaps = min(math.ceil(math.log(high / low, _PACE_RATIO) - 1e-9), _MAX_PACES - 1)
+        return sorted({round(low * (high / low) ** (k / max(gaps, 1))) for k in range(gaps + 1)})
+
+
+META_MODELS = (CostAware(), AgeAware(), Adaptive(), Paper(), NoisyLooks())

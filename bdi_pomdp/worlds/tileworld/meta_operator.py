@@ -17,6 +17,8 @@ from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.common.threads import map_threads, thread_count
 from bdi_pomdp.models.operator import Choices, Residual, Values
+from bdi_pomdp.policies.base import META_ACTIONS
+from bdi_pomdp.policies.table import Table
 from bdi_pomdp.worlds.tileworld.abstraction import state_space
 from bdi_pomdp.worlds.tileworld.grid_tables import grid_tables
 
@@ -61,6 +63,9 @@ class MetaOperator(ABC):
     @abstractmethod
     def _prepare(self, work: Pass) -> Callable[[int], Changes]:
         """Gather what slices need of each other; return the function that does one slice."""
+
+    def tabulate(self, choices: Choices) -> Table:
+        return Table.from_choices(self.space, META_ACTIONS, choices)
 
     def lower_bound(self) -> Values:
         return np.zeros(self.size)

@@ -1,5 +1,6 @@
 """What a Tileworld agent believes, and how it deliberates."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -32,6 +33,10 @@ class Beliefs(NamedTuple):
 
     def has_hole_at(self, cell: Cell | None) -> bool:
         return any(hole.cell == cell for hole in self.holes)
+
+    def age_at(self, cell: Cell | None) -> float:
+        """The age of the youngest hole on the cell; infinite if there is none."""
+        return min((hole.age for hole in self.holes if hole.cell == cell), default=math.inf)
 
 
 class ClosestHolePlanner(Planner):

@@ -8,12 +8,31 @@ from numpy.typing import NDArray
 
 from bdi_pomdp.agents.learned import Explorer, Follower
 from bdi_pomdp.agents.strategies import Bold, Cautious, Every
-from bdi_pomdp.worlds.tileworld import learned_program, monitor, monitor_program, strategies
-from bdi_pomdp.worlds.tileworld.engine import AGE, Program, View, closest, sees_goal
-from bdi_pomdp.worlds.tileworld.geometry import distance, mean_distances
+from bdi_pomdp.worlds.tileworld import (
+    age_aware_program,
+    learned_program,
+    monitor,
+    monitor_program,
+    strategies,
+    survival,
+)
+from bdi_pomdp.worlds.tileworld.age_aware import FollowAges
+from bdi_pomdp.worlds.tileworld.engine import (
+    AGE,
+    Program,
+    View,
+    age_at,
+    closest,
+    inlined,
+    sees_goal,
+)
+from bdi_pomdp.worlds.tileworld.geometry import distance, mean_distances, on_route
 
-EVERY, TARGET_GONE, NEARER_HOLE, ANY_HOLE, DDS = range(5)
+EVERY, TARGET_GONE, NEARER_HOLE, ANY_HOLE, DDS, SURVIVAL = range(6)
 NEVER = 2**62
+
+inlined(survival.worth)
+inlined(survival.prefers)
 
 
 class RuleProgram(NamedTuple):
@@ -25,12 +44,15 @@ class RuleProgram(NamedTuple):
     dynamism: int = 1
     mean_gestation: float = 1.0
     mean_distances: NDArray[np.float64] = np.zeros((0, 0))
+    weights: survival.Weights = survival.Weights()
 
     def should_look(self, view: View) -> bool:
         interval = self.sensing_interval
         return interval == 1 or view.remaining == 0 or view.moves % interval == 0
 
     def reconsider(self, view: View) -> bool:
+        if self.rule == SURVIVAL:
+            return _survival(self.weights, view)
         if view.remaining == 0:
             return True
         if self.rule == EVERY:
@@ -44,6 +66,17 @@ class RuleProgram(NamedTuple):
             return True
         youngest = view.reports[view.reported - 1, AGE]
         return self.rule == ANY_HOLE and youngest < view.age * self.dynamism
+
+
+@inlined
+def _survival(weights: survival.Weights, view: View) -> bool:
+    if not view.reported:
+        return True
+    hole, goal = closest(view), view.goal if view.remaining else view.agent
+    if on_route(view.agent, goal, hole):
+        return False
+    near, away = distance(view.agent, hole), distance(view.agent, goal)
+    return survival.prefers(weights, near, age_at(view, hole), away, age_at(view, goal))
 
 
 class TableProgram(NamedTuple):
@@ -102,6 +135,8 @@ _BUILDERS: dict[type, Callable[..., Program | None]] = {
     strategies.DeliberationScheduling: lambda rule: RuleProgram(
         DDS, NEVER, 1, rule.dynamism, rule.mean_gestation, mean_distances(rule.grid)
     ),
+    survival.Survival: lambda rule: RuleProgram(SURVIVAL, weights=rule.weights),
+    FollowAges: age_aware_program.build,
     strategies.FollowTable: _table_program,
     Follower: _learned_program,
     Explorer: _learned_program,

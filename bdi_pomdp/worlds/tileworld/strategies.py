@@ -9,6 +9,7 @@ from bdi_pomdp.worlds.tileworld.abstraction import abstract
 from bdi_pomdp.worlds.tileworld.geometry import distance, mean_distances
 from bdi_pomdp.worlds.tileworld.planner import Beliefs
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
+from bdi_pomdp.worlds.tileworld.survival import Survival
 
 
 @dataclass(frozen=True)
@@ -80,5 +81,6 @@ def rules(settings: TileworldSettings) -> Rules:
         "nearer-hole": NearerHole(),
         "any-hole": AnyHole(settings.dynamism),
         "dds": DeliberationScheduling(settings.grid, settings.dynamism, settings.mean_gestation),
+        "survival": Survival(settings),
         "sense:K": lambda moves: SensingInterval(whole_interval(moves)),
     }

@@ -1,7 +1,7 @@
 """Words and pictures for a table over ⟨closest hole, agent, intention⟩."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,13 +9,11 @@ from numpy.typing import NDArray
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.policies.base import Description
 from bdi_pomdp.policies.table import Table
-from bdi_pomdp.policies.wording import listed
 from bdi_pomdp.worlds.meta_model import Situation
-from bdi_pomdp.worlds.tileworld.geometry import route
+from bdi_pomdp.worlds.tileworld.decision_map import Panel, draw, text_map, typical_situations
 from bdi_pomdp.worlds.tileworld.grid_tables import GridTables, grid_tables
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+Key = TypeVar("Key")
 
 CASES = (
     "the intended hole is the closest",
@@ -40,14 +38,10 @@ def account(
     table: Table, grid: int, situation: Situation | None, output: PathLike | None
 ) -> Description:
     situations = [situation] if situation else typical_situations(grid)
-    picture = text_map(table, grid, situations[0])
+    panels = [Panel(f"from {a} to {b}", (a, b), table.reconsider) for a, b in situations]
+    picture = text_map(panels[0], grid)
     if output is not None:
-        from bdi_pomdp.reports.style import save_figure
-
-        made = table.made_by.get("settings", {})
-        shown = {name: made[name] for name in ("dynamism", "planning_cost") if name in made}
-        title = ", ".join([f"{table.made_by.get('model', 'compiled')} table", *listed(shown)])
-        save_figure(draw_table(table, grid, situations, title), output)
+        draw(table, panels, grid, output)
     found = habits(table, grid)
     opening = (
         f"An act/deliberate table for the {grid}×{grid} Tileworld, over the closest hole, the "
@@ -60,30 +54,30 @@ def account(
 
 def habits(table: Table, grid: int) -> Habits:
     """Count over every intention, or over an even spread of them on grids above 20."""
-    layout, choices = grid_tables(grid, symmetric=True), table.choices()
-    kept = len(layout.intentions) - 1
-    mirror_images = np.bincount(layout.slices)
+    tables, choices = grid_tables(grid, symmetric=True), table.choices()
+    kept = len(tables.intentions) - 1
+    mirror_images = np.bincount(tables.slices)
     tally = np.zeros((len(CASES), grid, 2))
     for part in np.unique(np.linspace(0, kept - 1, _MAX_INTENTIONS).round().astype(int)):
-        case, saving, possible = _classify(layout, int(layout.intentions[part]))
+        case, saving, possible = _classify(tables, int(tables.intentions[part]))
         bins = ((case * grid + saving) * 2 + choices[part])[possible]
         tally += mirror_images[part] * np.bincount(bins, minlength=tally.size).reshape(tally.shape)
 
-    def shares(names: Sequence[Any], counts: NDArray[np.float64]) -> dict[Any, float]:
+    def shares(names: Sequence[Key], counts: NDArray[np.float64]) -> dict[Key, float]:
         rows = zip(names, counts.tolist(), strict=True)
         return {name: yes / (no + yes) for name, (no, yes) in rows if no + yes}
 
     return Habits(shares(CASES, tally.sum(axis=1)), shares(range(grid), tally[_OFF_ROUTE]))
 
 
-def _classify(layout: GridTables, intention: int) -> tuple[NDArray[Any], ...]:
+def _classify(tables: GridTables, intention: int) -> tuple[NDArray, ...]:
     """For each [agent, closest]: its case, the moves saved, and whether it can occur."""
-    rings = layout.distances.astype(int)
+    rings = tables.distances.astype(int)
     away = rings[:, [intention]]
     case = np.where(rings < away, _OFF_ROUTE, _GONE)
     cell = agents = np.arange(len(rings))
-    for _ in range(layout.grid):
-        cell = layout.neighbours[cell, layout.headings[intention, cell]]
+    for _ in range(tables.grid):
+        cell = tables.neighbours[cell, tables.headings[intention, cell]]
         case[agents, cell] = _ON_ROUTE
     case[:, intention], case[:, -1] = _INTENDED, _NONE
     return case, np.maximum(away - rings, 0), (rings > 0) & (away > 0)
@@ -110,59 +104,3 @@ def _often(share: float) -> str:
     if share in (0, 1):
         return "always" if share else "never"
     return f"in {min(max(share, 0.01), 0.99):.0%} of states"
-
-
-def typical_situations(grid: int) -> list[Situation]:
-    """A long trip, a middling one and a short one, as (agent, intention)."""
-    shares = [(0.1, 0.25, 0.85, 0.65), (0.3, 0.4, 0.75, 0.6), (0.45, 0.45, 0.65, 0.55)]
-    cells = [[round(share * (grid - 1)) for share in trip] for trip in shares]
-    return [((x, y), (u, v)) for x, y, u, v in cells if (x, y) != (u, v)]
-
-
-def _decisions(table: Table, grid: int, situation: Situation) -> NDArray[np.bool_]:
-    """[y, x]: whether it deliberates if the closest hole is there."""
-    state = dict(zip(("agent", "intention"), situation, strict=True))
-    cells = range(grid)
-    return np.array([[table.reconsider(closest=(x, y), **state) for x in cells] for y in cells])
-
-
-def text_map(table: Table, grid: int, situation: Situation) -> list[str]:
-    marks = np.where(_decisions(table, grid, situation), "#", ".")
-    agent, intention = situation
-    marks[intention[::-1]], marks[agent[::-1]] = "I", "A"
-    return [
-        f"With the agent A at {agent} and the intention I at {intention}, it deliberates",
-        "if the closest hole is on a # (x runs right, y down):",
-        *("  " + " ".join(row) for row in marks),
-    ]
-
-
-def draw_table(table: Table, grid: int, situations: Sequence[Situation], title: str) -> "Figure":
-    from matplotlib.colors import ListedColormap
-    from matplotlib.patches import Patch
-    from matplotlib.ticker import MaxNLocator
-
-    from bdi_pomdp.reports.style import BLACK, ORANGE, SKY, drawing
-
-    with drawing(max(2.7 * len(situations), 5.4), 3.5) as figure:
-        panels = figure.subplots(1, len(situations), squeeze=False)[0]
-        for axes, (agent, intention) in zip(panels, situations, strict=True):
-            decisions = _decisions(table, grid, (agent, intention))
-            axes.imshow(decisions, cmap=ListedColormap([SKY, ORANGE]), vmin=0, vmax=1)
-            x, y = np.cumsum([agent, *route(agent, intention)], axis=0).T
-            marks = [
-                *axes.plot(*agent, "o", color=BLACK, markersize=6, label="agent"),
-                *axes.plot(*intention, "*", color=BLACK, markersize=10, label="intention"),
-                *axes.plot(x, y, color=BLACK, linewidth=1, label="route"),
-            ]
-            axes.set_title(f"from {agent} to {intention}")
-            axes.grid(False)
-            for axis in (axes.xaxis, axes.yaxis):
-                axis.set_major_locator(MaxNLocator(5, integer=True))
-        colours = [
-            Patch(color=SKY, label="closest hole here: act"),
-            Patch(color=ORANGE, label="deliberate"),
-        ]
-        figure.legend(handles=colours + marks, loc="outside lower center", ncols=5, columnspacing=1)
-        figure.suptitle(title)
-    return figure

@@ -18,6 +18,7 @@ from bdi_pomdp.worlds.tileworld.meta_models import META_MODELS
 from bdi_pomdp.worlds.tileworld.planner import Beliefs, ClosestHolePlanner, SeenHole
 from bdi_pomdp.worlds.tileworld.scene import TileworldScene
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
+from bdi_pomdp.worlds.tileworld.spells import PACES, next_spell, spell_from
 
 
 class LiveHole(NamedTuple):
@@ -44,8 +45,8 @@ class Tileworld:
     Settings = TileworldSettings
     meta_models: ClassVar[Sequence[MetaModel]] = META_MODELS
     truncated = True
-    # With K = 1 it is `nearer-hole`.
-    candidates: ClassVar = {"sense:K": (2, 3, 4, 6, 8)}
+    # With K = 1, `sense` is `nearer-hole`. Tuning `survival` would overrun a learner's budget.
+    candidates: ClassVar = {"sense:K": (2, 3, 4, 6, 8), "survival": ()}
     features = staticmethod(tile_features.features)
 
     def __init__(self, **settings: object) -> None:
@@ -54,9 +55,12 @@ class Tileworld:
         self.reset(0)
 
     def reset(self, seed: int) -> None:
-        self._hole_key, self._slip_key, self._noise_key = (
-            scramble(int(seed), stream) for stream in (streams.HOLES, streams.SLIPS, streams.NOISE)
+        self._hole_key, self._slip_key, self._noise_key, self._pace_key = (
+            scramble(int(seed), each)
+            for each in (streams.HOLES, streams.SLIPS, streams.NOISE, PACES)
         )
+        settings = self.settings
+        self._spell = spell_from(0, 0, settings.dynamism, settings.spell, settings.ticks)
         self.time = self.filled = self.appeared = 0
         self.done = False
         self.holes: list[LiveHole] = []
@@ -101,7 +105,12 @@ class Tileworld:
         """Let holes come and go."""
         settings, key = self.settings, self._hole_key
         self.time += int(duration)
-        self._tick = tick = min(self.time * settings.dynamism, settings.ticks)
+        spell = self._spell
+        while self.time >= spell.end and spell.end_tick < settings.ticks:
+            chance, span = uniform(self._pace_key, spell.end_tick), settings.dynamism_range
+            self._spell = spell = next_spell(spell, span, settings.spell, settings.ticks, chance)
+        tick = spell.first_tick + (self.time - spell.start) * spell.dynamism
+        self._tick = tick = min(tick, settings.ticks)
         self.done = tick == settings.ticks
         self.holes = holes = [hole for hole in self.holes if hole.dies > tick]
         while (born := self._next_birth) <= tick:
@@ -150,7 +159,7 @@ class Tileworld:
         program = self._program(explorer)
         return None if program is None else explore(self.settings, program, seeds, cap, record)
 
-    def _program(self, strategy: Any) -> Any:
+    def _program(self, strategy: object) -> Any:
         from bdi_pomdp.worlds.tileworld.programs import program_for
 
         # A subclass may have changed the rules.
