@@ -5,10 +5,11 @@ LOWEST ?= .venv-lowest
 .PHONY: demo test test-lowest
 
 demo: .venv/.runtime
-	$(BIN)/bdi-pomdp compile --grid 20 --dynamism 20 --planning-cost 4 -o results/policy.npz
+	$(BIN)/bdi-pomdp compile --model age-aware --grid 20 --dynamism 20 --planning-cost 4 \
+		-o results/policy.npz
 	$(BIN)/bdi-pomdp explain results/policy.npz -o results/policy.png
 	$(BIN)/bdi-pomdp evaluate --grid 20 --dynamism 10,20,40 --planning-cost 4 \
-		--agents bold,cautious,dds,paper,results/policy.npz --trials 1000 -o results/demo
+		--agents bold,cautious,paper,survival,age-aware --trials 1000 -o results/demo
 
 test: .venv/.development
 	$(BIN)/ruff check .

@@ -4,13 +4,21 @@ from pathlib import Path
 
 import bdi_pomdp as bp
 
-policy = bp.load_policy(Path(__file__).parents[1] / "compiled_policies" / "dynamism20-cost4.npz")
+folder = Path(__file__).parents[1] / "compiled_policies"
+policy = bp.load_policy(folder / "age-aware-dynamism20-cost4.npz")
 
 
 def strategy(beliefs, intention):
-    """Anything that knows these three cells can ask the table."""
+    """Anything that knows these three cells can ask the table. The ages are optional."""
     goal = intention.goal if intention.plan else None
-    return policy.reconsider(closest=beliefs.closest(goal), agent=beliefs.agent, intention=goal)
+    closest = beliefs.closest(goal)
+    return policy.reconsider(
+        closest=closest,
+        agent=beliefs.agent,
+        intention=goal,
+        closest_age=beliefs.age_at(closest),
+        intention_age=beliefs.age_at(goal),
+    )
 
 
 world = bp.Tileworld(dynamism=20, planning_cost=4)
