@@ -164,6 +164,14 @@ def test_each_choice_is_one_step_of_a_replanning_environment(rule, expected):
     assert world.environment.taken == expected
 
 
+def test_learning_in_a_replanning_environment():
+    world = bp.GymnasiumWorld.replanning(Navigator(), replan=0)
+    policy = bp.learn(world, decisions=10_000, jobs=1).policy
+    for stale in (0.0, 1.0):
+        state = {"has_plan": True, "moves": 2, "stale": stale, "pose_0": 0.5, "pose_1": 0.5}
+        assert policy.reconsider(**{name: state[name] for name in policy.features}) == bool(stale)
+
+
 def test_a_replanning_environment_is_checked():
     with pytest.raises(bp.InputError, match=r"should be Discrete\(2\).*Discrete\(4\)"):
         bp.GymnasiumWorld.replanning("FrozenLake-v1")

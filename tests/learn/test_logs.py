@@ -14,7 +14,7 @@ from bdi_pomdp.agents.learned import CUT, ENDED, FINISHED
 from bdi_pomdp.common.errors import Note
 from bdi_pomdp.formats import csv_tables
 from bdi_pomdp.formats.logs.reader import Labels, read_logs
-from bdi_pomdp.learning.estimation.experience import Steps
+from bdi_pomdp.learning.estimation.decisions import Decisions
 
 HEADER = ["episode", "blocked", "load", "road", "choice", "reward", "duration"]
 ROWS = [
@@ -156,9 +156,9 @@ def test_the_optimal_table_and_its_gain_are_recovered(log):
 
 
 def test_interleaved_episodes_in_a_frame_give_the_same_result(log):
-    frame = pd.read_csv(log)
+    frame = pd.read_csv(log, nrows=3000)
     mixed = frame.iloc[np.argsort(frame.groupby("episode").cumcount(), kind="stable")]
-    assert str(bp.learn(logs=mixed)) == str(bp.learn(logs=log))
+    assert str(bp.learn(logs=mixed)) == str(bp.learn(logs=frame))
 
 
 def test_where_one_choice_was_tried_the_logged_one_stays(tmp_path):
@@ -166,9 +166,9 @@ def test_where_one_choice_was_tried_the_logged_one_stays(tmp_path):
     assert answers(learned.policy) == (False, False, True) * 2
     assert learned.policy.reconsider(weather="snow", wear=2)
     assert not learned.policy.reconsider(weather="snow", wear=1)
-    assert learned.coverage.one_choice == 6
+    assert learned.coverage.one_choice == learned.coverage.met == 2
     assert "Log these next:" in str(learned)
-    assert "act when weather is 'wet' and wear >= 2 (tried 0 times" in str(learned)
+    assert "act when wear >= 2 (tried 0 times" in str(learned)
 
 
 def test_noise_shows_no_gain():
@@ -192,9 +192,9 @@ def test_noise_shows_no_gain():
 def test_ends_are_inferred():
     def ends(*episodes):
         durations = np.concatenate(episodes, dtype=float)
-        successors = np.concatenate([[0] * (len(each) - 1) + [ENDED] for each in episodes])
-        steps = Steps(np.zeros(len(durations), np.int32), successors, durations, durations)
-        return [end for end in steps.with_ends_inferred().successors if end < 0]
+        ends = np.concatenate([[0] * (len(each) - 1) + [ENDED] for each in episodes])
+        rows = Decisions({}, durations > 0, durations, durations, ends, durations)
+        return [end for end in rows.with_ends_inferred().ends if end]
 
     assert ends([1] * 10, [3] * 4, [1, 1], [5, 5]) == [CUT, CUT, FINISHED, CUT]
     # A clock that stops at the limit, with a last decision a rounding error before it.
@@ -209,13 +209,6 @@ def test_the_command_maps_columns_and_takes_edges(cli, log):
     result = cli("learn", "--logs", "log.csv", *options, "-o", "p.npz", "--json").json
     assert answers(bp.load_policy("p.npz")) == optimal_table()
     assert (result["states"], result["coverage"]["met"]) == (8, 6)
-
-
-def test_too_many_states_are_refused():
-    names = [f"v{number}" for number in range(300)]
-    frame = pd.DataFrame({"a": names, "b": names, "c": names})
-    with pytest.raises(bp.InputError, match=r"27,000,000 states.*drop a feature"):
-        bp.learn(logs=frame.assign(episode=1, choice="act", reward=0, duration=1))
 
 
 def test_one_row_is_enough(tmp_path):

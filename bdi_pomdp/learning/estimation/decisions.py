@@ -13,7 +13,7 @@ from bdi_pomdp.common.errors import InputError
 Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
 Rows = NDArray[np.intp]
-Label = str | bool | None
+Label = str | bool | int | float | None
 Tree = ChanceTree
 
 # What follows a decision but an episode's last. The ends are ENDED, CUT and FINISHED.

@@ -201,9 +201,9 @@ class Proposals:
         return trees.planning(tree) if self._idle.any() else tree
 
 
-def behaviour(decisions: Decisions) -> Tree:
+def behaviour(decisions: Decisions, leaves: int = _BEHAVIOUR_LEAVES) -> Tree:
     """A tree whose leaves are the shares of the decisions that were to deliberate."""
     choices = 1.0 * decisions.choices
     # Chance alone rarely removes twelve times the variance.
     least = 12 * max(float(choices.var()), 1e-3) if len(choices) > 50 else 0.0
-    return Splitter(decisions, {}).regress(choices, np.ones(len(choices)), _BEHAVIOUR_LEAVES, least)
+    return Splitter(decisions, {}).regress(choices, np.ones(len(choices)), leaves, least)

@@ -1,15 +1,18 @@
 """What logs cover, and what to log next."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bdi_pomdp.learning.estimation.model import LEAST_TRIES
+from bdi_pomdp.learning.estimation import tables
+from bdi_pomdp.learning.estimation.decisions import CUT, Decisions, Tree
+from bdi_pomdp.learning.estimation.trees import Edges
 from bdi_pomdp.policies.base import META_ACTIONS
 from bdi_pomdp.policies.rules import state_in_words
-from bdi_pomdp.policies.space import StateSpace
 
+# With fewer tries of either choice than this, the logged one stays.
+LEAST_TRIES = 10
 _MAX_GAPS = 5
 
 
@@ -23,7 +26,11 @@ class Gap(NamedTuple):
 
 
 class Coverage(NamedTuple):
-    """`compared` states had both choices often enough, and `compared_share` of the decisions."""
+    """The states are those that the table or the logged behaviour tells apart.
+
+    `compared` of them had both choices often enough, and `compared_share` of the decisions.
+    `learned_from` is fewer than `decisions` where a long log was sampled.
+    """
 
     decisions: int
     episodes: int
@@ -34,9 +41,14 @@ class Coverage(NamedTuple):
     compared_share: float
     one_choice: int
     gaps: tuple[Gap, ...]
+    learned_from: int
 
     @classmethod
-    def of(cls, space: StateSpace, tries: NDArray[np.int64], episodes: int, cut: int) -> Self:
+    def of(
+        cls, decisions: Decisions, forest: Sequence[Tree], edges: Edges, learned_from: int
+    ) -> Self:
+        space, states = tables.states(forest, decisions, edges)
+        tries = np.bincount(2 * states + decisions.choices, minlength=2 * space.size).reshape(-1, 2)
         visits, fewer = tries.sum(axis=1), tries.min(axis=1)
         compared = fewer >= LEAST_TRIES
         lacking = np.flatnonzero((visits > 0) & ~compared)
@@ -51,20 +63,21 @@ class Coverage(NamedTuple):
         )
         return cls(
             decisions=int(visits.sum()),
-            episodes=episodes,
-            episodes_cut=cut,
+            episodes=int(np.count_nonzero(decisions.ends)),
+            episodes_cut=int(np.count_nonzero(decisions.ends == CUT)),
             states=space.size,
             met=int(np.count_nonzero(visits)),
             compared=int(compared.sum()),
             compared_share=float(visits[compared].sum() / visits.sum()),
             one_choice=int(((visits > 0) & (fewer == 0)).sum()),
             gaps=gaps,
+            learned_from=learned_from,
         )
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, object]:
         return {**self._asdict(), "gaps": [gap._asdict() for gap in self.gaps]}
 
-    def __str__(self) -> str:
+    def sentences(self) -> list[str]:
         lines = [
             f"The logs hold {self.decisions:,} decisions in {self.episodes:,} episodes, "
             f"of which {self.episodes_cut:,} are taken as cut by a limit.",
@@ -72,13 +85,18 @@ class Coverage(NamedTuple):
             f"{self.compared_share:.1%} of the decisions, each choice was tried {LEAST_TRIES} "
             "times or more.",
         ]
+        if self.learned_from < self.decisions:
+            lines.append(f"The table was learned from {self.learned_from:,}, spread over the logs.")
         if self.gaps:
             lines.append(
-                f"The other {self.met - self.compared:,} keep the logged behaviour; in "
-                f"{self.one_choice:,} of them only one choice was ever tried. Log these next:"
+                f"The other {self.met - self.compared:,} had fewer tries, and {self.one_choice:,} "
+                "had none, of one choice. Log these next:"
             )
-        lines += [
+        return lines
+
+    def __str__(self) -> str:
+        gaps = [
             f"  {gap.choice} when {gap.state} (tried {gap.tries:,} times in {gap.visits:,})"
             for gap in self.gaps
         ]
-        return "\n".join(lines)
+        return "\n".join([*self.sentences(), *gaps])

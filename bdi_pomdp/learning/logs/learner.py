@@ -2,134 +2,190 @@
 
 import math
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bdi_pomdp.agents.learned import CUT, ENDED, FINISHED
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.progress import ShowProgress
 from bdi_pomdp.common.version import VERSION
 from bdi_pomdp.formats.logs.reader import Labels, Logs
-from bdi_pomdp.learning.estimation import spaces
-from bdi_pomdp.learning.estimation.experience import Steps, Tally
-from bdi_pomdp.learning.estimation.model import Choices, EstimatedModel
-from bdi_pomdp.learning.logs.coverage import Coverage
-from bdi_pomdp.learning.logs.gain import estimate_gain
+from bdi_pomdp.learning.estimation import tables, trees
+from bdi_pomdp.learning.estimation.action_values import ActionValues
+from bdi_pomdp.learning.estimation.decisions import (
+    CUT,
+    ENDED,
+    FINISHED,
+    GOES_ON,
+    Column,
+    Decisions,
+    Flags,
+    Floats,
+    Rows,
+    Tree,
+    ordered,
+)
+from bdi_pomdp.learning.estimation.estimator import Proposals, behaviour
+from bdi_pomdp.learning.estimation.trees import Edges
+from bdi_pomdp.learning.logs.clocks import without_clocks
+from bdi_pomdp.learning.logs.coverage import LEAST_TRIES, Coverage
+from bdi_pomdp.learning.logs.gain import Episodes, estimate_gains
+from bdi_pomdp.learning.simulator.experience import Point
 from bdi_pomdp.learning.verdict import Gain, Learned
-from bdi_pomdp.policies import tree as trees
-from bdi_pomdp.policies.base import META_ACTIONS
-from bdi_pomdp.policies.features import Binned
-from bdi_pomdp.policies.space import StateSpace
-from bdi_pomdp.policies.table import Table
 
 BASELINE = "the logged behaviour"
 ENDS = {None: ENDED, "goal": FINISHED, "limit": CUT}
 # Standard errors by which a change must win.
-CONFIDENCE = 2.0
-_FALLBACK_LEAVES = 16
+CONFIDENCE = 1.0
+# A longer log is learned from so many of its rows, in stretches spread evenly over it.
+MOST_ROWS, _SAMPLED_STRETCHES = 200_000, 40
 _LEAST_ROWS_FOR_A_GAIN = 100
+_BEHAVIOUR_LEAVES = 128, 32, 8
 # With more of the decisions than this against their state's usual choice, something else decided.
 _UNEXPLAINED = 0.15
+_UNKNOWN = Gain(0, -math.inf, math.inf)
+
+
+class _Finding(NamedTuple):
+    tree: Tree
+    gain: Gain
+    over_usual: Gain
 
 
 def learn_from_logs(
-    logs: Logs, edges: Mapping[str, Any], ends: str | None, progress: ShowProgress
+    logs: Logs, edges: Edges, ends: str | None, progress: ShowProgress, *, curve: bool = False
 ) -> Learned:
+    """With `curve`, the first eighth, quarter and half of the rows are learned from as well."""
     if ends not in ENDS:
         raise InputError(f"ends should be goal or limit, not {ends!r}")
-    progress(0.4, "counting")
-    space, states = _states(logs, edges)
-    steps = _steps(logs, states, ENDS[ends])
-    tally = Tally.from_steps(steps)
-    tries = tally.tries(space.size)
-    visits, usual = tries.sum(axis=1), tries.argmax(axis=1)
-    met = np.flatnonzero(visits)
-    fallback = _fallback(space, tries)
-    # One more state stands for all outside the space, as the model expects.
-    baseline = np.append(trees.answers(fallback, space), 0).astype(np.uint8)
-    baseline[met] = usual[met]
-    if (unexplained := tries.min(axis=1).sum() / visits.sum()) > _UNEXPLAINED:
+    progress(0.4, "learning")
+    everything = _decisions(logs, ENDS[ends])
+    useful, episodes = without_clocks(everything, edges), Episodes.of(everything)
+    edges = tables.checked_edges(useful.features, edges)
+    decisions = _sampled(useful)
+    logged = _behaviour(decisions)
+    decisions, usual = replace(decisions, chances=decisions.answers(logged)), trees.rounded(logged)
+    _warn(decisions)
+    finding = _find(decisions, episodes, logged, edges)
+
+    changed = float(np.mean(decisions.answers(finding.tree) != decisions.answers(usual)))
+    verdict = _verdict(finding, changed, logs.rewards.mean() * episodes.rows)
+    table = tables.to_table(finding.tree, everything, edges)
+    table.made_by.update(method="logs", decisions=len(everything), baseline=BASELINE)
+    table.made_by.update(verdict=verdict, release=VERSION)
+    points = [Point(len(decisions), *finding.gain)]
+    for rows in (len(decisions) // part for part in (2, 4, 8) if curve):
+        progress(0.8, "drawing the learning curve")
+        first = decisions.take(slice(rows))
+        points.insert(0, Point(rows, *_find(first, episodes, logged, edges).gain))
+    return Learned(
+        table,
+        BASELINE,
+        verdict,
+        finding.gain,
+        coverage=Coverage.of(everything, [finding.tree, logged], edges, len(decisions)),
+        _curve=tuple(each for each in points if math.isfinite(each.low)),
+        _sample=decisions,
+    )
+
+
+def _behaviour(decisions: Decisions) -> Tree:
+    """The logged chances to deliberate, in as much detail as a table can hold."""
+    for leaves in _BEHAVIOUR_LEAVES:
+        tree = behaviour(decisions, leaves)
+        if tables.fits_a_table(tree, decisions):
+            break
+    return tree
+
+
+def _find(decisions: Decisions, episodes: Episodes, logged: Tree, edges: Edges) -> _Finding:
+    usual = trees.rounded(logged)
+
+    def learner(rows: Decisions) -> tuple[Tree, ActionValues]:
+        # The logged agent's own values are the best known, so policy iteration starts there.
+        proposals = Proposals(
+            rows, usual, edges, confidence=CONFIDENCE, start=logged, supported=_supported(rows)
+        )
+        return proposals.best, proposals.values
+
+    if not len(decisions) or not _supported(decisions).any():
+        return _Finding(usual, _UNKNOWN, _UNKNOWN)
+    tree = learner(decisions)[0]
+    if len(decisions) < _LEAST_ROWS_FOR_A_GAIN:
+        return _Finding(tree, _UNKNOWN, _UNKNOWN)
+    gains = estimate_gains(decisions, episodes, tree, usual, learner)
+    # Held-out rows must bear a change out by about a standard error, unless the usual choices are
+    # no safe place to go back to.
+    borne_out = gains.over_usual.mean > -gains.over_usual.low or gains.of_usual.high < 0
+    if tree == usual or not borne_out:
+        return _Finding(usual, gains.of_usual, gains.over_usual)
+    return _Finding(tree, gains.over_logged, gains.over_usual)
+
+
+def _supported(decisions: Decisions) -> Flags:
+    """The rows in whose leaf of the logged behaviour each choice was tried often enough."""
+    leaves = np.unique(decisions.chances, return_inverse=True)[1]
+    tries = np.bincount(2 * leaves + decisions.choices, minlength=2 * leaves.max() + 2)
+    return (tries.reshape(-1, 2).min(axis=1) >= LEAST_TRIES)[leaves]
+
+
+def _decisions(logs: Logs, end: int) -> Decisions:
+    """The rows, episode by episode. Those of several episodes may have been interleaved."""
+    in_order = (np.diff(logs.episodes) >= 0).all()
+    order = slice(None) if in_order else np.argsort(logs.episodes, kind="stable")
+    ends = np.where(np.diff(logs.episodes[order], append=-1), end, GOES_ON).astype(np.int8)
+    features = {name: _column(each, order) for name, each in logs.features.items()}
+    rows = logs.deliberated[order], logs.rewards[order], logs.durations[order]
+    return Decisions(features, *rows, ends, np.zeros(len(ends))).with_ends_inferred()
+
+
+def _column(logged: Labels | Floats, order: slice | Rows) -> Column:
+    if not isinstance(logged, Labels):
+        return Column(logged[order])
+    labels = ordered(logged.values)
+    places = {label: float(place) for place, label in enumerate(labels)}
+    return Column(np.array([places[each] for each in logged.values])[logged.codes[order]], labels)
+
+
+def _sampled(decisions: Decisions) -> Decisions:
+    if len(decisions) <= MOST_ROWS:
+        return decisions
+    length = MOST_ROWS // _SAMPLED_STRETCHES
+    firsts = np.linspace(0, len(decisions) - length, _SAMPLED_STRETCHES).astype(int)
+    return decisions.take((firsts[:, None] + np.arange(length)).ravel())
+
+
+def _warn(decisions: Decisions) -> None:
+    if len(decisions) >= _LEAST_ROWS_FOR_A_GAIN and decisions.ends.all():
+        message = "every episode has one row, so nothing is learned of what a choice leads to"
+        warnings.warn(message, Note, stacklevel=2)
+    if (unexplained := np.minimum(decisions.chances, 1 - decisions.chances).mean()) > _UNEXPLAINED:
         message = (
             f"{unexplained:.0%} of the logged choices differ from the usual one in their state; "
             "unless that was chance, add what the agent went by, or the estimate will mislead"
         )
         warnings.warn(message, Note, stacklevel=2)
 
-    def learner(model: EstimatedModel, steps: Steps) -> Choices:
-        proposed = model.improve(baseline, CONFIDENCE)
-        observed = model.observed_advantage(proposed, steps)
-        refuted = observed.against(proposed[model.states], CONFIDENCE)
-        refuted &= (proposed != baseline)[model.states]
-        return model.improve(baseline, CONFIDENCE, refuted) if refuted.any() else proposed
 
-    progress(0.5, "solving")
-    choices = learner(EstimatedModel(tally), steps)
-    progress(0.6, "estimating the gain")
-    gain = Gain(0, -math.inf, math.inf)
-    if len(steps.pairs) >= _LEAST_ROWS_FOR_A_GAIN:
-        gain = estimate_gain(steps, learner)
-
-    episodes, cut = (int(each.sum()) for each in (steps.successors < 0, steps.successors == CUT))
-    changed = int(np.count_nonzero(choices != baseline))
-    verdict = _verdict(gain, changed, logs.rewards.sum() / episodes)
-    made_by = {"method": "logs", "decisions": len(states), "baseline": BASELINE}
-    made_by |= {"verdict": verdict, "release": VERSION}
-    table = Table.from_choices(
-        space, META_ACTIONS, choices[:-1], made_by, fallback=fallback, visits=visits
-    )
-    return Learned(
-        table, BASELINE, verdict, gain, coverage=Coverage.of(space, tries, episodes, cut)
-    )
-
-
-def _states(logs: Logs, edges: Mapping[str, Any]) -> tuple[StateSpace, NDArray[np.int32]]:
-    columns = logs.features.items()
-    values = {name: each.values if isinstance(each, Labels) else each for name, each in columns}
-    space = spaces.state_space(spaces.features(values, edges))
-    states = np.zeros(len(logs.rewards), np.int32)
-    for feature, column in zip(space.features, logs.features.values(), strict=True):
-        states *= feature.size
-        if isinstance(column, Labels):
-            states += np.array([feature.index(value) for value in column.values])[column.codes]
-        elif isinstance(feature, Binned):
-            states += np.searchsorted(feature.edges, column, side="right")
-    return space, states
-
-
-def _steps(logs: Logs, states: NDArray[np.int32], end: int) -> Steps:
-    """The rows, episode by episode. Those of several episodes may have been interleaved."""
-    in_order = (np.diff(logs.episodes) >= 0).all()
-    order = slice(None) if in_order else np.argsort(logs.episodes, kind="stable")
-    states, episodes = states[order], logs.episodes[order]
-    successors = np.roll(states, -1)
-    successors[np.append(episodes[1:] != episodes[:-1], True)] = end
-    if len(states) >= _LEAST_ROWS_FOR_A_GAIN and (successors < 0).all():
-        message = "every episode has one row, so nothing is learned of what a choice leads to"
-        warnings.warn(message, Note, stacklevel=2)
-    pairs = 2 * states + logs.deliberated[order]
-    return Steps(pairs, successors, logs.rewards[order], logs.durations[order]).with_ends_inferred()
-
-
-def _fallback(space: StateSpace, tries: NDArray[np.int64]) -> trees.Tree:
-    """The logged behaviour as a tree, for states that the logs do not meet."""
-    met = np.flatnonzero(tries.any(axis=1))
-    margins = np.abs(tries[met, 1] - tries[met, 0])
-    return trees.fit(space, met, tries[met].argmax(axis=1), margins, _FALLBACK_LEAVES)
-
-
-def _verdict(gain: Gain, changed: int, logged: float) -> str:
+def _verdict(finding: _Finding, changed: float, logged: float) -> str:
+    _, gain, over_usual = finding
     if not changed:
-        return "The logs show no better choice in any state, so the table repeats the usual one."
-    opening = (
-        f"The table departs from the logged behaviour in {changed:,} state{'s' * (changed > 1)}."
-    )
+        opening = "The logs show no better choice in any state, so the table repeats the usual one."
+        if math.isinf(gain.high):
+            return f"{opening} That may be too little data: log more of both choices."
+        return f"{opening} They show no gain, but a small one cannot be ruled out; log more."
+    opening = f"The table departs from the usual choice in {changed:.1%} of the logged decisions."
     if math.isinf(gain.high):
         return f"{opening} The logs are too short to estimate the gain."
-    finding = "Try it before relying on it." if gain.low > 0 else "That shows no gain; log more."
-    return (
-        f"{opening} Its gain is an estimate, not a measurement: {gain} an episode, "
-        f"on the logged {gain.shown(logged)}. {finding}"
+    estimate = (
+        f"Its gain is an estimate, not a measurement: {gain} an episode, "
+        f"on the logged {gain.shown(logged)}."
     )
+    # Merely to stop exploring is a gain over the logged agent, and no reason to change its rule.
+    if gain.low > 0 and over_usual.low > 0:
+        return f"{opening} {estimate} Try it before relying on it."
+    if gain.low > 0:
+        estimate += f" Over the usual choices, without exploration, it is {over_usual}."
+    most = over_usual.shown(over_usual.high)
+    return f"{opening} {estimate} That shows no gain, though up to {most} may be there; log more."
