@@ -1,13 +1,14 @@
 """`learn`: a table for any world, from its simulator or from an agent's logs."""
 
 import itertools
+import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bdi_pomdp.common.errors import Give, InputError, Note
-from bdi_pomdp.common.files import PathLike
+from bdi_pomdp.common.files import PathLike, format_suffix, require_writable
 from bdi_pomdp.common.progress import ShowProgress, or_silence
 from bdi_pomdp.formats.policies.suffixes import require_output, write_output
 from bdi_pomdp.learning.verdict import Learned
@@ -36,6 +37,7 @@ def learn(
     decimal: str | None = None,
     encoding: str | None = None,
     output: PathLike | None = None,
+    report: PathLike | None = None,
     progress: ShowProgress | None = None,
     settings: Mapping[str, object] | None = None,
     **keywords: object,
@@ -53,12 +55,14 @@ def learn(
         scheduler: the address of a Dask scheduler, whose workers run the trials.
         logs: in place of a world, a CSV or JSON Lines file, or a DataFrame.
         features: the logs' columns to decide by. By default, all that have no other role.
-        columns: the logs' own names for episode, choice, reward and duration.
+        columns: the logs' own names for episode, choice, reward, and duration or timestamp.
         edges: the only values at which a numeric feature may be cut.
         ends: whether the logs' episodes end at a "goal" or at a "limit". By default it is inferred.
         decimal: the logs' decimal mark, where the file leaves it in doubt.
         encoding: that of the logs' text, where it is not UTF-8 or UTF-16.
         output: a policy file to write.
+        report: an HTML page to write, with the rules, the gain, the learning curve, and a picture
+            of where the table re-plans.
         progress: called with the share that is done and a few words.
         settings: the world's, by name. They may also be given as keywords. With a list of values,
             one policy is learned across them.
@@ -86,7 +90,10 @@ def learn(
 
         _refuse("logs", features=features, columns=columns, ends=ends, decimal=decimal)
         own = {"decisions": decisions, "seed": seed, "jobs": jobs, "edges": edges, "output": output}
-        request = read_request(world, keywords, settings, encoding=encoding, **own, **run)
+        request = read_request(
+            world, keywords, settings, encoding=encoding, report=report, **own, **run
+        )
+        _check_report(report := request.report, output, request.experience)
         learned = learn_from_simulator(request, progress)
         if learned.stopped == "interrupt" and output is not None and request.experience is None:
             _keep_beside(learned, Path(output))
@@ -95,13 +102,28 @@ def learn(
         from bdi_pomdp.learning.logs.learner import learn_from_logs
 
         _refuse("a world", **{"decisions": decisions, **run, **keywords, **(settings or {})})
+        _check_report(report, output, logs)
         progress(0, "reading the logs")
-        learned = learn_from_logs(
-            read_logs(logs, features, columns or {}, decimal, encoding), edges or {}, ends, progress
-        )
+        rows = read_logs(logs, features, columns or {}, decimal, encoding)
+        learned = learn_from_logs(rows, edges or {}, ends, progress, curve=report is not None)
     if output is not None:
         write_output(learned.policy, output)
+    if report is not None:
+        from bdi_pomdp.learning.report import write_report
+
+        write_report(learned, report)
     return learned
+
+
+def _check_report(report: PathLike | None, *others: object) -> None:
+    if report is None:
+        return
+    if format_suffix(report) not in (".html", ".htm") or str(report).lower().endswith(".gz"):
+        raise InputError(f"cannot write the report to {report}: end the name in .html")
+    for other in others:
+        if isinstance(other, str | os.PathLike) and Path(other).resolve() == Path(report).resolve():
+            raise InputError(f"the report would overwrite {other}; name another file")
+    require_writable(report)
 
 
 def _keep_beside(learned: Learned, output: Path) -> None:

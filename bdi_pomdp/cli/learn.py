@@ -17,6 +17,7 @@ def command(
     world: WorldFlag = None,
     logs: Annotated[Path | None, option("FILE", "Learn from a CSV or JSON Lines file.")] = None,
     output: Annotated[Path | None, option("FILE", "The policy to write.", "--output", "-o")] = None,
+    report: Annotated[str | None, option("FILE", "An HTML report to write.")] = None,
     decisions: Annotated[
         float | None, option("N", "Decisions to simulate. Default: by the world's speed.")
     ] = None,
@@ -32,7 +33,10 @@ def command(
     ] = None,
     columns: Annotated[
         str | None,
-        option("reward=score,...", "The logs' names for episode, choice, reward and duration."),
+        option(
+            "reward=score,...",
+            "The logs' names for episode, choice, reward, duration or timestamp.",
+        ),
     ] = None,
     edges: Annotated[
         list[str] | None, option("NAME=2,5,10", "Where a number may be cut; once a feature.")
@@ -72,6 +76,7 @@ def command(
             decimal=decimal,
             encoding=encoding,
             output=output,
+            report=report,
             progress=progress,
             settings=settings,
         )

@@ -55,11 +55,11 @@ class Summary(NamedTuple):
             [
                 "decisions  agrees  rule",
                 *(
-                    f"{_percent(rule.share):>9}  {_percent(rule.agreement):>6}  {rule}"
+                    f"{percent(rule.share):>9}  {percent(rule.agreement):>6}  {rule}"
                     for rule in self.rules
                 ),
-                f"The rules give the table's answer in {_percent(self.coverage)} of the decisions "
-                f"and {_percent(self.state_coverage)} of the states met.",
+                f"The rules give the table's answer in {percent(self.coverage)} of the decisions "
+                f"and {percent(self.state_coverage)} of the states met.",
             ]
         )
 
@@ -160,6 +160,6 @@ def _digits(number: float) -> str:
     return f"{number:g}" if float(f"{number:g}") == number else repr(number).removesuffix(".0")
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     """Only a whole is shown as 100%."""
     return "100%" if share > 1 - 1e-12 else f"{min(share, 0.999):.1%}"
