@@ -22,7 +22,7 @@ from bdi_pomdp.learning.estimation.trees import Splitter
 # λ of the fit, and of the longer returns that check it where the features hide something.
 DECAY, LONG_DECAY = 0.6, 0.9
 _EPISODES_AHEAD, _MAX_DECISIONS_AHEAD = 20, 2_000
-_PASSES, _TERMS_A_PASS, _MAX_COEFFICIENTS = 3, 5, 600
+_PASSES, _TERMS_A_PASS, _ADVANTAGE_TERMS_A_PASS, _MAX_COEFFICIENTS = 3, 4, 3, 600
 _DRAWS = 24
 # What follows a cut is unknown. Taking it for a typical state, at this weight, keeps a reward that
 # comes only at the end in sight.
@@ -198,10 +198,18 @@ class ActionValues:
         if len(self._term_of) > _MAX_COEFFICIENTS:
             return []
         choices, scale = self._decisions.choices, np.sqrt(self._weights)
-        short, long = (scale * self._residuals(decay) for decay in (0, LONG_DECAY))
-        signals = [Signal.of(short, scale * side) for side in (choices, ~choices)]
-        signals.append(Signal.of(long, scale * self._luck))
-        return self._basis.select(self.terms, signals, _TERMS_A_PASS)
+        errors = scale * self._residuals(0)
+        signals = [Signal.of(errors, scale * side) for side in (choices, ~choices)]
+        found = self._basis.select(self.terms, signals, _TERMS_A_PASS)
+        # What changes the advantage has places of its own, since it is small beside the rest.
+        # Gains lie in noisy states as much as in calm ones, so both get a look.
+        signals = [
+            Signal.of(each * residuals, each * self._luck)
+            for residuals in map(self._residuals, (DECAY, LONG_DECAY))
+            for each in ([scale, np.ones(len(scale))] if np.ptp(scale) else [scale])
+        ]
+        more = self._basis.select(self.terms, signals, _ADVANTAGE_TERMS_A_PASS)
+        return list(dict.fromkeys([*found, *more]))
 
     def _add(self, terms: list[Term]) -> None:
         choices, known = self._decisions.choices, len(self._grams[0])

@@ -15,6 +15,7 @@ from bdi_pomdp.agents.learned import BASELINE, HAS_PLAN
 from bdi_pomdp.learning.estimation import trees
 from bdi_pomdp.learning.estimation.action_values import ActionValues
 from bdi_pomdp.learning.estimation.decisions import Decisions, Flags, Floats, Tree
+from bdi_pomdp.learning.estimation.thresholds import Thresholds, reached
 from bdi_pomdp.learning.estimation.trees import Edges, Splitter
 
 MAX_LEAVES, _FEW_LEAVES = 32, 8
@@ -23,11 +24,15 @@ _PRICE_IN_DOUBT, _PRICE_IN_GAIN = 0.15, 0.002
 _POLICY_ITERATIONS = 2
 # An agent that waits without a plan may meet the same state for ever, and repeat one mistake many
 # times. So waiting must win by this many standard errors.
-_WAITING_CONFIDENCE = 2
+_WAITING_CONFIDENCE = 1.5
 # The chances of the other choice, in states where the better one is clear and where it is not.
 _LEAST_EXPLORATION, _MOST_EXPLORATION = 0.03, 0.35
 _BEHAVIOUR_LEAVES = 16
 _PROBE_DECAY = 0.97
+# For rows that the best policy would have forestalled, since a simpler one may yet meet them.
+_UNREACHED_WEIGHT = 0.25
+# A category with more values is left to the trees.
+_MOST_LABELS = 16
 
 
 class Proposals:
@@ -53,15 +58,22 @@ class Proposals:
         known = has_plan is not None and has_plan.labels == (False, True)
         self._idle = has_plan.values == 0 if has_plan and known else np.zeros(len(decisions), bool)
         self._confidence, self._edges = confidence, edges
-        self.values = ActionValues(
-            decisions, decisions.answers(baseline if start is None else start)
-        )
+        # Once a policy re-plans in time, a step's delay seems to cost little, and the next policy
+        # would put it off for ever. The mean over the iterations does not swing so.
+        found = []
+        self._start = decisions.answers(baseline if start is None else start)
+        self.values = ActionValues(decisions, self._start)
         for left in range(_POLICY_ITERATIONS, -1, -1):
-            self._advantage, self._errors = self.values.advantages()
+            advantage, self._errors = self.values.advantages()
+            found.append(advantage)
+            self._advantage = np.mean(found, axis=0)
             self._error = np.sqrt(np.mean(self._errors**2, axis=1))
             self._gains = self._cautious(self._advantage)
             if left:
                 self.values.evaluate((self._gains > 0) | (self._idle & ~self._waits()))
+        self._first_advantage = found[0]
+        wanted = (self._gains > 0) & ~self._idle
+        self._gains *= np.where(reached(decisions, wanted), 1, _UNREACHED_WEIGHT)
         used = {name for term in self.values.terms for name in term}
         used |= trees.tested(baseline) | {HAS_PLAN}
         if supported is not None and not supported.all():
@@ -106,11 +118,16 @@ class Proposals:
     def thresholds(self, count: int, also: Sequence[str] = ()) -> list[Tree]:
         """The best threshold on each of the most promising features, and on those named."""
         own = [name for name in self._names if name not in (HAS_PLAN, BASELINE)]
-        gains = self._supported_only(self._advantage) * ~self._idle
-        stumps = {name: self._splitter.stump(gains, [name]) for name in own}
-        own.sort(key=lambda name: -self._decisions.answers(stumps[name]) @ gains)
-        names = dict.fromkeys([*own[:count], *(name for name in also if name in stumps)])
-        return [self._settled(stumps[name], name) for name in names]
+        rules = {
+            name: Thresholds(self._decisions, self._splitter, name, ~self._idle)
+            for name in own
+            if len(self._decisions.features[name].labels or ()) <= _MOST_LABELS
+        }
+        advantage = self._supported_only(self._first_advantage)
+        gains = {name: each.gains(self._start, advantage) for name, each in rules.items()}
+        leading = sorted(gains, key=lambda name: -gains[name].max())[:count]
+        names = dict.fromkeys([*leading, *(name for name in also if name in rules)])
+        return [self._settled(rules[name], gains[name]) for name in names]
 
     def pair(self) -> Tree:
         """The best two thresholds, joined by "and" or "or"."""
@@ -154,14 +171,15 @@ class Proposals:
         )
         return trees.grafted(tree, *sides)
 
-    def _settled(self, stump: Tree, name: str) -> Tree:
+    def _settled(self, rules: Thresholds, gains: Floats) -> Tree:
         """A threshold is best given how the agent goes on, so it is set under its own values."""
-        gains = np.zeros(len(self._decisions))
+        stump = rules.best(gains)
         for _ in range(_POLICY_ITERATIONS):
-            self.values.evaluate(self._decisions.answers(self._planning(stump)))
+            says = self._decisions.answers(self._planning(stump))
+            self.values.evaluate(says)
             # Summing over the iterations keeps the threshold from swinging to and fro.
-            gains += self._supported_only(self.values.advantages(draws=0)[0]) * ~self._idle
-            stump, before = self._splitter.stump(gains, [name]), stump
+            gains = gains + rules.gains(says, self._supported_only(self.values.advantages(0)[0]))
+            stump, before = rules.best(gains), stump
             if stump == before:
                 break
         return self._planning(stump)

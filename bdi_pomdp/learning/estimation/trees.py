@@ -37,16 +37,16 @@ class Splitter:
     ) -> None:
         self._decisions, self._all = decisions, np.arange(len(decisions))
         self.cuts: dict[str, Floats] = {}
-        self._codes: dict[str, Rows] = {}
+        self.codes: dict[str, Rows] = {}
         for name in decisions.features if names is None else names:
             column = decisions.features[name]
             if column.labels is None:
                 given = edges.get(name)
                 cuts = _cuts(column, decisions) if given is None else np.array(given, float)
                 self.cuts[name] = cuts
-                self._codes[name] = np.searchsorted(cuts, column.values, side="right")
+                self.codes[name] = np.searchsorted(cuts, column.values, side="right")
             else:
-                self._codes[name] = column.values.astype(np.intp)
+                self.codes[name] = column.values.astype(np.intp)
 
     def regress(self, targets: Floats, weights: Floats, leaves: int, least: float = 0) -> Tree:
         """Weighted least squares, grown best first. A split must remove `least` squared error."""
@@ -86,7 +86,7 @@ class Splitter:
         """The stump with its cut moved each way, by as much as about halves or doubles the odds."""
         if not isinstance(stump, dict) or (name := stump["feature"]) not in self.cuts:
             return []
-        below = self._passing(name, self._codes[name][rows], np.ones(len(rows))) + 1
+        below = self._passing(name, self.codes[name][rows], np.ones(len(rows))) + 1
         odds = np.log(below / (len(rows) + 2 - below))
         at = int(np.searchsorted(self.cuts[name], stump["below"]))
         found: list[Tree] = []
@@ -103,9 +103,9 @@ class Splitter:
         """The two tests, joined by "and" or "or", that win most of the gains from deliberating."""
         best: tuple[float, Tree] = (-math.inf, 0)
         total = gains.sum()
-        for first, second in combinations(self._codes, 2):
-            one, other = self._tests(first), self._tests(second)
-            cells = self._codes[first] * other.shape[1] + self._codes[second]
+        for first, second in combinations(self.codes, 2):
+            one, other = self.passing_codes(first), self.passing_codes(second)
+            cells = self.codes[first] * other.shape[1] + self.codes[second]
             sums = np.bincount(cells, gains, one.shape[1] * other.shape[1]).reshape(
                 one.shape[1], -1
             )
@@ -114,8 +114,8 @@ class Splitter:
             for inside, won in ((1, both), (0, total - both)):
                 if won.size and won.max() > best[0]:
                     row, column = np.unravel_index(won.argmax(), won.shape)
-                    inner = self._branch(second, int(column), inside, 1 - inside)
-                    best = won.max(), self._branch(first, int(row), inner, 1 - inside)
+                    inner = self.branch(second, int(column), inside, 1 - inside)
+                    best = won.max(), self.branch(first, int(row), inner, 1 - inside)
         return best[1]
 
     def refined(self, tree: Tree, gains: Floats, price: float = 0) -> Tree:
@@ -134,7 +134,7 @@ class Splitter:
             tree[side] = self._refined(tree[side], gains, part, price)
         passed, failed = (self._decisions.answers(tree[side], rows) for side in ("then", "else"))
         matters = np.flatnonzero(passed != failed)
-        best = self._richest(rows[matters], (own * (passed - failed))[matters], list(self._codes))
+        best = self._richest(rows[matters], (own * (passed - failed))[matters], list(self.codes))
         options: list[tuple[Any, Tree]] = [
             (own @ passed, tree["then"]),
             (own @ failed, tree["else"]),
@@ -148,7 +148,7 @@ class Splitter:
             each[1] for each, w in zip(options, worth, strict=True) if w >= max(worth) - slack
         )
 
-    def _tests(self, name: str) -> Floats:
+    def passing_codes(self, name: str) -> Floats:
         """[test][code]: 1 where the code passes the feature's test."""
         if name in self.cuts:
             return np.tri(len(self.cuts[name]), len(self.cuts[name]) + 1)
@@ -159,9 +159,9 @@ class Splitter:
             return {"feature": name, "below": float(self.cuts[name][number])}
         return {"feature": name, "is": (self._decisions.features[name].labels or ())[number]}
 
-    def _branch(self, name: str, number: int, inside: Tree, outside: Tree) -> Tree:
-        """Numbers past the feature's tests stand for their opposites."""
-        opposite, number = divmod(number, len(self._tests(name)))
+    def branch(self, name: str, number: int, inside: Tree, outside: Tree) -> Tree:
+        """A branch on one of the feature's tests. Numbers past those stand for their opposites."""
+        opposite, number = divmod(number, len(self.passing_codes(name)))
         passed, failed = (outside, inside) if opposite else (inside, outside)
         return {**self._test(name, number), "then": passed, "else": failed}
 
@@ -189,13 +189,13 @@ class Splitter:
 
     def _richest(self, rows: Rows, amounts: Floats, names: Sequence[str]) -> _Split:
         return self._best(
-            {name: self._passing(name, self._codes[name][rows], amounts) for name in names}
+            {name: self._passing(name, self.codes[name][rows], amounts) for name in names}
         )
 
     def _least_squares(self, rows: Rows, weighted: Floats, weights: Floats) -> _Split:
         gains, total = {}, weights.sum()
         centred = weighted - weights * weighted.sum() / total
-        for name, codes in self._codes.items():
+        for name, codes in self.codes.items():
             codes = codes[rows]
             sums, passed = (self._passing(name, codes, each) for each in (centred, weights))
             balance = passed * (total - passed) / total

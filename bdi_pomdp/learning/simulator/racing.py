@@ -15,6 +15,8 @@ from bdi_pomdp.learning.simulator.sampler import Sampler
 # be far out, and the lag at which a contender drops out.
 _MOST_HEAD_START, _HOPELESS = 3.0, 4.0
 _LEAST_TRIALS = 6
+# The loss in one trial that settles the matter, in standard deviations of a trial's score.
+_DISASTER = 5
 
 
 class Prior(NamedTuple):
@@ -22,6 +24,8 @@ class Prior(NamedTuple):
 
     means: Mapping[Contender, float]
     error: float
+    spread: float = 0
+    """The standard deviation of one trial's score, if known."""
 
 
 def rank(
@@ -36,6 +40,13 @@ def rank(
     ranked = sorted(prior.means, key=lambda each: -prior.means[each])
     places = max(int(budget.room(share) / trial_length / _LEAST_TRIALS / 1.5), 2)
     running = [baseline, *[each for each in ranked if each != baseline][: places - 1]]
+    # One trial shows a policy that waits for ever, whose place then goes to the next in line.
+    sampler.run(race, running, share, trials=1)
+    for each in running[1:]:
+        if not race.finishes(each) or _is_disaster(race, each, baseline, prior.spread):
+            ranked.remove(each)
+            running.remove(each)
+            running += [other for other in ranked if other not in running][:1]
     heats = math.ceil(math.log2(len(running)))
     for heat in range(1, heats + 1):
         sampler.run(race, running, start + (share - start) * heat / heats)
@@ -49,6 +60,11 @@ def rank(
         if len(running) == 1:
             break
     return ranked
+
+
+def _is_disaster(race: Race, contender: Contender, baseline: Contender, spread: float) -> bool:
+    ours, theirs = race.paired(contender, baseline).sum(axis=1)
+    return bool(0 < _DISASTER * spread < theirs - ours)
 
 
 def _merits(race: Race, contenders: Sequence[Contender], prior: Prior) -> dict[Contender, float]:

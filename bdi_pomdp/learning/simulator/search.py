@@ -24,7 +24,7 @@ ROUNDS = 4
 _TRIALS_A_ROUND = 8
 # The last race's share of the search, and exploring's share of each round.
 _LAST_RACE, _EXPLORING = 0.15, 0.85
-_FIRST_EXPLORATION = 0.15
+_FIRST_EXPLORATION = 0.05, 0.15
 # Standard errors by which a change must win. Trials follow, so a small margin will do.
 _CONFIDENCE = 0.5
 # What doubling a tree's leaves must bring, in standard errors of the estimates.
@@ -36,7 +36,7 @@ class Search:
     def __init__(self, data: TrainingData, sampler: Sampler, budget: Budget) -> None:
         self._data, self._experience = data, data.experience
         self._sampler, self._budget = sampler, budget
-        self._worth = 1.0
+        self._worth, self._spread = 1.0, 0.0
         self._plain: dict[Contender, Tree] = {}
 
     @property
@@ -50,7 +50,11 @@ class Search:
         rounds = min(ROUNDS, math.ceil(trials / _TRIALS_A_ROUND)) if trials >= 2 else 0
         start, span = budget.used, (share - budget.used) * (1 - _LAST_RACE) / max(rounds, 1)
         best = experience.standing.get("overall", Contender.of(self._rule))
-        tree = trees.grafted(best.tree, _FIRST_EXPLORATION, 1 - _FIRST_EXPLORATION)
+        # Exploring must leave plans to grow about as old as the baseline lets them.
+        tuned = experience.tuning[Contender.of(self._rule)]
+        rarely, often = _FIRST_EXPLORATION
+        chance = min(max(2 * tuned.firings / max(tuned.decisions, 1), rarely), often)
+        tree = trees.grafted(best.tree, chance, 1 - often)
         for rule in experience.rules if rounds else ():
             if (plain := self._data.plain_tree(rule)) is not None:
                 self._plain[Contender.of(rule)] = plain
@@ -66,6 +70,8 @@ class Search:
             until = start + span * (number + _EXPLORING)
             self._sampler.run(race, [explorer], until, trials=most, explores=True)
             self._worth = self._worth_of_reward(race, explorer) or self._worth
+            if len(scores := race[explorer].scores) > 4:
+                self._spread = float(scores.std())
             last = number == rounds - 1
             tree = self._improve(share if last else start + span * (number + 1), last)
 
@@ -152,7 +158,7 @@ class Search:
             )
             for each, promise in promises.items()
         }
-        return racing.Prior(means, scale * error)
+        return racing.Prior(means, scale * error, self._spread)
 
     def _worth_of_reward(self, race: Race, explorer: Contender) -> float:
         """The effectiveness that a unit of reward brings, judged by how much each varies."""
