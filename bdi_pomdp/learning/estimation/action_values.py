@@ -152,7 +152,7 @@ class ActionValues:
         start, nothing = self._coefficients.ravel(), np.zeros(len(policy))
         system = LinearOperator((len(start),) * 2, lambda flat: -change(flat, nothing), dtype=float)
         right = change(start, self._decisions.rewards)
-        step = gmres(system, right, rtol=0.01, restart=15, maxiter=1)[0]
+        step = gmres(system, right, rtol=0.02, restart=15, maxiter=1)[0]
         self._coefficients = (start + step).reshape(shape)
 
     def advantages(self, draws: int = _DRAWS) -> tuple[Floats, Floats]:
@@ -273,6 +273,8 @@ class ActionValues:
         return np.array([design @ each for each in coefficients @ self._factor.T])
 
     def _values_at(self, decisions: Decisions) -> Floats:
+        if decisions is self._decisions:
+            return self._values(self._coefficients, self._design)
         designs = [self._basis.design(term, decisions) for term in self.terms]
         return self._values(self._coefficients, sparse.hstack(designs, format="csr"))
 

@@ -10,11 +10,13 @@ from itertools import combinations
 from typing import NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from bdi_pomdp.learning.estimation.decisions import Column, Decisions, Flags, Floats, Rows
 
 Term = tuple[str, ...]
+_Cells = NDArray[np.int16]
 
 # Knots for each feature, by the number of features in the term.
 _KNOTS = {1: 16, 2: 8, 3: 4}
@@ -107,7 +109,7 @@ class Basis:
             if each.values.min() < each.values.max()
         ]
         self._axes: dict[tuple[str, int, int], _Axis] = {}
-        self._cells: dict[tuple[str, int], tuple[Rows, int]] = {}
+        self._cells: dict[tuple[str, int], tuple[_Cells, int]] = {}
 
     def factor(self, term: Term) -> Floats:
         """The weights at the term's knots are this matrix times independent standard normals."""
@@ -170,8 +172,8 @@ class Basis:
         cells, size = self._grid(term)
         return max(signal.score(cells, size) for signal in signals)
 
-    def _grid(self, term: Term) -> tuple[Rows, int]:
-        cells, size = np.zeros(len(self._decisions), np.intp), 1
+    def _grid(self, term: Term) -> tuple[_Cells, int]:
+        cells, size = np.zeros(len(self._decisions), np.int16), 1
         for name in term:
             if (key := (name, len(term))) not in self._cells:
                 axis = self._axis(name, _CELLS, len(term))
@@ -189,22 +191,27 @@ class Basis:
 
 
 class Signal(NamedTuple):
-    """Errors that a term might explain, by a slope on `regressor` in each of its cells.
+    """Errors that a term might explain, by a slope on a regressor in each of its cells.
 
     Their products must be uncorrelated from row to row wherever there is nothing to explain.
     """
 
-    regressor: Floats
+    rows: Rows
+    """Those in which the regressor is not 0."""
+    weights: Floats
     products: Floats
     squares: Floats
 
     @classmethod
     def of(cls, errors: Floats, regressor: Floats) -> "Signal":
-        return cls(regressor**2, errors * regressor, (errors * regressor) ** 2)
+        rows = np.flatnonzero(regressor)
+        products = errors[rows] * regressor[rows]
+        return cls(rows, regressor[rows] ** 2, products, products**2)
 
-    def score(self, cells: Rows, size: int) -> float:
+    def score(self, cells: _Cells, size: int) -> float:
         """By how much the cells' χ² exceeds what noise would rarely reach."""
-        sums, squares = (np.bincount(cells, each, size) for each in self[1:])
+        own = cells[self.rows].astype(np.intp)
+        sums, squares = (np.bincount(own, each, size) for each in (self.products, self.squares))
         met = squares > 0
         if not (freedom := np.count_nonzero(met)):
             return 0
@@ -215,7 +222,8 @@ class Signal(NamedTuple):
         floor = 0.02 * squares.sum() / freedom
         return float((sums[met] ** 2 / (squares[met] + floor)).sum() - noise)
 
-    def without(self, cells: Rows, size: int) -> "Signal":
-        sums, weights = (np.bincount(cells, each, size) for each in (self.products, self.regressor))
-        products = self.products - self.regressor * (sums / np.maximum(weights, 1e-300))[cells]
+    def without(self, cells: _Cells, size: int) -> "Signal":
+        cells = cells[self.rows]
+        sums, weights = (np.bincount(cells, each, size) for each in (self.products, self.weights))
+        products = self.products - self.weights * (sums / np.maximum(weights, 1e-300))[cells]
         return self._replace(products=products)

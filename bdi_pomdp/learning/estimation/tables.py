@@ -93,7 +93,9 @@ def _features(forest: Sequence[Tree], decisions: Decisions, edges: Edges) -> lis
             continue
         if column.labels is None:
             cuts = {test["below"] for test in tests}
-            found.append(Binned(name, sorted(cuts.union(edges.get(name, ())))))
+            if not isinstance(given := edges.get(name, ()), trees.Suggested):
+                cuts.update(given)
+            found.append(Binned(name, sorted(cuts)))
         else:
             found.append(Category(name, column.labels))
     return found

@@ -21,6 +21,10 @@ _CUTS = 64
 _IMITATION_LEAVES = 8
 
 
+class Suggested(tuple[float, ...]):
+    """Edges that are tried beside the cuts that the data suggest, and not in their place."""
+
+
 class _Split(NamedTuple):
     gain: float
     test: Test
@@ -42,7 +46,9 @@ class Splitter:
             column = decisions.features[name]
             if column.labels is None:
                 given = edges.get(name)
-                cuts = _cuts(column, decisions) if given is None else np.array(given, float)
+                cuts = np.array(given or (), float)
+                if given is None or isinstance(given, Suggested):
+                    cuts = np.union1d(cuts, _cuts(column, decisions))
                 self.cuts[name] = cuts
                 self.codes[name] = np.searchsorted(cuts, column.values, side="right")
             else:

@@ -1,7 +1,7 @@
 """The rules that a learned table must beat, each with its number tuned."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -72,11 +72,15 @@ def standings(race: Race, found: Families) -> list[str]:
     return list(best.values())
 
 
-def plainest_first(race: Race, rules: list[str], is_plain: Callable[[str], bool]) -> list[str]:
-    """The standings, with the best plain rule first unless the leader has proved better."""
-    close = (name for name in rules if not beaten(race, name, rules[0], 0.9))
-    first = next(filter(is_plain, close), None)
-    return sorted(rules, key=lambda name: name != first)
+def preferring(
+    plain: str, rules: list[str], sampler: Sampler, race: Race, share: float
+) -> list[str]:
+    """The standings with a plain rule first, unless the leader still beats it on a second look."""
+    trials = len(race[Contender.of(rules[0])].scores)
+    sampler.run(race, [Contender.of(plain)], share, trials=trials)
+    if not race.finishes(Contender.of(plain)) or beaten(race, plain, rules[0], 0.9):
+        return rules
+    return sorted(rules, key=lambda name: name != plain)
 
 
 def beaten(race: Race, name: str, leader: str, level: float = 0.99) -> bool:

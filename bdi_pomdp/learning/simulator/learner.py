@@ -37,6 +37,7 @@ from bdi_pomdp.trials.workers import Workers, open_workers
 
 # The shares of the budget that are used when the tuning and the search end. Judging has the rest.
 TUNED, SEARCHED = 0.13, 0.87
+_SECOND_LOOK = 0.04
 # The pilot has no plan to follow, so it re-plans at random.
 _PILOT = Contender.of("bold", trees.planning(0.2))
 _PILOT_DECISIONS = 200
@@ -141,7 +142,11 @@ class _Run:
                 "give the world a time limit"
             )
         if experience.batches:
-            self._data.edges = tables.checked_edges(self._pilot_features(), self._data.edges)
+            edges = tables.checked_edges(self._pilot_features(), self._data.edges)
+            self._data.edges = {
+                name: each if name in request.edges else trees.Suggested(each)
+                for name, each in edges.items()
+            }
         speed = self._sampler.speed * self._workers.count()
         if request.decisions is None and request.time_limit is None:
             more = COMPILED_DECISIONS if has_engine(self._world) else default_decisions(speed)
@@ -159,9 +164,9 @@ class _Run:
         stopped = not all(map(race.finishes, race.records))
         if not rules and stopped and self._budget.most_left > experience.longest_trial:
             raise InputError("no rule brings every trial to its end; give the world a time limit")
-        rules = baselines.plainest_first(
-            race, rules, lambda rule: self._data.plain_tree(rule) is not None
-        )
+        plain = next((each for each in rules if self._data.plain_tree(each) is not None), None)
+        if plain and plain != rules[0]:
+            rules = baselines.preferring(plain, rules, self._sampler, race, TUNED + _SECOND_LOOK)
         if rules:
             experience.take_as_baseline(rules[0])
         experience.rules = rules

@@ -17,7 +17,7 @@ from bdi_pomdp.learning.simulator import baselines, racing
 from bdi_pomdp.learning.simulator.budget import Budget
 from bdi_pomdp.learning.simulator.experience import ASK_THE_RULE, Contender, Point, Race
 from bdi_pomdp.learning.simulator.sampler import Sampler
-from bdi_pomdp.learning.simulator.training_data import TrainingData, general_tree
+from bdi_pomdp.learning.simulator.training_data import MAX_EXPLORED, TrainingData, general_tree
 from bdi_pomdp.trials.statistics import paired_difference
 
 ROUNDS = 4
@@ -30,6 +30,8 @@ _CONFIDENCE = 0.5
 # What doubling a tree's leaves must bring, in standard errors of the estimates.
 _SIMPLICITY = 0.1
 _PROBES = 3
+# The decisions in any fit but the last, which only steers the exploring.
+_ROUGH_FIT = 30_000
 
 
 class Search:
@@ -78,7 +80,7 @@ class Search:
     def _improve(self, share: float, last: bool) -> Tree:
         """Race the proposals against the best so far. Returns the next policy to explore by."""
         experience, baseline = self._experience, Contender.of(self._rule)
-        decisions, usual = self._data.around(self._rule)
+        decisions, usual = self._data.around(self._rule, MAX_EXPLORED if last else _ROUGH_FIT)
         known = {baseline: usual}
         # Tuning is short, and the estimates can tell as much about the rules that they can follow.
         entered: dict[Contender, Tree | None] = {**self._plain} if baseline in self._plain else {}
@@ -147,8 +149,8 @@ class Search:
         gain = promises[best] - promises[baseline]
         doubt = (worths[best][1] - worths[baseline][1]).std() or proposals.doubt
         self._experience.promising = gain > 2 * doubt
-        # Beside their noise, the estimates may be wrong by a third.
-        error = math.hypot(doubt, gain / 3) or 1e-9
+        # Beside their noise, the estimates may be wrong by a quarter.
+        error = math.hypot(doubt, gain / 4) or 1e-9
         scale = self._worth * self._experience.mean_trial / len(decisions)
         means = {
             each: scale

@@ -16,7 +16,9 @@ from bdi_pomdp.policies.table import Table
 from bdi_pomdp.trials.strategies import strategy_for
 
 # A fit takes the latest decisions. Those made without exploring teach less, so it takes fewer.
-MAX_EXPLORED, _MAX_OTHERS = 800_000, 40_000
+MAX_EXPLORED, _MAX_OTHERS = 600_000, 40_000
+# With this many exploring decisions, the others are not worth their time.
+_PLENTY = 80_000
 
 
 @dataclass
@@ -27,7 +29,7 @@ class TrainingData:
     experience: Experience
     most_explored: int = MAX_EXPLORED
 
-    def around(self, rule: str) -> tuple[Decisions, Tree]:
+    def around(self, rule: str, most: int = MAX_EXPLORED) -> tuple[Decisions, Tree]:
         """The decisions that bear on improving a rule, and the rule as a tree over them."""
         batches, tree = self.experience.batches, self.tree_of(rule)
         names, alike = self._names(rule), {rule}
@@ -36,7 +38,10 @@ class TrainingData:
         elif self.always_looks(rule):
             # Where a rule skips looks, the same features mean something else.
             alike = set(filter(self.always_looks, {batch.contender.rule for batch in batches}))
-        return self._joined((each for each in batches if each.contender.rule in alike), names), tree
+        joined = self._joined((each for each in batches if each.contender.rule in alike), names)
+        # The exploring decisions come last.
+        explored = np.count_nonzero(joined.chances % 1)
+        return joined.take(slice(-min(most, max(explored, _PLENTY)), None)), tree
 
     def tree_of(self, rule: str) -> Tree:
         """The rule in terms of the features, if they have told its every answer so far."""
