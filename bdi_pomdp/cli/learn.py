@@ -1,5 +1,6 @@
 """`bdi-pomdp learn`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -54,7 +55,7 @@ def command(
     """Learn when to deliberate, from a simulator or from logs, and say whether it pays."""
     from bdi_pomdp.api.learning import learn
 
-    if logs and output and logs.resolve() == output.resolve():
+    if logs and output and os.path.realpath(logs) == os.path.realpath(output):
         raise InputError(f"the policy would overwrite the logs {logs}; name another file")
     with progress_bar("Learning") as progress:
         learned = learn(

@@ -110,10 +110,15 @@ class Proposals:
         most = max(map(self.promise, options))
         return next(each for each in options if self.promise(each) >= most - self.doubt / 2)
 
-    def trees(self) -> list[Tree]:
-        """A tree that always plans when there is no plan, and one that may wait, if that pays."""
-        found = [self._planning(self._tree(self._gains * ~self._idle, _FEW_LEAVES - 1))]
-        return [self._tree(self._gains, _FEW_LEAVES), *found] if self._waits() else found
+    def trees(self, may_wait: bool = True) -> list[Tree]:
+        """A tree that may wait without a plan, if that pays, and one that does not."""
+        planning = self._planning(self._tree(self._gains * ~self._idle, _FEW_LEAVES - 1))
+        if may_wait and self._waits():
+            waiting = self._tree(self._gains, _FEW_LEAVES)
+            waits = not self._decisions.answers(waiting)[self._idle].all()
+            if waits and self.promise(waiting) > self.promise(planning) + self._price:
+                return [waiting, planning]
+        return [planning]
 
     def thresholds(self, count: int, also: Sequence[str] = ()) -> list[Tree]:
         """The best threshold on each of the most promising features, and on those named."""

@@ -36,11 +36,12 @@ class Thresholds:
         else:
             self._places, common = 1, range(self._count)
             rankings = [(codes == code) == passes for passes in (True, False) for code in common]
+        self._first = reached(decisions, planned)
         ranks = [np.where(planned, each, 0).astype(np.int16) for each in rankings]
         self._rankings = [(each, earlier_peaks(decisions, each).astype(np.int16)) for each in ranks]
 
     def gains(self, policy: Floats, advantage: Floats) -> Floats:
-        """Each rule's gain over a policy, whose advantages are given. The last never fires."""
+        """Each rule's gain over a policy with these advantages, and that of never and always."""
 
         def up_to(ranks: Rows, amounts: Floats) -> Floats:
             return np.bincount(np.maximum(ranks, 0), amounts, self._places).cumsum()[: self._places]
@@ -51,11 +52,13 @@ class Thresholds:
             found.append(kept - up_to(np.maximum(ranks, peaks), advantage))
         if self._name in self._splitter.cuts:
             found[0] = found[0][::-1]
-        return np.concatenate([*found, [-advantage @ policy]])
+        return np.concatenate(
+            [*found, [-advantage @ policy, advantage @ ((1 - policy) * self._first)]]
+        )
 
     def best(self, gains: Floats) -> Tree:
         """The rule with the highest of these gains, or the middle one of equals."""
         ties = np.flatnonzero(gains == gains.max())
-        if ties[-1] == 2 * self._count:
-            return 0
+        if ties[-1] >= 2 * self._count:
+            return int(ties[-1]) - 2 * self._count
         return self._splitter.branch(self._name, int(ties[len(ties) // 2]), 1, 0)

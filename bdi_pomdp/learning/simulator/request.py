@@ -2,17 +2,17 @@
 
 import itertools
 import math
+import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, cast
 
 from bdi_pomdp.agents.capabilities import fingerprint_of
 from bdi_pomdp.agents.protocols import World
 from bdi_pomdp.common.arguments import checked_time_limit, whole_number
 from bdi_pomdp.common.errors import Give, InputError, Note
-from bdi_pomdp.common.files import PathLike
+from bdi_pomdp.common.files import PathLike, require_path
 from bdi_pomdp.common.settings import Settings, merged_settings
 from bdi_pomdp.learning.estimation.trees import Edges
 from bdi_pomdp.learning.simulator.budget import MAX_DECISIONS, MIN_DECISIONS
@@ -73,7 +73,11 @@ def read_request(
     if not (time_limit := checked_time_limit(time_limit)):
         raise InputError("time_limit should be a number of seconds above 0, not 0")
     experience, output = arguments.get("experience"), arguments["output"]
-    if experience and output and Path(experience).resolve() == Path(output).resolve():
+    if (
+        experience
+        and output
+        and os.path.realpath(require_path(experience)) == os.path.realpath(output)
+    ):
         raise InputError(f"the policy would overwrite the experience {output}; name another file")
     return Request(
         [cast(World, each.world) for each in built],

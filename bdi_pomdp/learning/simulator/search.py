@@ -96,8 +96,10 @@ class Search:
             decisions, simple, self._data.edges, confidence=_CONFIDENCE, start=best
         )
         interval = [MOVES] * self._rule.startswith("every:")
+        # Only trials can show that a policy does not wait for ever.
+        may_wait = self._budget.room(share) > (6 if last else 2) * experience.mean_trial
         thresholds = proposals.thresholds(1 + last, interval)
-        for tree in [*thresholds, proposals.pair(), *proposals.trees()]:
+        for tree in [*thresholds, proposals.pair(), *proposals.trees(may_wait)]:
             if tables.fits_a_table(tree, decisions):
                 known.setdefault(self._contender(tree), tree)
 

@@ -21,19 +21,14 @@ def features(beliefs: Beliefs, intention: Intention) -> dict[str, float]:
     other = None if closest == goal else closest
     return {
         "goal_distance": _distance(beliefs, goal),
-        "goal_age": _age(beliefs, goal),
+        "goal_age": beliefs.age_at(goal),
         "other_distance": _distance(beliefs, other),
-        "other_age": _age(beliefs, other),
+        "other_age": beliefs.age_at(other),
     }
 
 
 def _distance(beliefs: Beliefs, cell: Cell | None) -> float:
     return math.inf if cell is None else distance(beliefs.agent, cell)
-
-
-def _age(beliefs: Beliefs, cell: Cell | None) -> float:
-    """The age of the youngest hole on the cell."""
-    return min((hole.age for hole in beliefs.holes if hole.cell == cell), default=math.inf)
 
 
 def edges(settings: TileworldSettings) -> dict[str, list[int]]:

@@ -19,7 +19,7 @@ from bdi_pomdp.agents.learned import (
 )
 from bdi_pomdp.policies.features import Binned
 from bdi_pomdp.worlds.tileworld import engine, features
-from bdi_pomdp.worlds.tileworld.engine import AGE, NOWHERE, Program, View, cell_of, closest, inlined
+from bdi_pomdp.worlds.tileworld.engine import NOWHERE, Program, View, closest, inlined
 from bdi_pomdp.worlds.tileworld.geometry import Cell, distance
 from bdi_pomdp.worlds.tileworld.settings import TileworldSettings
 
@@ -65,8 +65,8 @@ class LearnedProgram(NamedTuple):
             other = NOWHERE
         rows, row = self.rows, self.place[0]
         rows[row, 0], rows[row, 1] = view.remaining > 0, view.moves
-        rows[row, 2], rows[row, 3] = _distance(view, goal), _age(view, goal)
-        rows[row, 4], rows[row, 5] = _distance(view, other), _age(view, other)
+        rows[row, 2], rows[row, 3] = _distance(view, goal), engine.age_at(view, goal)
+        rows[row, 4], rows[row, 5] = _distance(view, other), engine.age_at(view, other)
         rows[row, 6] = engine._reconsider(self.baseline, view)
         if len(self.nodes):
             return _explore(self, view)
@@ -106,15 +106,6 @@ def _offset(program: LearnedProgram, feature: int, value: float) -> int:
 @inlined
 def _distance(view: View, cell: Cell) -> float:
     return np.inf if cell == NOWHERE else distance(view.agent, cell)
-
-
-@inlined
-def _age(view: View, cell: Cell) -> float:
-    age = np.inf
-    for row in range(view.reported):
-        if cell_of(view.reports, row) == cell:
-            age = view.reports[row, AGE]
-    return age
 
 
 @inlined
