@@ -28,7 +28,8 @@ $(LOWEST)/.installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/python -m pip install --quiet uv
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct \
-		--requirements pyproject.toml --all-extras --editable .
+		--requirements pyproject.toml --editable . \
+		$(addprefix --extra ,agentspeak dask dev gymnasium peers pomdp-py storm)
 	touch $@
 
 $(BIN)/python:

@@ -142,7 +142,7 @@ def dqn(world, final, options, seed):
 def measured(task, part, world, options):
     """A part's results: one for each learning seed."""
     final, results = trial_seeds(FINAL_SEED, 0, TASKS[task]), []
-    for seed in range(1 if part == "threshold" else options.seeds):
+    for seed in range({"threshold": 1, "learn": options.seeds, "dqn": options.dqn_seeds}[part]):
         budget = "" if part == "threshold" else f"-{options.decisions}-{seed}"
         path = options.cache / f"{task}-{part}{budget}.json"
         if part in options.again or not path.exists():
@@ -171,6 +171,7 @@ def main():
     parser.add_argument("--again", nargs="+", choices=PARTS, default=[])
     parser.add_argument("--decisions", type=int, default=50_000)
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--dqn-seeds", type=int, default=5)
     parser.add_argument("--jobs", type=int, default=1)
     cache = platformdirs.user_cache_path("bdi-pomdp-benchmarks")
     parser.add_argument("--cache", type=Path, default=cache)

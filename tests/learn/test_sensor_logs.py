@@ -94,3 +94,15 @@ def test_a_rule_over_many_categories_is_kept():
     frame = pd.DataFrame({"place": [f"p{each}" for each in places], "choice": places % 2 == 0})
     policy = bp.learn(logs=frame.assign(episode=0, reward=1, duration=1)).policy
     assert all(policy.reconsider(place=f"p{each}") == (each % 2 == 0) for each in range(60))
+
+
+def test_the_verdict_tells_no_gain_from_too_little_data():
+    def verdict(noise):
+        dice = np.random.default_rng(1)
+        choice = dice.random(600) < 0.1
+        reward = 1 - 0.5 * choice + dice.normal(0, noise, 600)
+        frame = pd.DataFrame({"x": dice.random(600), "choice": choice, "reward": reward})
+        return bp.learn(logs=frame.assign(episode=frame.index // 50, duration=1)).verdict
+
+    assert verdict(0.1).endswith("unlikely to help.")
+    assert verdict(5).endswith("may be there; log more.")

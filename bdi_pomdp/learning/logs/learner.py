@@ -44,6 +44,7 @@ _LEAST_ROWS_FOR_A_GAIN = 100
 _BEHAVIOUR_LEAVES = 128, 32, 8
 # With more of the decisions than this against their state's usual choice, something else decided.
 _UNEXPLAINED = 0.15
+_NEGLIGIBLE = 0.01
 _UNKNOWN = Gain(0, -math.inf, math.inf)
 
 
@@ -51,6 +52,8 @@ class _Finding(NamedTuple):
     tree: Tree
     gain: Gain
     over_usual: Gain
+    missed: float = math.inf
+    """Where the usual choices stay, the most that others might gain in an episode."""
 
 
 def learn_from_logs(
@@ -111,7 +114,7 @@ def _find(decisions: Decisions, episodes: Episodes, logged: Tree, edges: Edges) 
 
     if not len(decisions) or not _supported(decisions).any():
         return _Finding(usual, _UNKNOWN, _UNKNOWN)
-    tree = learner(decisions)[0]
+    tree, values = learner(decisions)
     if len(decisions) < _LEAST_ROWS_FOR_A_GAIN:
         return _Finding(tree, _UNKNOWN, _UNKNOWN)
     gains = estimate_gains(decisions, episodes, tree, usual, learner)
@@ -119,8 +122,21 @@ def _find(decisions: Decisions, episodes: Episodes, logged: Tree, edges: Edges) 
     # no safe place to go back to.
     borne_out = gains.over_usual.mean > -gains.over_usual.low or gains.of_usual.high < 0
     if tree == usual or not borne_out:
-        return _Finding(usual, gains.of_usual, gains.over_usual)
+        missed = episodes.rows * _most_to_gain(values, decisions, decisions.answers(usual))
+        return _Finding(usual, gains.of_usual, gains.over_usual, max(missed, gains.over_usual.mean))
     return _Finding(tree, gains.over_logged, gains.over_usual)
+
+
+def _most_to_gain(values: ActionValues, decisions: Decisions, usual: Floats) -> float:
+    """In a decision, to first order, if the other choice is two standard errors better than it
+    seems."""
+    values.evaluate(usual)
+    advantages, errors = values.advantages()
+    # The fit takes an advantage that noise drowns for a certain zero.
+    luck = decisions.choices - decisions.chances
+    least = np.linalg.norm(luck * values.residuals(decisions, usual, decay=0)) / (luck @ luck)
+    hopes = advantages * (1 - 2 * usual) + 2 * np.sqrt(np.mean(errors**2, axis=1) + least**2)
+    return float(np.maximum(hopes, 0).mean())
 
 
 def _supported(decisions: Decisions) -> Flags:
@@ -169,12 +185,18 @@ def _warn(decisions: Decisions) -> None:
 
 
 def _verdict(finding: _Finding, changed: float, logged: float) -> str:
-    _, gain, over_usual = finding
+    _, gain, over_usual, missed = finding
     if not changed:
         opening = "The logs show no better choice in any state, so the table repeats the usual one."
         if math.isinf(gain.high):
             return f"{opening} That may be too little data: log more of both choices."
-        return f"{opening} They show no gain, but a small one cannot be ruled out; log more."
+        if missed <= _NEGLIGIBLE * abs(logged):
+            return (
+                f"{opening} There is no gain of over {_NEGLIGIBLE:.0%} in sight, so a longer log "
+                "is unlikely to help."
+            )
+        most = f"{gain.shown(missed)} an episode, on the logged {gain.shown(logged)},"
+        return f"{opening} They show no gain, though up to {most} may be there; log more."
     opening = f"The table departs from the usual choice in {changed:.1%} of the logged decisions."
     if math.isinf(gain.high):
         return f"{opening} The logs are too short to estimate the gain."
