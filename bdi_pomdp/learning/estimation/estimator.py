@@ -121,7 +121,7 @@ class Proposals:
         return [planning]
 
     def thresholds(self, count: int, also: Sequence[str] = ()) -> list[Tree]:
-        """The best threshold on each of the most promising features, and on those named."""
+        """The best threshold on each feature named, and on so many of the most promising."""
         own = [name for name in self._names if name not in (HAS_PLAN, BASELINE)]
         rules = {
             name: Thresholds(self._decisions, self._splitter, name, ~self._idle)
@@ -131,7 +131,7 @@ class Proposals:
         advantage = self._supported_only(self._first_advantage)
         gains = {name: each.gains(self._start, advantage) for name, each in rules.items()}
         leading = sorted(gains, key=lambda name: -gains[name].max())[:count]
-        names = dict.fromkeys([*leading, *(name for name in also if name in rules)])
+        names = dict.fromkeys([*(name for name in also if name in rules), *leading])
         return [self._settled(rules[name], gains[name]) for name in names]
 
     def pair(self) -> Tree:

@@ -45,8 +45,11 @@ def run(sampler: Sampler, budget: Budget, experience: Experience) -> None:
 
 
 def outcome(experience: Experience) -> Judged:
-    """What the trials so far show. The policy gives way to a simpler one that leads it by a
-    standard error, and to any that beats it significantly."""
+    """What the trials so far show.
+
+    The policy gives way to any that beats it significantly, to a simpler one that leads by a
+    standard error, and to a rule that leads at all if the estimates saw no clear gain either.
+    """
     race, main = experience.judging or Race(0), finalists(experience)
     ran = [each for each in race.records if len(race[each].scores) and race.finishes(each)]
     if not race.finishes(baseline := Contender.of(experience.rules[0])):
@@ -57,7 +60,8 @@ def outcome(experience: Experience) -> Judged:
     for each in main:
         lead = _lead(race, each, policy)
         simpler = each.is_rule or not policy.is_rule
-        if lead.mean > (lead.error if simpler else lead.margin()):
+        needed = 0 if each.is_rule and not (policy.is_rule or experience.promising) else lead.error
+        if lead.mean > (needed if simpler else lead.margin()):
             policy = each
     return Judged(policy, {each: race[each].scores for each in ran}, main)
 
