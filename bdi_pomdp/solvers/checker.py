@@ -116,9 +116,7 @@ def check_solution(
         scale, noise = np.abs(best[:size]).clip(SMALLEST_RELATIVE, 1e300), 1.0
     elif query.objective == "discounted" and query.horizon is None:
         # Refinement leaves only the spread of the values to be magnified.
-        conditioning = 1 + conditioning * (
-            np.ptp(best) / (noise or 1.0) + 1e-3 * min(1, 1e4 / steps)
-        )
+        conditioning = 1 + steps * np.ptp(best) / (noise or 1.0)
     noise *= NOISE * conditioning
     error = _distance(-claimed if query.minimize else claimed, best[:size], scale)
     loss = None if policy is None else _distance(earned[:size], best[:size], scale)

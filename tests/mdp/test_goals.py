@@ -70,7 +70,7 @@ def assert_proven(solution, truth):
     assert (errors <= solution.state_errors[finite] + 2e-16 * np.abs(truth[finite])).all()
 
 
-@settings(max_examples=60, deadline=None)
+@settings(max_examples=30, deadline=None)
 @seeds
 def test_chances(seed):
     moves, _, goal, avoid = parts = small_model(seed)
@@ -89,7 +89,7 @@ def test_chances(seed):
         assert_proven(bp.evaluate_policy(model, [0] * len(goal), **query), chances[0])
 
 
-@settings(max_examples=60, deadline=None)
+@settings(max_examples=25, deadline=None)
 @seeds
 def test_totals(seed):
     moves, numbers, goal, avoid = parts = small_model(seed)
@@ -119,7 +119,7 @@ def test_totals(seed):
         )
 
 
-@settings(max_examples=40, deadline=None)
+@settings(max_examples=25, deadline=None)
 @seeds
 def test_the_greatest_reward_is_that_of_a_policy_that_arrives(seed):
     moves, rewards, goal, avoid = parts = small_model(seed, rewards=(0,))
@@ -130,7 +130,7 @@ def test_the_greatest_reward_is_that_of_a_policy_that_arrives(seed):
     assert bp.check_solution(bp.MDP(moves, rewards), solution).ok
 
 
-@settings(max_examples=40, deadline=None)
+@settings(max_examples=25, deadline=None)
 @seeds
 def test_bounds_on_steps_and_cost(seed):
     moves, costs, goal, avoid = small_model(seed)

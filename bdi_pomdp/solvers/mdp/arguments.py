@@ -46,7 +46,7 @@ class MDPOptions(SolveOptions, total=False):
 
 def state_values(model: MDP, name: str, given: object, guess: bool = False) -> Values:
     """A new vector for `model.pairs`, to be maximised. A `guess` may hold infinities."""
-    array = numbers(name, by_name(name, given, model.state_names, missing=np.nan))
+    array = numbers(name, by_name(name, given, model.state_names))
     if array.shape not in ((), (model.n_states,)):
         raise InputError(
             f"{name} must have a value for each of the {model.n_states} states, but has shape "

@@ -4,8 +4,9 @@ import math
 import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -68,7 +69,7 @@ class SolveContext:
         # Matrix entries read: a measure of work that does not depend on the machine.
         self.entries = 0
         self.clock = Clock(time_limit, progress)
-        self.max_iterations = (
+        self.max_iterations: float = (
             math.inf if max_iterations is None else whole_number("max_iterations", max_iterations)
         )
         # Why a solver gave up, where that was neither a limit nor plain rounding.
@@ -82,6 +83,16 @@ class SolveContext:
     @property
     def exhausted(self) -> bool:
         return self.iterations >= self.max_iterations or not self.seconds_left
+
+    @contextmanager
+    def at_most(self, iterations: float) -> Iterator[None]:
+        """In the block, the solve is also `exhausted` after so many more iterations."""
+        limit = self.max_iterations
+        self.max_iterations = min(limit, self.iterations + iterations)
+        try:
+            yield
+        finally:
+            self.max_iterations = limit
 
     def count(self, estimated_error: float) -> None:
         """Record one iteration."""

@@ -20,7 +20,7 @@ from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.models.pairs import MAX_ENTRIES, Mask, Pairs, offsets
 from bdi_pomdp.solvers.mdp.context import Findings, SolveContext
-from bdi_pomdp.solvers.mdp.horizon import BackwardInduction, Follow, new_schedule
+from bdi_pomdp.solvers.mdp.horizon import SHORTEN, BackwardInduction, Follow, new_schedule
 from bdi_pomdp.solvers.mdp.query import Query
 from bdi_pomdp.solvers.mdp.restating import redirected
 from bdi_pomdp.solvers.mdp.topological.blocks import OUTSIDE
@@ -72,7 +72,9 @@ def solve_within_cost(
 ) -> Findings:
     """The values with nothing spent, and the actions as [units spent][state]."""
     levels, size = cost_levels(model, query), model.pairs.size
-    actions, schedule = new_schedule(model, levels.top + 1, "levels of cost", _REMEDY)
+    actions, schedule = new_schedule(
+        model, (levels.top + 1, model.n_states), "levels of cost", _REMEDY
+    )
     kept = int(levels.cost[levels.cost <= levels.top].max(initial=0)) + 1
     require_memory(16 * kept * size, f"the values of {kept:,} levels of cost", _REMEDY)
     recent, top_bounds = np.zeros((kept, size, 2)), np.zeros((size, 2))
@@ -95,7 +97,8 @@ def solve_within_cost(
             if context.exhausted:
                 schedule[:spent], bounds[:] = schedule[spent], (0.0, 1.0)
                 break
-    found = summarised(bounds[:size], policy, context.iterations + 1, context)
+    context.iterations += 1
+    found = summarised(bounds[:size], policy, aim, context)
     return found._replace(schedule=schedule, cost_unit=levels.unit)
 
 
@@ -152,14 +155,10 @@ def solve_within_both(
     """With a horizon too, on a copy of the model for each level. Actions: [step][spent][state]."""
     levels, size, steps = cost_levels(model, query), model.pairs.size, query.horizon or 0
     count, (goal, avoid) = levels.top + 1, query.targets()
-    actions, flat = new_schedule(model, steps * count, "steps and levels of cost", _REMEDY)
-    schedule, pairs = flat.reshape(steps, count, model.n_states), _unfolded(model.pairs, levels)
+    pairs = _unfolded(model.pairs, levels)
+    actions, flat = new_schedule(model, (steps, pairs.size), "steps", f"{SHORTEN}, or {_REMEDY}")
     arrived = np.r_[np.outer(np.arange(count) >= levels.least, goal).ravel(), False]
     ends, last = arrived | np.r_[np.tile(avoid, count), True], (1.0 - 2 * query.minimize) * arrived
-
-    def record(step: int, policy: Choices) -> None:
-        by_level = policy[:-1].reshape(count, size)[:, : model.n_states]
-        schedule[step] = actions[by_level % len(actions)]
 
     def unfolded_policy(step: int) -> Choices:
         assert follow is not None
@@ -167,8 +166,8 @@ def solve_within_both(
         return np.r_[np.concatenate(chosen), count * len(actions)]
 
     induct = BackwardInduction(pairs, ends, query, last, context)
-    reached = induct.run(steps, follow and unfolded_policy, record)
-    schedule[:reached] = schedule[reached : reached + 1]
+    induct.run(np.append(np.tile(actions, count), actions[:1]), flat, follow and unfolded_policy)
+    schedule = flat[:, :-1].reshape(steps, count, size)[:, :, : model.n_states]
     errors = np.broadcast_to(induct.errors, pairs.size)[:size]
     values, policy = np.abs(induct.values[:size]), induct.policy[:size]
     return Findings(values, errors, policy, schedule, cost_unit=levels.unit)

@@ -25,11 +25,12 @@ from bdi_pomdp.solvers.mdp.topological.blocks import UNDERFLOW
 
 # Gives the pair that each state takes at a step, or with so many units of cost spent.
 Follow = Callable[[int], Choices]
+SHORTEN = "shorten the horizon"
 
 
 def solve_horizon(model: MDP, horizon: int, values: Values, context: SolveContext) -> Findings:
     """The first step's values, given those after the last. It skips actions that cannot be best."""
-    actions, schedule = new_schedule(model, horizon, "steps", "shorten the horizon")
+    actions, schedule = new_schedule(model, (horizon, model.n_states), "steps", SHORTEN)
     operator, earlier = ExplicitOperator(model.pairs, context), np.empty_like(values)
     bound = 0.0
     for step in reversed(range(horizon)):
@@ -44,12 +45,14 @@ def solve_horizon(model: MDP, horizon: int, values: Values, context: SolveContex
     return Findings(in_own_sense(model, values), bound, operator.policy, schedule)
 
 
-def new_schedule(model: MDP, count: int, unit: str, remedy: str) -> tuple[Choices, Choices]:
-    """Each pair's action in the smallest type, and room for `count` policies of them."""
+def new_schedule(
+    model: MDP, shape: tuple[int, int], unit: str, remedy: str
+) -> tuple[Choices, Choices]:
+    """Each pair's action in the smallest type, and room for a table of them."""
     actions = model.pair_actions.astype(np.min_scalar_type(-model.n_actions))
-    what = f"a policy for each of {count:,} {unit}"
-    require_memory(count * model.n_states * actions.itemsize, what, remedy)
-    return actions, np.empty((count, model.n_states), actions.dtype)
+    what = f"a policy for each of {shape[0]:,} {unit}"
+    require_memory(math.prod(shape) * actions.itemsize, what, remedy)
+    return actions, np.empty(shape, actions.dtype)
 
 
 def solve_within_steps(
@@ -64,16 +67,11 @@ def solve_within_steps(
             if query.is_chance
             else np.where(ends, 0, last)
         )
-    steps = query.horizon or 0
-    actions, schedule = new_schedule(model, steps, "steps", "shorten the horizon")
-
-    def record(step: int, policy: Choices) -> None:
-        np.take(actions, policy[: model.n_states], out=schedule[step], mode="clip")
-
+    actions, schedule = new_schedule(model, (query.horizon or 0, len(ends)), "steps", SHORTEN)
     induct = BackwardInduction(model.pairs, ends, query, last, context)
-    reached = induct.run(steps, follow, record)
-    schedule[:reached] = schedule[reached : reached + 1]
-    return Findings(in_own_sense(model, induct.values), induct.errors, induct.policy, schedule)
+    induct.run(actions, schedule, follow)
+    values = in_own_sense(model, induct.values)
+    return Findings(values, induct.errors, induct.policy, schedule[:, : model.n_states])
 
 
 class BackwardInduction:
@@ -105,8 +103,9 @@ class BackwardInduction:
         self._one_signed |= max(self._reward.max(), last.max()) <= 0
         self.errors: Values | float = 0.0
 
-    def run(self, steps: int, follow: Follow | None, record: Callable[[int, Choices], None]) -> int:
-        """Returns the earliest step reached, which is 0 unless a limit came first."""
+    def run(self, actions: Choices, schedule: Choices, follow: Follow | None) -> None:
+        """Fill `schedule`, [step][state], with the `actions` of the pairs chosen."""
+        steps = len(schedule)
         pairs, context, size = self._pairs, self._context, self._pairs.size
         later, earlier = self._vectors
         first, last, bound = pairs.first_pair[:-1], pairs.first_pair[1:], 0.0
@@ -117,22 +116,21 @@ class BackwardInduction:
             rows, work = (self._rows, self._sign, later, later[size:]), len(self._rows.weight)
             twins = induction.average_rows, induction.average_rows_parallel
             spread(twins, rows, len(later) - size, work, context.threads)
+            model = first, last, self._source, self._reward, self._discount
             job = induction.InductionStep(
-                first, last, self._source, self._reward, self._discount, later, earlier, self.policy
+                *model, later, earlier, self.policy, actions, schedule[step]
             )
             choosers = induction.choose, induction.choose_parallel
             spread(choosers, (job,), size, len(pairs.row), context.threads)
             if not self._one_signed:
                 bound += self._precision * (np.abs(later).max() + np.abs(earlier[:size]).max())
             later, earlier, self.values = earlier, later, earlier[:size]
-            record(step, self.policy)
             context.count(math.inf if step else bound)
             if step and context.exhausted:
-                self.errors = math.inf
-                return step
+                schedule[:step], self.errors = schedule[step], math.inf
+                return
         # Sums of terms of one sign lose no digits, so their relative errors only add.
         share = math.expm1(steps * self._precision) * self._one_signed
         self.errors = share * np.abs(self.values) + bound + UNDERFLOW
         if self._sign:
             self.errors[(self.values == 0) | (self.values == self._sign)] = 0.0
-        return 0

@@ -21,6 +21,8 @@ from bdi_pomdp.solvers.mdp.explicit import ExplicitOperator
 
 _ATTEMPTS = 8
 _RIVALS = 100
+# These solvers need about one sweep for each step of a run, so longer runs get one brief try.
+_SWEEPING, _LONGEST_RUN = ("value-iteration", "gauss-seidel", "modified-policy-iteration"), 1e9
 
 
 def solve_shortest_path(
@@ -51,7 +53,11 @@ def solve_shortest_path(
         # Treat the expected steps as a discount's horizon. That only tells the method when to stop.
         operator.discounts = 0.0, 1 - 1 / min(horizon, 1e15)
         bounds = ErrorBounds(operator, tolerance / 2)
-        values, guess, greedy = operator.solve(solver, values.copy(), bounds)
+        hopeless = horizon > _LONGEST_RUN and solver in _SWEEPING
+        with context.at_most(1000 + pairs.size if hopeless else math.inf):
+            values, guess, greedy = operator.solve(solver, values.copy(), bounds)
+        if hopeless and guess > tolerance / 2:
+            context.obstacle = "runs take billions of steps, too many to sweep; try the solver auto"
         bound = _prove(operator, values, greedy, steps, longest_row)
         if bound <= best.bound:
             best = Bounded(values, bound, greedy.copy())

@@ -15,7 +15,13 @@ from bdi_pomdp.models.pairs import Mask
 from bdi_pomdp.solvers.clock import Stopped
 from bdi_pomdp.solvers.mdp.average import component_gains
 from bdi_pomdp.solvers.mdp.context import Effort, Findings, SolveContext
-from bdi_pomdp.solvers.mdp.end_components import Quotient, end_components, merge, unmerge
+from bdi_pomdp.solvers.mdp.end_components import (
+    Quotient,
+    end_components,
+    merge,
+    pure_loops,
+    unmerge,
+)
 from bdi_pomdp.solvers.mdp.restating import in_own_sense
 from bdi_pomdp.solvers.mdp.shortest_path import solve_shortest_path
 
@@ -40,8 +46,12 @@ def solve_total(
                 "since the model has no goal",
                 remedies=("make its goals terminal states", *_REMEDIES),
             )
+    loops = quotient.origin[pure_loops(quotient.pairs) & (quotient.pairs.reward > 0)]
     quotient, dead_ends = quotient.without_dead_ends(context)
     if goal is not None:
+        # A cycle matters only if the goal can follow it. Those of one pair have just been dropped.
+        if len(paying := loops[~dead_ends[pairs.owners()[loops]]]):
+            raise InputError(_unbounded(model, paying[0]), remedies=_REMEDIES)
         _refuse_cycles(model, quotient, context)
     start = None
     if effort.start is not None:
@@ -106,9 +116,14 @@ def _refuse_cycles(model: MDP, quotient: Quotient, context: SolveContext) -> Non
     candidates = paying & (label == culprit)
     taken = policy[candidates[policy]]
     pair = taken[0] if len(taken) else candidates.argmax()
-    where = model.describe(int(quotient.origin[pair]))
+    where = int(quotient.origin[pair])
     if unbounded:
-        cause = f"the total is unbounded: a cycle by {where} pays for ever"
-    else:
-        cause = f"the total has no limit: on a cycle by {where}, gains and losses cancel"
+        raise InputError(_unbounded(model, where), remedies=_REMEDIES)
+    cause = (
+        f"the total has no limit: on a cycle by {model.describe(where)}, gains and losses cancel"
+    )
     raise InputError(cause, remedies=_REMEDIES)
+
+
+def _unbounded(model: MDP, pair: int) -> str:
+    return f"the total is unbounded: a cycle by {model.describe(pair)} pays for ever"

@@ -93,7 +93,7 @@ class RewardReference:
         if self.objective == "discounted":
             values = solve_chain(chain, reward)
             # With a discount near 1 the matrix has lost digits, which refinement wins back.
-            for _ in range(3 if self.steps(policy) > 1e4 else 0):
+            for _ in range(3 if self.steps(policy) > 200 else 0):
                 values += solve_chain(chain, self._advantages(policy, values))
             return np.zeros(len(policy)), values
         label = _classes(chain)

@@ -10,14 +10,17 @@ import numpy as np
 from numba import prange
 
 from bdi_pomdp.common.kernels import kernel
-from bdi_pomdp.models.operator import Values
+from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.models.pairs import Indices
 from bdi_pomdp.solvers.mdp.kernels.products import BLOCKS, CsrMatrix, block_range
 from bdi_pomdp.solvers.mdp.topological.blocks import BELOW_ONE, ONE, TINY
 
 
 class InductionStep(NamedTuple):
-    """State s chooses among the pairs from `first[s]` up to `last[s]`, and maximises."""
+    """State s chooses among the pairs from `first[s]` up to `last[s]`, and maximises.
+
+    Its pair goes to `policy`, and that pair's entry of `actions` to `taken`.
+    """
 
     first: Indices
     last: Indices
@@ -27,6 +30,8 @@ class InductionStep(NamedTuple):
     later: Values
     values: Values
     policy: Indices
+    actions: Choices
+    taken: Choices
 
 
 @kernel(_nrt=False, fastmath={"contract"})
@@ -60,16 +65,20 @@ def average_rows_parallel(
 @kernel(_nrt=False, fastmath={"contract"})
 def choose(step: InductionStep, first: int, last: int) -> None:
     source, reward, discount, later = step.source, step.reward, step.discount, step.later
-    varies = np.uint64(len(discount) > 1)
+    varies, common = len(discount) > 1, discount[0]
     for state in range(np.uint64(first), np.uint64(last)):
         pair = choice = np.uint64(step.first[state])
-        best, end = reward[pair] + discount[pair * varies] * later[source[pair]], step.last[state]
+        best, end = (
+            reward[pair] + (discount[pair] if varies else common) * later[source[pair]],
+            step.last[state],
+        )
         pair += ONE
         while pair < end:
-            value = reward[pair] + discount[pair * varies] * later[source[pair]]
+            value = reward[pair] + (discount[pair] if varies else common) * later[source[pair]]
             choice = pair if value > best else choice
             best, pair = value if value > best else best, pair + ONE
         step.values[state], step.policy[state] = best, choice
+        step.taken[state] = step.actions[choice]
 
 
 @kernel(parallel=True)

@@ -1,10 +1,12 @@
 """The equations of one strongly connected component, copied so that they lie together in memory."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
-from bdi_pomdp.common.kernels import kernel
+from bdi_pomdp.common.kernels import Function, kernel
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Mask, Pairs
 from bdi_pomdp.solvers.mdp.error_bounds import EPSILON
@@ -13,11 +15,20 @@ from bdi_pomdp.solvers.mdp.kernels.prefetch import prefetch
 # A value that is not exactly 0 is kept above this, and a chance that is not exactly 1 below that.
 TINY, BELOW_ONE = 1e-300, 1 - EPSILON / 2
 # Every error bound allows this much for that, and for products that underflow.
-UNDERFLOW = 1e-280
+UNDERFLOW, _DUST = 1e-280, 1e-262
 OUTSIDE = 2**32 - 1
 ONE, _AHEAD = np.uint64(1), np.uint64(8)
 # The places of `Reach.signals`, through which a running kernel and Python talk.
 STOP, SWEEP_LIMIT, SWEEPS = range(3)
+
+
+def inner(**options: object) -> Callable[[Function], Function]:
+    """A kernel that Python must not call. Without a wrapper for that, it compiles much faster.
+
+    It is cached as a part of its callers.
+    """
+    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return numba.njit(**bare, **options)
 
 
 class Reach(NamedTuple):
@@ -48,8 +59,8 @@ class Block(NamedTuple):
     Self-loops are divided out. `leak` is a pair's chance of leaving the block, and `origin` its
     number in the model. `certain` says that all its exits have a chance of exactly 1, or a finite
     total. Constants come from the exits' lower bounds: their upper bounds would raise a value by at
-    most `gap`, and by a factor of at most `ratio`. `precision` bounds the relative rounding error
-    of a pair's value.
+    most `gap`, and by at most a factor of `ratio` plus `dust`, which is for exits that
+    underflowed. `precision` bounds the relative rounding error of a pair's value.
     """
 
     first_pair: Indices
@@ -62,6 +73,7 @@ class Block(NamedTuple):
     origin: Indices
     gap: float
     ratio: float
+    dust: float
     precision: float
 
 
@@ -95,7 +107,7 @@ def prefetch_states(pairs: Pairs, states: Indices, place: int, with_rewards: boo
         prefetch(pairs.probability, entry)
 
 
-@kernel()
+@inner()
 def extract(pairs: Pairs, reach: Reach, members: Indices) -> Block:
     """The block of `members`, whose slots are set, and count up from 0. Some may share a slot."""
     count = entries = 0
@@ -107,9 +119,9 @@ def extract(pairs: Pairs, reach: Reach, members: Indices) -> Block:
     column, weight = np.empty(entries, np.uint32), np.empty(entries)
     constant, leak, certain = np.empty(count), np.empty(count), np.empty(count, np.bool_)
     room = Block(
-        first_pair, first_entry, column, weight, constant, leak, certain, origin, 0.0, 1.0, 0.0
+        first_pair, first_entry, column, weight, constant, leak, certain, origin, 0.0, 1.0, 0.0, 0.0
     )
-    gap, ratio, longest = _fill(pairs, reach, members, room)
+    gap, ratio, dust, longest = _fill(pairs, reach, members, room)
     count = first_pair[-1]
     entries, precision = first_entry[count], (2 * longest + 4) * EPSILON
     return Block(
@@ -123,15 +135,18 @@ def extract(pairs: Pairs, reach: Reach, members: Indices) -> Block:
         origin[:count],
         gap,
         ratio * (1 + precision) if gap else 1.0,
+        dust,
         precision,
     )
 
 
-@kernel(_nrt=False)
-def _fill(pairs: Pairs, reach: Reach, members: Indices, block: Block) -> tuple[float, float, int]:
+@inner(_nrt=False)
+def _fill(
+    pairs: Pairs, reach: Reach, members: Indices, block: Block
+) -> tuple[float, float, float, int]:
     slot, bounds = reach.slot, reach.bounds
     count = place = np.uint64(0)
-    gap, ratio, longest, block.first_entry[0] = 0.0, 1.0, 0, 0
+    gap, ratio, dust, longest, block.first_entry[0] = 0.0, 1.0, 0.0, 0, 0
     for index, state in enumerate(members):
         prefetch_states(pairs, members, index, not reach.is_chance)
         own, previous = slot[state], np.int64(-1)
@@ -152,10 +167,12 @@ def _fill(pairs: Pairs, reach: Reach, members: Indices, block: Block) -> tuple[f
                 entry += ONE
                 if slot[successor] == OUTSIDE:
                     lower, upper = bounds[successor, 0], bounds[successor, 1]
-                    low, high, leak = low + chance * lower, high + chance * upper, leak + chance
                     least, most = min(least, lower), max(most, upper)
                     if upper > lower:
                         gap = max(gap, upper - lower)
+                        if upper < _DUST:
+                            dust, upper = max(dust, upper), lower
+                    low, high, leak = low + chance * lower, high + chance * upper, leak + chance
                 elif slot[successor] != own:
                     block.column[place], block.weight[place] = slot[successor], chance
                     place, moving = place + ONE, moving + chance
@@ -179,7 +196,7 @@ def _fill(pairs: Pairs, reach: Reach, members: Indices, block: Block) -> tuple[f
             count += ONE
             block.first_entry[count] = place
         block.first_pair[own + ONE] = count
-    return gap, ratio, longest
+    return gap, ratio, dust, longest
 
 
 @kernel(inline="always")

@@ -1,5 +1,7 @@
 """Solve components in topological order, so that each finds the values of its exits proven."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bdi_pomdp.common.kernels import kernel
@@ -19,15 +21,31 @@ from bdi_pomdp.solvers.mdp.topological.blocks import (
     Reach,
     ceiling,
     extract,
+    inner,
     prefetch_states,
 )
-from bdi_pomdp.solvers.mdp.topological.optimistic import guess_and_verify, sweep
+from bdi_pomdp.solvers.mdp.topological.optimistic import BOTH, extrapolate, sweep, verify_margin
 from bdi_pomdp.solvers.mdp.topological.policy_iteration import iterate_policies
 from bdi_pomdp.solvers.mdp.topological.qualitative import UNDECIDED, decide, steer_to_exits
 
 _FIRST_SWEEPS = 16
-# About the cost, in sweeps, of evaluating a policy by elimination, and of policy iteration.
-_ONE_POLICY, _MANY_POLICIES = 25, 150
+# About how many evaluations it takes to solve a Markov chain by elimination, and any other block.
+_ONE_POLICY, _MANY_POLICIES = 3, 18
+
+
+class _Trend(NamedTuple):
+    """How the sweeps are going.
+
+    `change` is the last one's, `rate` its ratio to the one before, and `left` the error if it goes
+    on so. The last extrapolation was at the rate `slowest`, and the next waits for `to_beat`.
+    """
+
+    sweeps: int
+    change: float
+    left: float
+    rate: float
+    slowest: float
+    to_beat: float
 
 
 @kernel()
@@ -36,7 +54,7 @@ def solve_components(
 ) -> None:
     """Solve the states between these places of `order`, which must be ends of components."""
     while True:
-        first = _solve_singles(pairs, reach, order, closes, first, last)
+        first = solve_singles(pairs, reach, order, closes, first, last)
         if first == last:
             return
         end = first + 1
@@ -52,7 +70,7 @@ def solve_components(
 
 
 @kernel(_nrt=False, fastmath={"contract"})
-def _solve_singles(
+def solve_singles(
     pairs: Pairs, reach: Reach, order: Indices, closes: Mask, place: int, end: int
 ) -> int:
     """Solve components that need no block, mostly single states. Returns the place reached."""
@@ -113,7 +131,7 @@ def row_bounds(
     return low, high
 
 
-@kernel(_nrt=False)
+@inner(_nrt=False)
 def _skip_hopeless(pairs: Pairs, reach: Reach, order: Indices, closes: Mask, first: int) -> int:
     """The place after the component at `first` if it leads only to chances of 0, else `first`."""
     place = first
@@ -130,7 +148,7 @@ def _skip_hopeless(pairs: Pairs, reach: Reach, order: Indices, closes: Mask, fir
             return place
 
 
-@kernel()
+@inner(inline="always")
 def _solve_cycle(pairs: Pairs, reach: Reach, members: Indices) -> None:
     """Decide what the graph can, merge end components, and solve for the rest."""
     size, slot = len(members), reach.slot
@@ -151,7 +169,7 @@ def _solve_cycle(pairs: Pairs, reach: Reach, members: Indices) -> None:
             lower, upper = bounds[slot[state], 0], bounds[slot[state], 1]
             lower, upper = (
                 max(lower, TINY),
-                max(min(upper * block.ratio, (upper + block.gap)), TINY),
+                max(min(upper * block.ratio + block.dust, (upper + block.gap)), TINY),
             )
             lower, upper = lower * (1 - EPSILON), upper * (1 + 2 * EPSILON)
             if reach.is_chance:
@@ -171,7 +189,7 @@ def _solve_cycle(pairs: Pairs, reach: Reach, members: Indices) -> None:
             reach.policy[members[index]] = whole.origin[policy[index]]
 
 
-@kernel()
+@inner()
 def _number_undecided(
     reach: Reach, members: Indices, exact: Values, leader: Indices
 ) -> tuple[Indices, int]:
@@ -198,7 +216,7 @@ def _number_undecided(
     return rest, left
 
 
-@kernel()
+@inner(inline="always")
 def _solve_block(block: Block, reach: Reach, values: Values) -> Estimate:
     """Sweeps and policy iteration take turns, with twice the effort each time."""
     size, signals = len(block.first_pair) - 1, reach.signals
@@ -208,35 +226,50 @@ def _solve_block(block: Block, reach: Reach, values: Values) -> Estimate:
         work.policy[state] = block.first_pair[state]
     # `floor` is the least relative margin that rounding is thought to allow.
     floor, caution, effort = 16 * block.precision, 0.25, _FIRST_SWEEPS
-    margin, sweeps, change = max(reach.allowance * size, floor), 0, 1.0
+    margin, trend = max(reach.allowance * size, floor), _Trend(0, 1.0, 1.0, 1.0, 0.0, np.inf)
     while floor < 1e-3:
-        left = rate = 1.0
-        for _ in range(effort):
-            if signals[STOP] or sweeps >= signals[SWEEP_LIMIT]:
-                return work
-            previous, change, sweeps = (
-                change,
-                sweep(block, reach.maximize, work.values, 1.0),
-                sweeps + 1,
-            )
-            signals[SWEEPS], rate = max(signals[SWEEPS], sweeps), change / previous
-            # The error that is left, if the changes go on falling at this rate.
-            left = 0.0 if change <= block.precision else change / max(1 - rate, 1e-12)
-            if left <= caution * margin:
-                break
-        scale = 1.0
-        for value in work.values[: 0 if reach.relative else size]:
+        trend = _approach(block, reach, values, trend, trend.sweeps + effort, caution * margin)
+        if signals[STOP] or trend.sweeps >= signals[SWEEP_LIMIT]:
+            break
+        scale, left, rate = 1.0, trend.left, trend.rate
+        for value in values[: 0 if reach.relative else size]:
             scale = max(scale, value)
         margin = max(reach.allowance * size / scale, floor)
         if left <= caution * margin:
-            if guess_and_verify(block, reach, work, margin, sweeps + _FIRST_SWEEPS):
+            if verify_margin(block, reach, work, margin, BOTH, trend.sweeps + _FIRST_SWEEPS):
                 break
             caution, floor, left, rate = caution / 8, floor * (1 if left else 8), 1.0, 1.0
+        # An evaluation may read the block more often, the more sweeps have been in vain.
+        reads = 8 + trend.sweeps / 8
+        cost = reads * (_ONE_POLICY if len(block.leak) == size else _MANY_POLICIES)
         # The rate says little while values are still spreading, and change by their whole size.
-        cost = _ONE_POLICY if len(block.leak) == size else _MANY_POLICIES
-        slow = (change < 0.5 or 2 * sweeps > cost) and caution * margin < left * rate**cost
-        budget = 4.0 * effort * len(block.weight) + 1000
-        if slow and iterate_policies(block, reach, work, margin, budget):
-            break
+        if (trend.change < 0.5 or 4 * trend.sweeps > cost) and caution * margin < left * rate**cost:
+            budget = np.empty(2)
+            budget[0], budget[1] = cost * len(block.weight) + 1e5, reads * len(block.weight) + 1e4
+            if iterate_policies(block, reach, work, margin, budget):
+                break
         effort *= 2
     return work
+
+
+@inner()
+def _approach(
+    block: Block, reach: Reach, values: Values, trend: _Trend, until: int, enough: float
+) -> _Trend:
+    """Sweep `until` so many sweeps are done, or the error left seems to be small `enough`."""
+    (sweeps, change, left, rate, slowest, to_beat), signals = trend, reach.signals
+    total, decay, steady = 0.0, 0.0, 0
+    while sweeps < min(until, signals[SWEEP_LIMIT]) and not signals[STOP]:
+        previous, previous_total, previous_decay = change, total, decay
+        change, total = sweep(block, reach.maximize, values, 1.0)
+        sweeps, rate, decay = sweeps + 1, change / previous, total / previous_total
+        signals[SWEEPS] = max(signals[SWEEPS], sweeps)
+        left = 0.0 if change <= block.precision else change / max(1 - max(rate, slowest), 1e-12)
+        if left <= enough:
+            break
+        steady = steady + 1 if abs(decay - previous_decay) < 0.01 * (1 - decay) else 0
+        # After a jump that did not pay there is no other, so convergence stays certain.
+        if steady >= 2 and decay > 0.3 and change < to_beat and sweeps + 2 < until:
+            extrapolate(block, reach, values, decay)
+            slowest, to_beat, total, steady = decay, change / 2, 0.0, 0
+    return _Trend(sweeps, change, left, rate, slowest, to_beat)

@@ -14,6 +14,7 @@ from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.models.pairs import MAX_ENTRIES, Indices, Mask, Pairs
 from bdi_pomdp.solvers.mdp.context import Findings, SolveContext
+from bdi_pomdp.solvers.mdp.error_bounds import SMALLEST_RELATIVE
 from bdi_pomdp.solvers.mdp.graphs import entry_count
 from bdi_pomdp.solvers.mdp.topological import strong_components
 from bdi_pomdp.solvers.mdp.topological.blocks import (
@@ -26,7 +27,7 @@ from bdi_pomdp.solvers.mdp.topological.blocks import (
     Reach,
     ceiling,
 )
-from bdi_pomdp.solvers.mdp.topological.components import solve_components
+from bdi_pomdp.solvers.mdp.topological.components import solve_components, solve_singles
 
 # A model with fewer entries is solved before a thread could start.
 _SMALL = 10_000
@@ -127,8 +128,10 @@ class TopologicalSolver:
         return self._listed
 
     def _solve_between(self, reach: Reach, first: int, last: int) -> None:
-        search = self._search
-        solve_components(self._pairs, reach, search.order[:last], search.closes, first, last)
+        arguments = self._pairs, reach, self._search.order[:last], self._search.closes
+        # A model without cycles is spared compiling the kernels for them.
+        if (first := solve_singles(*arguments, first, last)) < last:
+            solve_components(*arguments, first, last)
 
 
 def solve_topological(
@@ -143,26 +146,28 @@ def solve_topological(
     solver, bounds = TopologicalSolver(pairs, goal | avoid, aim, context), np.zeros((pairs.size, 2))
     bounds[np.flatnonzero(goal if aim.is_chance else avoid)] = 1.0 if aim.is_chance else np.inf
     policy = solver.solve(bounds, None if start is None else np.abs(start))
-    return summarised(bounds, policy, solver.sweeps, context)
+    context.iterations = solver.sweeps
+    return summarised(bounds, policy, aim, context)
 
 
-def summarised(bounds: Values, policy: Choices, iterations: int, context: SolveContext) -> Findings:
-    """The middle of each state's bounds, and its distance from them."""
+def summarised(bounds: Values, policy: Choices, aim: Aim, context: SolveContext) -> Findings:
+    """The middle of each state's bounds or, if they are far apart, what its policy achieves."""
     values, errors = np.empty(len(bounds)), np.empty(len(bounds))
-    widest, unproven = _middles(bounds, values, errors)
+    widest, unproven = _middles(bounds, aim.maximize, values, errors)
     if unproven:
         context.obstacle = _UNPROVEN
-    context.iterations = iterations
-    context.tell(iterations, widest)
+    context.tell(context.iterations, widest)
     return Findings(values, errors, policy)
 
 
 @kernel(_nrt=False)
-def _middles(bounds: Values, values: Values, errors: Values) -> tuple[float, bool]:
+def _middles(bounds: Values, maximize: bool, values: Values, errors: Values) -> tuple[float, bool]:
     widest, unproven = 0.0, False
     for state in range(len(values)):
         lower, upper = bounds[state, 0], bounds[state, 1]
-        value = (lower + upper) / 2 if upper < np.inf else lower
+        value = (lower + upper) / 2
+        if upper - lower > 1e-3 * lower or upper == np.inf:
+            value = lower if maximize or upper == np.inf else upper
         if lower == upper and (lower == 0 or lower == 1 or lower == np.inf):
             error = 0.0
         else:
@@ -170,5 +175,5 @@ def _middles(bounds: Values, values: Values, errors: Values) -> tuple[float, boo
             value = lower if value == 1 else value
             error = max(upper - value, value - lower) * (1 + EPSILON) + UNDERFLOW
         values[state], errors[state], widest = value, error, max(widest, error)
-        unproven |= upper > 1.001 * lower + UNDERFLOW
+        unproven |= upper > (1 + 1e-6) * lower + SMALLEST_RELATIVE
     return widest, unproven

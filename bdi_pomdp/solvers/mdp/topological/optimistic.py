@@ -7,7 +7,6 @@ came from. Gauss-Seidel sweeps find an estimate, and the bounds are guessed eith
 
 import numpy as np
 
-from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices
 from bdi_pomdp.solvers.mdp.topological.blocks import (
@@ -18,54 +17,85 @@ from bdi_pomdp.solvers.mdp.topological.blocks import (
     Estimate,
     Reach,
     ceiling,
+    inner,
     pair_value,
 )
 
+# Plain ints would each be a type of their own, and have the kernels compiled again.
+LOWER, UPPER, BOTH = np.arange(1, 4)
+# Verification is given up after this many sweeps that leave no fewer states failing.
+_PATIENCE = 300
 
-@kernel(_nrt=False, fastmath={"contract"})
-def sweep(block: Block, maximize: bool, values: Values, factor: float) -> float:
-    """One Gauss-Seidel sweep of `factor` · T. Returns the largest relative change."""
-    largest, pair = 0.0, np.uint64(0)
+
+@inner(_nrt=False, fastmath={"contract"})
+def sweep(block: Block, maximize: bool, values: Values, factor: float) -> tuple[float, float]:
+    """One Gauss-Seidel sweep of `factor` · T. Returns the largest relative change, and the sum."""
+    largest, total, pair = 0.0, 0.0, np.uint64(0)
     for state in range(np.uint64(len(values))):
         best, pair = pair_value(block, pair, values), pair + ONE
         while pair < block.first_pair[state + ONE]:
             value, pair = pair_value(block, pair, values), pair + ONE
             best = max(best, value) if maximize else min(best, value)
         best = max(best * factor, TINY)
-        largest = max(largest, abs(best - values[state]) / best)
+        largest, total = (
+            max(largest, abs(best - values[state]) / best),
+            total + (best - values[state]),
+        )
         values[state] = best
-    return largest
+    return largest, total
 
 
-@kernel()
-def guess_and_verify(block: Block, reach: Reach, work: Estimate, margin: float, tries: int) -> bool:
-    """Whether bounds at a relative `margin` either side of the values can be proven."""
-    guess = np.empty((len(work.values), 2))
+@inner()
+def extrapolate(block: Block, reach: Reach, values: Values, rate: float) -> None:
+    """Sweep, and add all later changes, each `rate` times the one before (Aitken's method)."""
+    before = values.copy()
+    sweep(block, reach.maximize, values, 1.0)
+    for state, value in enumerate(values):
+        limit = value + (value - before[state]) * rate / (1 - rate)
+        values[state] = min(max(limit, value / 16), ceiling(reach))
+
+
+@inner()
+def verify_margin(
+    block: Block, reach: Reach, work: Estimate, margin: float, sides: int, tries: int
+) -> bool:
+    """As `verify`, at a relative `margin` from the values."""
+    spread = np.empty(len(work.values))
     for state, value in enumerate(work.values):
-        guess[state, 0], guess[state, 1] = value * (1 - margin), value * (1 + margin)
-    return verify(block, reach, work, guess, tries)
+        spread[state] = value * margin
+    return verify(block, reach, work, spread, sides, tries)
 
 
-@kernel()
-def verify(block: Block, reach: Reach, work: Estimate, guess: Values, tries: int) -> bool:
-    """Whether so many sweeps prove the bounds `guess`. If so they go into `work`, with a policy."""
-    size, top = len(guess), ceiling(reach)
-    greedy = np.empty(size, np.uint32)
-    for state in range(size):
-        guess[state, 1] = min(guess[state, 1], top)
-    for _ in range(tries):
-        failures = _tighten(block, reach.maximize, top, guess, greedy)
-        if failures < 0 or reach.signals[STOP]:
-            break
-        if not failures:
-            for state in range(size):
-                work.bounds[state, 0], work.bounds[state, 1] = guess[state, 0], guess[state, 1]
-                work.policy[state] = greedy[state]
-            return True
-    return False
+@inner()
+def verify(
+    block: Block, reach: Reach, work: Estimate, spread: Values, sides: int, tries: int
+) -> bool:
+    """Whether so many sweeps prove bounds at `spread` from the values, on the `sides` asked for.
+
+    If so they go into `work`. The worse of the two comes with a policy that achieves it.
+    """
+    size, top, hopeful = len(spread), ceiling(reach), 1 if reach.maximize else 0
+    guess, greedy = np.empty((size, 2)), np.empty(size, np.uint32)
+    for state, value in enumerate(work.values):
+        guess[state, 0] = max(value - spread[state], TINY) if sides & LOWER else TINY
+        guess[state, 1] = min(value + spread[state], top) if sides & UPPER else top
+    failures, fewest, idle = 1, size + 1, 0
+    while failures > 0 and tries and idle < _PATIENCE and not reach.signals[STOP]:
+        failures, tries = _tighten(block, reach.maximize, top, guess, greedy), tries - 1
+        fewest, idle = min(failures, fewest), 0 if failures < fewest else idle + 1
+    for state in range(0 if failures else size):
+        if sides & (UPPER if reach.maximize else LOWER):
+            known, proven = work.bounds[state, hopeful], guess[state, hopeful]
+            work.bounds[state, hopeful] = min(known, proven) if hopeful else max(known, proven)
+        if sides & (LOWER if reach.maximize else UPPER):
+            work.bounds[state, 1 - hopeful], work.policy[state] = (
+                guess[state, 1 - hopeful],
+                greedy[state],
+            )
+    return not failures
 
 
-@kernel(_nrt=False, fastmath={"contract"})
+@inner(_nrt=False, fastmath={"contract"})
 def _tighten(block: Block, maximize: bool, top: float, bounds: Values, policy: Indices) -> int:
     """Sweep l ← max(l, Tl) and u ← min(u, Tu), rounding outward. No value exceeds `top`.
 

@@ -10,7 +10,7 @@ import numpy as np
 from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Mask
-from bdi_pomdp.solvers.mdp.topological.blocks import ONE, OUTSIDE, Block
+from bdi_pomdp.solvers.mdp.topological.blocks import ONE, OUTSIDE, Block, inner
 from bdi_pomdp.solvers.mdp.topological.strong_components import advance, new_search
 
 UNDECIDED = -1.0
@@ -26,7 +26,7 @@ class Predecessors(NamedTuple):
     queue: Indices
 
 
-@kernel()
+@inner()
 def predecessors(block: Block) -> Predecessors:
     size = len(block.first_pair) - 1
     first, arriving = np.zeros(size + 2, np.uint32), np.empty(len(block.column), np.uint32)
@@ -50,7 +50,7 @@ def predecessors(block: Block) -> Predecessors:
     )
 
 
-@kernel(_nrt=False)
+@inner(_nrt=False)
 def prune(back: Predecessors, live: Mask) -> int:
     """Drop each pair that can lead to a state with no live pair. Returns the states that keep one.
 
@@ -79,7 +79,7 @@ def prune(back: Predecessors, live: Mask) -> int:
     return len(remaining) - int(np.int64(lost))
 
 
-@kernel(_nrt=False)
+@inner(_nrt=False)
 def attract(block: Block, back: Predecessors, live: Mask, seeds: Mask, policy: Indices) -> int:
     """Count the states whose live pairs can lead to one of the `seeds`, which are pairs.
 
@@ -100,17 +100,15 @@ def attract(block: Block, back: Predecessors, live: Mask, seeds: Mask, policy: I
         state, done = queue[done], done + ONE
         place, last, further = np.uint64(first[state]), first[state + ONE], rank[state] + 1
         while place < last:
-            pair = np.uint64(arriving[place])
-            place, source = place + ONE, owner[pair]
-            if not live[pair] or rank[source] < further:
+            via = np.uint64(arriving[place])
+            place, source = place + ONE, owner[via]
+            if not live[via] or rank[source] < further:
                 continue
             if rank[source] == OUTSIDE:
-                rank[source], policy[source], queue[found] = further, pair, source
+                rank[source], policy[source], queue[found] = further, via, source
                 found += ONE
-            elif _nearer(block, rank, pair, further) > _nearer(
-                block, rank, policy[source], further
-            ):
-                policy[source] = pair
+            elif _nearer(block, rank, via, further) > _nearer(block, rank, policy[source], further):
+                policy[source] = via
     return int(np.int64(found))
 
 
@@ -123,7 +121,7 @@ def _nearer(block: Block, rank: Indices, pair: int | np.integer, than: int) -> f
     return chance
 
 
-@kernel()
+@inner()
 def _leaking(block: Block) -> Mask:
     mask = np.empty(len(block.leak), np.bool_)
     for pair in range(len(mask)):
@@ -131,7 +129,7 @@ def _leaking(block: Block) -> Mask:
     return mask
 
 
-@kernel()
+@inner()
 def _sure_to_leave(block: Block, back: Predecessors, live: Mask, policy: Indices) -> None:
     """Rank the states from which `policy`, by live pairs, leaves the block with chance 1."""
     exits = _leaking(block)
@@ -146,14 +144,14 @@ def _sure_to_leave(block: Block, back: Predecessors, live: Mask, policy: Indices
             live[pair] &= back.rank[back.owner[pair]] != OUTSIDE
 
 
-@kernel(_nrt=False)
+@inner(_nrt=False)
 def _decide_ranked(back: Predecessors, value: float, values: Values) -> None:
     for state in range(len(values)):
         if back.rank[state] != OUTSIDE:
             values[state] = value
 
 
-@kernel()
+@inner()
 def decide(
     block: Block, is_chance: bool, maximize: bool, policy: Indices
 ) -> tuple[Values, Indices]:
@@ -223,7 +221,7 @@ def decide(
     return values, merged
 
 
-@kernel()
+@inner()
 def _end_components(block: Block, back: Predecessors, live: Mask) -> Indices:
     """For each state, the last state of its maximal end component, or itself. Empty if none is."""
     size = len(back.rank)
@@ -257,7 +255,7 @@ def _end_components(block: Block, back: Predecessors, live: Mask) -> Indices:
     return leader[:0]
 
 
-@kernel()
+@inner()
 def find_proper_policy(block: Block, policy: Indices) -> None:
     """A policy that is sure to leave the block, at a finite total."""
     finite = np.empty(len(block.leak), np.bool_)
@@ -266,7 +264,7 @@ def find_proper_policy(block: Block, policy: Indices) -> None:
     attract(block, predecessors(block), finite, _leaking(block), policy)
 
 
-@kernel()
+@inner()
 def steer_to_exits(block: Block, leader: Indices, exits: Mask, policy: Indices) -> None:
     """In each end component, make for the state whose pair is among `exits`, at no cost."""
     back, live = predecessors(block), exits.copy()

@@ -12,14 +12,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices
-from bdi_pomdp.solvers.mdp.topological.blocks import EPSILON, ONE, OUTSIDE, STOP, Block
+from bdi_pomdp.solvers.mdp.topological.blocks import (
+    EPSILON,
+    ONE,
+    OUTSIDE,
+    STOP,
+    UNDERFLOW,
+    Block,
+    inner,
+)
 
 EVALUATED, TOO_COSTLY, NEVER_LEAVES = range(3)
 # Below this a product loses digits, and the bound on the error no longer holds.
-_UNDERFLOW = 1e-306
+_DENORMAL = 1e-306
 # The most entries that fill may add, at 12 bytes each.
 _MAX_FILL = 50_000_000
 _KEPT, _NEIGHBOUR, _PIVOT = range(3)
@@ -45,16 +52,17 @@ class _Chain(NamedTuple):
     new_weight: Values
 
 
-@kernel()
+@inner()
 def evaluate(
-    block: Block, policy: Indices, values: Values, budget: float, signals: np.ndarray
+    block: Block, policy: Indices, values: Values, budget: Values, signals: np.ndarray
 ) -> tuple[int, Values, float]:
     """The policy's values, and beside them its expected sum of `values` over the states visited.
 
-    Returns the outcome, those two columns, and a bound on the first's relative error. It gives up
-    once it has read over `budget` entries.
+    Returns the outcome, those two columns, and a bound on the first's relative error. The entries
+    that it reads are taken from `budget[0]`, and it gives up when none are left, or once it has
+    read `budget[1]`.
     """
-    size, used = len(policy), 0
+    size, used = len(policy), np.int64(0)
     span, sides = np.empty((size, 3), np.uint32), np.empty((size, 3))
     room = 2 * len(block.weight) + 16
     column, weight = np.empty(room, np.uint32), np.empty(room)
@@ -66,24 +74,28 @@ def evaluate(
             arrivals[column[used]] += 1
             used += 1
         span[state, 1] = span[state, 2] = used
-        sides[state, 0], sides[state, 1] = block.constant[pair], values[state]
+        sides[state, 0], sides[state, 1] = block.constant[pair], max(values[state], UNDERFLOW)
         sides[state, 2] = block.leak[pair]
     role, place = np.zeros(size, np.uint8), np.full(size, OUTSIDE, np.uint32)
     new_column, new_weight = np.empty(size, np.uint32), np.empty(size)
     chain = _Chain(
         span, column, weight, sides, order, arrivals, role, place, new_column, new_weight
     )
-    gone, work, error = _peel(chain), 3.0 * used, 2 * size * block.precision
+    gone, error = _peel(chain), 2 * size * block.precision
+    least_left = max(0.0, budget[0] - budget[1])
+    budget[0] -= 3 * used
+    if budget[0] < least_left or signals[STOP]:
+        return TOO_COSTLY, sides, np.inf
     while gone < size:
         gone, read = _choose_pivots(chain, gone)
-        work += read
+        budget[0] -= read
         done = gone
         while done < size:
             done, used, read, added = _substitute(chain, done, used)
-            work, error = work + read, error + added
+            budget[0], error = budget[0] - read, error + added
             if done < 0:
                 return NEVER_LEAVES, sides, np.inf
-            if work > budget or signals[STOP] or used > len(block.weight) + _MAX_FILL:
+            if budget[0] < least_left or signals[STOP] or used > len(block.weight) + _MAX_FILL:
                 return TOO_COSTLY, sides, np.inf
             if done < size:
                 column, weight = (
@@ -108,7 +120,7 @@ def evaluate(
     return EVALUATED, sides, error * (1 + error)
 
 
-@kernel(_nrt=False)
+@inner(_nrt=False)
 def _peel(chain: _Chain) -> int:
     """Put first, at no cost, the states that no cycle leads to. Returns their number."""
     span, order, arrivals = chain.span, chain.order, chain.arrivals
@@ -130,7 +142,7 @@ def _peel(chain: _Chain) -> int:
     return gone
 
 
-@kernel(_nrt=False)
+@inner(_nrt=False)
 def _choose_pivots(chain: _Chain, gone: int) -> tuple[int, int]:
     """Move the next pivots to the front of the states left. Markowitz's count measures fill."""
     span, order, arrivals, role = chain.span, chain.order, chain.arrivals, chain.role
@@ -158,7 +170,7 @@ def _choose_pivots(chain: _Chain, gone: int) -> tuple[int, int]:
     return gone, read
 
 
-@kernel(_nrt=False, fastmath={"contract"})
+@inner(_nrt=False, fastmath={"contract"})
 def _substitute(chain: _Chain, done: int, used: int) -> tuple[int, int, int, float]:
     """Replace the pivots by their rows, in the rows from place `done` of the order on.
 
@@ -222,10 +234,10 @@ def _substitute(chain: _Chain, done: int, used: int) -> tuple[int, int, int, flo
             leak * scale,
         )
         read, error = read + terms, error + (terms + 4) * EPSILON
-    return done, used, read, error if smallest > _UNDERFLOW else np.inf
+    return done, used, read, error if smallest > _DENORMAL else np.inf
 
 
-@kernel(_nrt=False, fastmath={"contract"})
+@inner(_nrt=False, fastmath={"contract"})
 def _substitute_back(chain: _Chain) -> float:
     """Turn the constants into values, last state first. Returns the error added."""
     span, sides, error = chain.span, chain.sides, 0.0
