@@ -95,13 +95,13 @@ def compare(label, problem, options):
         if accurate:
             tried[name] = min(accurate)
         else:
-            print(f"| {label} | {name} | {', '.join(sorted(failures))} | | | | | |")
+            print(f"| {label} | {name} | {', '.join(sorted(failures))} | | | | | | |")
     fastest = min((each[0] for name, each in tried.items() if name != "bdi_pomdp"), default=np.inf)
     best = {name: each[1:] for name, each in tried.items() if each[0] < 3 * fastest}
     best = {"bdi_pomdp": tried["bdi_pomdp"][1:], **best}
     for name in [name for name in tried if name not in best]:
         seconds, peak, variant = tried[name]
-        print(f"| {label} | {name} | {variant} | 1 | {seconds:.4f} | one run | | {peak:.0f} |")
+        print(f"| {label} | {name} | {variant} | 1 | {seconds:.4f} | one run | | | {peak:.0f} |")
     for threads in map(int, options.threads.split(",")):
         rounds = [
             [timed(name, problem, variant, threads)[:2] for name, (_, variant) in best.items()]
@@ -111,7 +111,8 @@ def compare(label, problem, options):
         for (name, (peak, variant)), (build, solve) in zip(best.items(), medians, strict=True):
             print(
                 f"| {label} | {name} | {variant} | {threads} | {solve:.4f} "
-                f"| {solve / medians[0, 1]:.2f} | {build:.3f} | {peak:.0f} |",
+                f"| {solve / medians[0, 1]:.2f} | {build:.3f} "
+                f"| {(build + solve) / medians[0].sum():.2f} | {peak:.0f} |",
                 flush=True,
             )
 
@@ -149,8 +150,11 @@ def main():
     if options.scaling:
         scaling(families, options.cap)
         return
-    print("| Family | Solver | Variant | Threads | Solve, s | Times ours | Build, s | Peak MB |")
-    print("|---" * 8 + "|")
+    print(
+        "| Family | Solver | Variant | Threads | Solve, s | Times ours "
+        "| Build, s | With building | Peak MB |"
+    )
+    print("|---" * 9 + "|")
     for family in families:
         problem = FAMILIES[family](*([options.size] if options.size else []))
         compare(family, problem.shuffled() if options.shuffled else problem, options)
