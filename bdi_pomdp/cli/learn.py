@@ -1,5 +1,6 @@
 """`bdi-pomdp learn`."""
 
+import math
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -101,9 +102,6 @@ def _row(name: str, effectiveness: float, gain: "Gain", headline: "Gain") -> lis
     shown = headline.shown
     if name == "learned":
         return [name, shown(effectiveness), "", ""]
-    return [
-        name,
-        shown(effectiveness),
-        shown(gain.mean),
-        f"{shown(gain.low)} to {shown(gain.high)}",
-    ]
+    interval = f"{shown(gain.low)} to {shown(gain.high)}" if any(gain) else "the same"
+    judged = math.isfinite(gain.high)
+    return [name, shown(effectiveness), shown(gain.mean), interval if judged else "not judged"]

@@ -58,6 +58,7 @@ class Policy(ABC):
         record = dict(self.made_by)
         verdict, settings = record.pop("verdict", None), record.pop("settings", None)
         converged = record.pop("converged", True)
+        record.pop("exact_tree", None)
         lines = [f"Made by: {', '.join(listed(record))}."] if record else []
         if isinstance(settings, Mapping) and settings:
             lines.append(f"Made for: {', '.join(listed(settings))}.")

@@ -115,6 +115,14 @@ def test_a_finished_run_is_not_run_again_and_a_larger_budget_adds_to_it(tmp_path
     assert Counted.looks < 4500
 
 
+def test_a_rules_name_in_the_file_is_never_imported(tmp_path):
+    learned = bp.learn(Workshop, decisions=1000, length=20, jobs=1)
+    learned._experience.rules[0] = "os:getcwd"
+    learned.save_experience(tmp_path / "kept.npz")
+    with pytest.raises(bp.InputError, match="its rules or its features have changed"):
+        bp.learn(Workshop, decisions=2000, length=20, experience=tmp_path / "kept.npz")
+
+
 def test_stored_experience_opens(tmp_path):
     kept = shutil.copy(FIXTURE, tmp_path)
     learned = bp.learn(Workshop, decisions=3000, length=20, jobs=1, experience=kept)

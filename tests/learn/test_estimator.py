@@ -9,6 +9,7 @@ from bdi_pomdp.learning.estimation.action_values import ActionValues
 from bdi_pomdp.learning.estimation.decisions import Column, Decisions
 from bdi_pomdp.learning.estimation.estimator import Proposals
 from bdi_pomdp.learning.estimation.tables import to_table
+from bdi_pomdp.learning.estimation.thresholds import Thresholds
 
 
 def made(features, choices, rewards, length=50, end=CUT):
@@ -47,6 +48,22 @@ def test_a_pair_of_thresholds_is_found_and_keeps_to_given_edges():
     decisions = made({"a": a, "b": b}, choices, rewards)
     pair = Proposals(decisions, 0, edges, confidence=1).pair()
     assert np.array_equal(decisions.answers(pair), (a >= 0.5) & (b < 0.3))
+
+
+def test_a_threshold_is_credited_with_its_first_crossing_in_each_plan():
+    dice, rows = np.random.default_rng(6), 400
+    x, choices = dice.integers(5, size=rows), dice.random(rows) < 0.2
+    advantage, policy = dice.normal(size=rows), 1.0 * (dice.random(rows) < 0.3)
+    decisions = made({"x": x}, choices, np.zeros(rows))
+    splitter = trees.Splitter(decisions, {})
+    gains = Thresholds(decisions, splitter, "x", np.ones(rows, bool)).gains(policy, advantage)
+    rules = [*(splitter.branch("x", number, 1, 0) for number in range(8)), 0, 1]
+    for gain, rule in zip(gains, rules, strict=True):
+        expected, fired = 0, False
+        for row, says in enumerate(decisions.answers(rule)):
+            expected += (not fired) * (says - policy[row]) * advantage[row]
+            fired = (fired or says) and not (choices[row] or decisions.ends[row])
+        assert gain == pytest.approx(expected)
 
 
 def test_an_effect_that_the_features_hide_is_seen():

@@ -9,6 +9,8 @@ MIN_DECISIONS, MAX_DECISIONS = 1_000, 2 * 10**9
 COMPILED_DECISIONS = 50_000_000
 # A default budget takes the first of these times, or up to the second to reach `_ENOUGH`.
 _USUAL_SECONDS, _MOST_SECONDS = 15, 240
+# In case the speed was misjudged, or even the least budget takes too long.
+_DEFAULT_TIME_LIMIT = 480
 _ENOUGH, _MOST_BY_DEFAULT = 50_000, 3_000_000
 
 
@@ -21,6 +23,8 @@ class Budget:
 
     def __init__(self, decisions: int | None, time_limit: float | None) -> None:
         self.decisions, self.time_limit = decisions or MAX_DECISIONS, time_limit or math.inf
+        if decisions is None and time_limit is None:
+            self.time_limit = _DEFAULT_TIME_LIMIT
         self.spent = 0
         self._began = time.monotonic()
         self._timed_decisions, self._timed_seconds = 0.0, 1e-9

@@ -59,9 +59,10 @@ def find(evidence: Evidence, spent: int) -> Finding:
         threshold = evidence.threshold, _score(table, evidence.alternative)
         lead = threshold[1].gain
         tried = "tried" if lead.low > 0 else "offered"
-        remark = f" Over the best threshold, {evidence.threshold}, it gains {lead}" + (
-            "." if lead.low > 0 else ", so that may do as well."
-        )
+        remark = f" Over the best threshold, {evidence.threshold}, it gains {lead}"
+        remark += "." if lead.low > 0 else ", so that may do as well."
+        if not any(lead):
+            remark = f" The best threshold, {evidence.threshold}, scored the same in every trial."
     if not unbeaten:
         verdict = f"The table beats every rule {tried}: {figures}, a gain of {gain}"
         verdict += f", or {gain.mean / abs(theirs):.1%}." if theirs else "."
@@ -94,9 +95,10 @@ def _no_change(evidence: Evidence, rule: str, scores: dict[str, Score], spent: i
     """The table is a rule. What could have been missed shows in its best challenger."""
     table, own = evidence.table, scores[LEARNED].effectiveness
     others = [evidence.rules[name] for name in evidence.rivals if name != rule]
-    if evidence.alternative is not None:
+    if evidence.alternative is not None and any(_score(evidence.alternative, table).gain):
         others = [evidence.alternative]
-    tried = max((_score(row, table).gain for row in others), default=UNKNOWN)
+    # One that did just the same is a copy, and shows nothing.
+    tried = max(filter(any, (_score(row, table).gain for row in others)), default=UNKNOWN)
     # Even a clear loser shows how small a gain the trials would have told from luck.
     margin = (tried.high - tried.low) / 2
     gain = Gain(0.0, -margin, max(tried.high, margin))
@@ -110,6 +112,10 @@ def _no_change(evidence: Evidence, rule: str, scores: dict[str, Score], spent: i
 
 def _outlook(gain: Gain, score: float, spent: int, promising: bool) -> str:
     """How large a gain could have been missed, and whether a larger budget would find it."""
+    if not any(gain) and promising:
+        return "They scored the same in every trial, so they differ only in rare states."
+    if not any(gain):
+        return "Nothing tried did better in any trial, so a larger budget is unlikely to help."
     if math.isinf(gain.high):
         return "There is too little data to say how large a gain could have been missed."
     missed = gain.shown(gain.high) + (f" ({gain.high / abs(score):.1%})" if score else "")

@@ -50,6 +50,8 @@ def outcome(experience: Experience) -> Judged:
     The policy gives way to any that beats it significantly, to a simpler one that leads by a
     standard error, and to a rule that leads at all if the estimates saw no clear gain either.
     """
+    if not experience.rules:
+        return Judged(Contender.of("bold"), {}, [])
     race, main = experience.judging or Race(0), finalists(experience)
     ran = [each for each in race.records if len(race[each].scores) and race.finishes(each)]
     if not race.finishes(baseline := Contender.of(experience.rules[0])):

@@ -1,7 +1,7 @@
 """Choose among policies by paired trials, and where those cannot tell, by what was expected."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ _DISASTER = 5
 class Prior(NamedTuple):
     """Each contender's expected score, but for a constant, and the standard error of these."""
 
-    means: Mapping[Contender, float]
+    means: dict[Contender, float]
     error: float
     spread: float = 0
     """The standard deviation of one trial's score, if known."""

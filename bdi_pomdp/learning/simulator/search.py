@@ -30,6 +30,7 @@ _CONFIDENCE = 0.5
 # What doubling a tree's leaves must bring, in standard errors of the estimates.
 _SIMPLICITY = 0.1
 _PROBES = 3
+_INCUMBENTS = "overall", "simple"
 # The decisions in any fit but the last, which only steers the exploring.
 _ROUGH_FIT = 30_000
 
@@ -38,6 +39,7 @@ class Search:
     def __init__(self, data: TrainingData, sampler: Sampler, budget: Budget) -> None:
         self._data, self._experience = data, data.experience
         self._sampler, self._budget = sampler, budget
+        # The effectiveness that a unit of reward brings, and a trial's standard deviation.
         self._worth, self._spread = 1.0, 0.0
         self._plain: dict[Contender, Tree] = {}
 
@@ -63,11 +65,8 @@ class Search:
         for number in range(rounds):
             rule = self._rule
             announce(f"improving on {rule}, round {number + 1} of {rounds}")
-            experience.judging, race, explorer = (
-                None,
-                experience.new_race(),
-                Contender.of(rule, tree),
-            )
+            race, explorer = experience.new_race(), Contender.of(rule, tree)
+            experience.judging = None
             most = math.ceil(self._data.most_explored / rounds / experience.mean_trial)
             until = start + span * (number + _EXPLORING)
             self._sampler.run(race, [explorer], until, trials=most, explores=True)
@@ -81,54 +80,63 @@ class Search:
         """Race the proposals against the best so far. Returns the next policy to explore by."""
         experience, baseline = self._experience, Contender.of(self._rule)
         decisions, usual = self._data.around(self._rule, MAX_EXPLORED if last else _ROUGH_FIT)
-        known = {baseline: usual}
-        # Tuning is short, and the estimates can tell as much about the rules that they can follow.
-        entered: dict[Contender, Tree | None] = {**self._plain} if baseline in self._plain else {}
-        for each in filter(None, map(experience.standing.get, ("overall", "simple"))):
-            entered.setdefault(each, general_tree(each.rule) if each.is_rule else each.tree)
-        for each, tree in entered.items():
-            if tree is not None and trees.tested(tree) <= decisions.features.keys():
-                known.setdefault(each, tree)
+        known = self._incumbents(decisions, usual)
         best, simple = (
-            known.get(experience.standing.get(k, baseline), usual) for k in ("overall", "simple")
+            known.get(experience.standing.get(kind, baseline), usual) for kind in _INCUMBENTS
         )
         proposals = Proposals(
             decisions, simple, self._data.edges, confidence=_CONFIDENCE, start=best
         )
-        interval = [MOVES] * self._rule.startswith("every:")
         # Only trials can show that a policy does not wait for ever.
         may_wait = self._budget.room(share) > (6 if last else 2) * experience.mean_trial
-        thresholds = proposals.thresholds(1 + last, interval)
+        thresholds = proposals.thresholds(1 + last, [MOVES] * self._rule.startswith("every:"))
         for tree in [*thresholds, proposals.pair(), *proposals.trees(may_wait)]:
             if tables.fits_a_table(tree, decisions):
                 known.setdefault(self._contender(tree), tree)
 
         prior = self._prior(proposals, decisions, known)
         # Where the budget allows, the race also takes what the estimates cannot speak for.
-        means = {**prior.means}
-        leading = max(
-            thresholds, key=lambda tree: means.get(self._contender(tree), -math.inf), default=0
-        )
-        for tree in proposals.probes(leading, _PROBES):
-            if (each := self._contender(tree)) not in known:
-                known[each], means[each] = (
-                    tree,
-                    min(means[baseline], means.get(self._contender(leading), math.inf))
-                    - prior.error,
-                )
-                if trees.tested(tree) == trees.tested(leading):
-                    means[each] = means.get(self._contender(leading), means[baseline]) - prior.error
+        for each, tree, mean in self._probes(proposals, thresholds, prior):
+            if each not in known:
+                known[each], prior.means[each] = tree, mean
         for name in experience.rules[1:3] if last else ():
             if not baselines.beaten(experience.tuning, name, self._rule):
-                means.setdefault(Contender.of(name), means[baseline] - prior.error / 2)
-        prior = prior._replace(means=means)
+                prior.means.setdefault(Contender.of(name), prior.means[baseline] - prior.error / 2)
         race = experience.new_race()
         ranked = racing.rank(self._sampler, self._budget, race, prior, share, experience.mean_trial)
         self._note(race, ranked)
-        explorer = proposals.exploring(known.get(ranked[0], usual))
         if not last and usual != ASK_THE_RULE and baseline in self._plain:
             experience.take_as_baseline(next(each.rule for each in ranked if each in self._plain))
-        return explorer
+        return proposals.exploring(known.get(ranked[0], usual))
+
+    def _incumbents(self, decisions: Decisions, usual: Tree) -> dict[Contender, Tree]:
+        """The baseline first, the last race's winners, and the rules that the features tell.
+
+        Tuning is short, and the estimates can say as much about those rules as it did.
+        """
+        baseline = Contender.of(self._rule)
+        entered: dict[Contender, Tree | None] = {**self._plain} if baseline in self._plain else {}
+        for each in filter(None, map(self._experience.standing.get, _INCUMBENTS)):
+            entered.setdefault(each, general_tree(each.rule) if each.is_rule else each.tree)
+        known = {baseline: usual}
+        for each, tree in entered.items():
+            if tree is not None and trees.tested(tree) <= decisions.features.keys():
+                known.setdefault(each, tree)
+        return known
+
+    def _probes(
+        self, proposals: Proposals, thresholds: Sequence[Tree], prior: racing.Prior
+    ) -> list[tuple[Contender, Tree, float]]:
+        """More thresholds, each expected to be a standard error behind its nearest relative."""
+        means = prior.means
+        best = max(thresholds, key=lambda t: means.get(self._contender(t), -math.inf), default=0)
+        usual = means[Contender.of(self._rule)]
+        near = means.get(self._contender(best), usual)
+        found = []
+        for tree in proposals.probes(best, _PROBES):
+            mean = near if trees.tested(tree) == trees.tested(best) else min(near, usual)
+            found.append((self._contender(tree), tree, mean - prior.error))
+        return found
 
     def _prior(
         self, proposals: Proposals, decisions: Decisions, known: dict[Contender, Tree]
@@ -154,14 +162,10 @@ class Search:
         # Beside their noise, the estimates may be wrong by a quarter.
         error = math.hypot(doubt, gain / 4) or 1e-9
         scale = self._worth * self._experience.mean_trial / len(decisions)
-        means = {
-            each: scale
-            * (
-                promise
-                - _SIMPLICITY * error * math.log2(2 if each.is_rule else trees.size(each.tree))
-            )
-            for each, promise in promises.items()
-        }
+        means = {}
+        for each, promise in promises.items():
+            doublings = 1 if each.is_rule else math.log2(trees.size(each.tree))
+            means[each] = scale * (promise - _SIMPLICITY * error * doublings)
         return racing.Prior(means, scale * error, self._spread)
 
     def _worth_of_reward(self, race: Race, explorer: Contender) -> float:
@@ -171,11 +175,8 @@ class Search:
             return 0
         decisions = Decisions.join([batch.decisions for batch in batches])
         totals = np.diff(np.cumsum(decisions.rewards)[decisions.ends != 0], prepend=0)
-        return (
-            float(race[explorer].scores.std() / totals.std())
-            if totals.std() > 1e-9 * np.abs(totals).max()
-            else 0
-        )
+        varies = totals.std() > 1e-9 * np.abs(totals).max()
+        return float(race[explorer].scores.std() / totals.std()) if varies else 0
 
     def _note(self, race: Race, ranked: Sequence[Contender]) -> None:
         kinds: dict[str, Callable[[Contender], bool]] = {

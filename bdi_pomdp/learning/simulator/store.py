@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from bdi_pomdp.agents.capabilities import rules_of
 from bdi_pomdp.agents.protocols import World
 from bdi_pomdp.common.errors import Give, InputError
 from bdi_pomdp.common.files import PathLike, atomic_write, require_writable
@@ -114,7 +115,7 @@ def open_experience(path: PathLike | None, world: Mapping[str, object], seed: in
     return experience
 
 
-def require_same_behaviour(
+def require_same_world(
     experience: Experience, worlds: Sequence[World], path: PathLike | None
 ) -> int:
     """Replay the first trial's start, since the world may have changed. Returns the cost."""
@@ -122,10 +123,17 @@ def require_same_behaviour(
     first = [batch for batch in experience.batches if batch.order == (pilot.first, 0, 0)]
     if not first:
         return 0
+    cause = f"the world, its rules or its features have changed since {path} was written"
+    # Only a rule's name is taken from the file, never anything to import.
+    known = {key.partition(":")[0] for key in rules_of(worlds[0])}
+    named = [*experience.standing.values(), *(batch.contender for batch in experience.batches)]
+    named += (experience.judging or pilot).records
+    for rule in [*experience.rules, *(each.rule for each in named)]:
+        if rule.partition(":")[0] not in known:
+            raise InputError(cause, remedies=_ANOTHER_FILE)
     seeds = trial_seeds(experience.seed, pilot.first, pilot.first + 1)
     now = run_task(worlds, Task(first[0].contender, seeds, _REPLAYED_DECISIONS, True)).decisions
     if now is None or _start(now, len(now)) != _start(first[0].decisions, len(now)):
-        cause = f"the world or its features have changed since {path} was written"
         raise InputError(cause, remedies=_ANOTHER_FILE)
     return len(now)
 
