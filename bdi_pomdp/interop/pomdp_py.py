@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import InputError, import_extra
 from bdi_pomdp.interop.pomdp_py_adapters import (
     ControllerPlanner,
@@ -24,8 +25,14 @@ from bdi_pomdp.interop.pomdp_py_adapters import (
     VectorPlanner,
     belief_vector,
 )
+from bdi_pomdp.interop.pomdp_py_simulator import AgentSimulator, has_models
+from bdi_pomdp.models.base import checked_discount
 from bdi_pomdp.models.pomdp import POMDP
+from bdi_pomdp.models.pomdp_outcomes import distinct_texts
 from bdi_pomdp.models.simulation import fitting_policy
+from bdi_pomdp.models.simulator.calls import Terminal, borrowed_randomness, reseed
+from bdi_pomdp.models.simulator.estimating import announce, estimate_pomdp
+from bdi_pomdp.models.simulator.exploring import Exploration
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors
 from bdi_pomdp.policies.controller import Controller
 
@@ -43,7 +50,7 @@ MAX_CALLS = 1_000_000_000
 _REWARD_SAMPLES = 4
 
 
-class _AgentModel(POMDP):
+class AgentPOMDP(POMDP):
     objects: tuple[list[Hashable], list[Hashable], list[Hashable]]
 
 
@@ -54,15 +61,25 @@ def from_agent(
     states: Iterable[Hashable] | None = None,
     actions: Iterable[Hashable] | None = None,
     observations: Iterable[Hashable] | None = None,
+    terminal: Terminal = None,
+    samples: int | None = None,
+    seed: int = 0,
+    max_states: int = 100_000,
 ) -> POMDP:
     """The model of a pomdp-py `Agent`, which starts from the agent's present belief.
 
+    It is exact if the agent lists its states and observations and gives their probabilities.
+    Otherwise it is estimated from `sample`, as by `POMDP.from_simulator`, and a note says why.
+
     Args:
-        agent: an `Agent` whose models give probabilities, or a pomdp-py `POMDP` that holds one.
+        agent: an `Agent`, or a pomdp-py `POMDP` that holds one.
         discount: from 0 to 1. pomdp-py keeps it in the planner, and not in the model.
         states: all of them, where the agent's models do not list them.
         actions: likewise.
         observations: likewise.
+        terminal: the states that end an episode, as a list or a function of a state.
+        samples: of each action in each state. If this is given, the model is always estimated.
+        seed, max_states: for the estimate.
 
     Returns:
         A POMDP that remembers the agent's own objects, which `to_planner` gives back.
@@ -78,17 +95,46 @@ def from_agent(
     agent = getattr(agent, "agent", agent)
     if not isinstance(agent, pomdp_py.Agent):
         raise InputError(f"expected a pomdp_py.Agent, not a {type(agent).__name__}")
-    for part in ("transition_model", "observation_model", "reward_model"):
-        if getattr(agent, part) is None:
-            raise InputError(f"the agent has no {part}; a black box has no probabilities to solve")
-    states = _listed(agent, "states", states)
+    checked_discount(discount)
     actions = _listed(agent, "actions", actions)
+    states = None if states is None else list(states)
+    simulator = AgentSimulator(agent, states or [], actions, terminal)
+    because = ""
+    if samples is None:
+        try:
+            with borrowed_randomness():
+                reseed(whole_number("seed", seed, 0))
+                return _exact(agent, discount, states, actions, observations, simulator)
+        except InputError as error:
+            because = f"{error.cause}, so "
+    found = Exploration(simulator, samples, max_states, seed)
+    model = estimate_pomdp(AgentPOMDP, found, discount, costs=False)
+    own = [state.members[0] if state.members else state.name for state in found.states]
+    added = [pomdp_py.SimpleState(name) for name in model.state_names[len(own) :]]
+    assert model.origin is not None
+    model.objects = ([*own, *added], actions, list(model.origin.observations))
+    announce(found, because)
+    return model
+
+
+def _exact(
+    agent: pomdp_py.Agent,
+    discount: float,
+    states: list[Hashable] | None,
+    actions: list[Hashable],
+    observations: Iterable[Hashable] | None,
+    simulator: AgentSimulator,
+) -> POMDP:
+    """The model by the agent's `probability` methods, or an error that says why there is none."""
+    if not has_models(agent):
+        raise InputError("the agent is a black box")
+    states = _listed(agent, "states", states)
     observations = _listed(agent, "observations", observations)
     calls = len(actions) * len(states) * (len(states) + len(observations))
     if calls > MAX_CALLS:
         raise InputError(
             f"reading this agent takes {calls:,} calls of `probability`, more than the limit of "
-            f"{MAX_CALLS:,}; build the POMDP from sparse matrices instead"
+            f"{MAX_CALLS:,}"
         )
     moves = [_matrix(agent.transition_model, states, states, action) for action in actions]
     sights = [_matrix(agent.observation_model, states, observations, action) for action in actions]
@@ -96,15 +142,16 @@ def from_agent(
         _mean_rewards(agent.reward_model, states, action, matrix)
         for action, matrix in zip(actions, moves, strict=True)
     ]
-    model = _AgentModel(
+    model = AgentPOMDP(
         moves,
         sights,
         np.transpose(rewards),
         discount=discount,
+        terminal=np.array([simulator.is_terminal(state) for state in states]),
         start=belief_vector(agent, states),
-        state_names=_texts(states),
-        action_names=_texts(actions),
-        observation_names=_texts(observations),
+        state_names=distinct_texts(states),
+        action_names=distinct_texts(actions),
+        observation_names=distinct_texts(observations),
     )
     model.objects = (states, actions, observations)
     return model
@@ -201,15 +248,9 @@ def _listed(agent: pomdp_py.Agent, kind: str, given: Iterable[Hashable] | None) 
         return sorted(set(getattr(agent, f"all_{kind}")), key=str)
     except (NotImplementedError, AttributeError, TypeError) as error:
         raise InputError(
-            f"the agent does not list its {kind}; define get_all_{kind}, or give {kind}=[...]"
+            f"the agent does not list its {kind}",
+            remedies=[f"define get_all_{kind}", f"give {kind}=[...]"],
         ) from error
-
-
-def _texts(objects: list[Hashable]) -> list[str]:
-    texts = [str(each) for each in objects]
-    if len(set(texts)) == len(texts):
-        return texts
-    return [f"{text}_{number}" for number, text in enumerate(texts)]
 
 
 def _matrix(
@@ -223,9 +264,7 @@ def _matrix(
         try:
             dense = np.array([model.probability(column, row, action) for column in columns], float)
         except NotImplementedError:
-            raise InputError(
-                f"{type(model).__name__} can only be sampled; define its `probability` method"
-            ) from None
+            raise InputError(f"{type(model).__name__} can only be sampled") from None
         indices.append(np.flatnonzero(dense))
         probabilities.append(dense[indices[-1]])
     if not indices:
@@ -249,7 +288,7 @@ def _mean_rewards(
         if len(samples) > 1 and np.isfinite(list(samples)).all():
             raise InputError(
                 f"the reward of {action} in {states[row]} is random ({min(samples):g}, "
-                f"{max(samples):g}); give the agent a reward model whose `sample` is the mean"
+                f"{max(samples):g})"
             )
         rewards.append(samples.pop())
     return np.bincount(moves.row, moves.data * rewards, len(states)).astype(np.float64)

@@ -11,6 +11,7 @@ from scipy import sparse
 from bdi_pomdp.common.errors import InputError, import_extra
 from bdi_pomdp.models.names import Names
 from bdi_pomdp.models.pomdp import POMDP
+from bdi_pomdp.models.simulator.following import next_belief
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors
 from bdi_pomdp.policies.controller import Controller
 
@@ -44,6 +45,12 @@ class PomdpPySpaces:
         self.states, self.actions, self.observations = (
             Names(each.kind, len(each), own) for each, own in zip(names, objects, strict=True)
         )
+
+    def observation_number(self, observation: Hashable) -> int | None:
+        """None for one that an estimate never saw. To an exact model that is an error."""
+        if self.model.origin is not None:
+            return self.model.origin.observations.get(observation)
+        return self.observations.number(observation)
 
     def draw_starts(self, generator: random.Random, count: int) -> list[Hashable]:
         return generator.choices(self.states, self.model.start.tolist(), k=count)
@@ -169,8 +176,8 @@ class ControllerPlanner(_Planner):
                 f"the controller chose {planned}, and cannot go on after {real_action}; "
                 "to overrule a planner, make it from the alpha vectors"
             )
-        observation = self._spaces.observations.number(real_observation)
-        self._node = self._policy.successors.item(self._node, observation)
+        if (seen := self._spaces.observation_number(real_observation)) is not None:
+            self._node = self._policy.successors.item(self._node, seen)
 
 
 class VectorPlanner(_Planner):
@@ -188,6 +195,11 @@ class VectorPlanner(_Planner):
         if new := self._is_new(agent):
             self._steps_left = self._policy.horizon
         if new or not np.array_equal(seen, self._last_seen):
+            if self._spaces.model.origin is not None and seen.sum() < 1 - 1e-4:
+                raise InputError(
+                    f"{1 - seen.sum():.2%} of the agent's belief is on states that the estimate "
+                    "never reached; give them to from_agent as states=[...]"
+                )
             self._belief = self._last_seen = seen
         best = self._policy.best(self._belief, self._steps_left)
         return self._spaces.actions[self._policy.vector_actions[best]]
@@ -198,8 +210,14 @@ class VectorPlanner(_Planner):
         if agent is not self._agent:
             self.plan(agent)
         spaces, model = self._spaces, self._spaces.model
-        action = model.action_names[spaces.actions.number(real_action)]
-        observation = model.observation_names[spaces.observations.number(real_observation)]
-        self._belief = model.update(self._belief, action, observation)
+        action, seen = (
+            spaces.actions.number(real_action),
+            spaces.observation_number(real_observation),
+        )
+        if model.origin is None and seen is not None:
+            names = model.action_names[action], model.observation_names[seen]
+            self._belief = model.update(self._belief, *names)
+        else:
+            self._belief, _ = next_belief(model, self._belief, action, seen)
         if self._steps_left is not None:
             self._steps_left -= 1

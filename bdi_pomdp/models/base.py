@@ -8,11 +8,17 @@ import numpy as np
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.models.names import Names
+from bdi_pomdp.models.simulator.earnings import Earnings, measure
+from bdi_pomdp.models.simulator.estimating import Origin
+from bdi_pomdp.models.simulator.following import Follower
 
 
 class Model:
     state_names: Names
     action_names: Names
+    # For a model that was estimated, the number of steps behind it, and where they came from.
+    samples: int | None = None
+    origin: Origin | None = None
 
     def __init__(self, discount: float, costs: bool) -> None:
         if not isinstance(costs, bool | np.bool_):
@@ -59,6 +65,37 @@ class Model:
         model._set_discount(checked_discount(discount))
         return model
 
+    def evaluate_in_simulator(
+        self, policy: object, *, trials: int = 1000, steps: int | None = None, seed: int = 0
+    ) -> Earnings:
+        """Run a policy in the simulator from which this model was estimated, on fresh samples.
+
+        Args:
+            policy: a solution, or a POMDP's alpha vectors or controller.
+            trials: how many episodes.
+            steps: the most steps in one. By default it is the policy's horizon, or else an episode
+                lasts until it ends or the discount leaves a millionth.
+            seed: one seed gives one result.
+
+        Returns:
+            The `mean` discounted return or cost, its 95% interval from `low` to `high`, each
+            trial's in `returns`, and the number of `surprises`: trials that met a state or an
+            observation which the estimate holds impossible.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> model = bp.MDP.from_simulator(lambda n, action: (n - 1, 1, n == 1), [3], ["go"])
+            >>> model.evaluate_in_simulator(bp.solve(model)).mean
+            3.0
+        """
+        if self.origin is None:
+            raise InputError("this model has no simulator, so a solver's bounds hold as they are")
+        follower = self._follower(self.origin, policy)
+        return measure(self.origin, follower, self.discount, trials, steps, seed)
+
+    def _follower(self, origin: Origin, policy: object) -> Follower:
+        raise NotImplementedError
+
     def _set_discount(self, discount: float) -> None:
         self.discount = discount
 
@@ -68,7 +105,8 @@ class Model:
     def __repr__(self) -> str:
         sizes = "".join(f"{len(names):,} {names.kind}s, " for names in self._axes())
         sense = ", costs" * self.costs
-        return f"<{type(self).__name__} with {sizes}discount {self.discount:g}{sense}>"
+        basis = f", estimated from {self.samples:,} samples" if self.samples else ""
+        return f"<{type(self).__name__} with {sizes}discount {self.discount:g}{sense}{basis}>"
 
 
 def checked_discount(discount: object) -> float:

@@ -12,11 +12,11 @@ from bdi_pomdp.common.arguments import split_names
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.models.arrays import Matrices, Matrix
-from bdi_pomdp.models.base import Model
-from bdi_pomdp.models.matching import is_frame, is_series
+from bdi_pomdp.models.base import Model, checked_discount
+from bdi_pomdp.models.matching import is_frame
 from bdi_pomdp.models.mdp_arrays import list_pairs, list_tables
 from bdi_pomdp.models.mdp_checks import Distribution, States, distribution, state_mask
-from bdi_pomdp.models.mdp_outcomes import Successors, list_reachable, list_table
+from bdi_pomdp.models.mdp_outcomes import Successors, list_reachable, list_table, start_chances
 from bdi_pomdp.models.names import NameList
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pair_list import PairList
@@ -24,6 +24,10 @@ from bdi_pomdp.models.pairs import Mask, offsets
 from bdi_pomdp.models.per_action import OneMatrix, OutcomeLists
 from bdi_pomdp.models.question import Question
 from bdi_pomdp.models.repertoire import Repertoire
+from bdi_pomdp.models.simulator.calls import Actions, Key, Simulator, Starts, StepFunction, Terminal
+from bdi_pomdp.models.simulator.estimating import Origin, announce, estimate_mdp
+from bdi_pomdp.models.simulator.exploring import Exploration
+from bdi_pomdp.models.simulator.following import Follower, StateFollower
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -285,22 +289,61 @@ class MDP(Model):
             >>> round(bp.solve(model).value(3), 4)
             6.0
         """
-        if not callable(successors):
-            raise InputError(f"successors must be a function of a state, not {successors!r}")
-        starts = starts.to_dict() if is_series(starts) and starts.dtype.kind == "f" else starts
-        try:
-            # A tuple or a string is more likely one state than several.
-            firsts = {} if isinstance(starts, str | tuple) else dict.fromkeys(starts)
-        except TypeError:
-            firsts = {}
-        if not firsts:
-            raise InputError(
-                f"starts must be a list of states that can be dict keys, not {starts!r}; "
-                "for one state, write [state]"
-            )
-        listing = list_reachable(successors, firsts, max_states)
-        start = starts if isinstance(starts, Mapping) else dict.fromkeys(firsts, 1 / len(firsts))
+        start = start_chances(successors, starts)
+        listing = list_reachable(successors, start, max_states)
         return cls.from_pair_list(listing, discount, None, start, costs)
+
+    @classmethod
+    def from_simulator(
+        cls,
+        step: StepFunction,
+        starts: Starts,
+        actions: Actions,
+        discount: float = 1.0,
+        *,
+        terminal: Terminal = None,
+        key: Key = None,
+        samples: int | None = None,
+        seed: int = 0,
+        costs: bool = False,
+        max_states: int = 100_000,
+    ) -> Self:
+        """Estimate a model by sampling every action in every state that a simulator reaches.
+
+        A solver's bounds hold for the estimate. `evaluate_in_simulator` measures its policy.
+
+        Args:
+            step: `step(state, action)` returns (next state, reward), and perhaps `terminated`.
+                With a third argument, it is handed a numpy generator.
+            starts: a list of equally likely states, a dict of their probabilities, or a function
+                that draws one.
+            actions: a list, their number, or a function that lists those of a state.
+            discount: from 0 to 1.
+            terminal: the states that end an episode, as a list or a function of a state.
+            key: a function of a state. States with one key are one state, named by that key.
+            samples: of each action in each state. By default a million steps are shared out,
+                with 100 to 10,000 for each.
+            seed: for that generator, and for `random` and `numpy.random`, which are put back.
+            costs: whether the rewards are costs, to be minimised.
+            max_states: the search is refused once it finds more states than this.
+
+        Returns:
+            The model. States that are lists or arrays are named by tuples.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> def step(left, action, rng):
+            ...     return left - (rng.random() < 0.5), 1
+            >>> model = bp.MDP.from_simulator(step, [3], ["try"], terminal=[0], costs=True)
+            >>> model.samples, round(bp.solve(model).value(3))
+            (30000, 6)
+        """
+        checked_discount(discount)
+        simulator = Simulator(step, starts, actions, terminal, key, observed=False)
+        found = Exploration(simulator, samples, max_states, seed)
+        model = estimate_mdp(cls, found, discount, costs)
+        announce(found)
+        return model
 
     def with_rewards(
         self, rewards: Matrix | None = None, *, available: Matrix | None = None
@@ -427,6 +470,9 @@ class MDP(Model):
         state = int(np.searchsorted(self.pairs.first_pair, pair, side="right")) - 1
         action = self.action_names[self.pair_actions[pair]]
         return f"state {self.state_names[state]!r}, action {action!r}"
+
+    def _follower(self, origin: Origin, policy: object) -> Follower:
+        return StateFollower(origin, policy)
 
     def _table(self, entries: Values, missing: float) -> Values:
         table = np.full((self.pairs.size, self.n_actions), missing)

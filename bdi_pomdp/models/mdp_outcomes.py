@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.models.matching import is_series
 from bdi_pomdp.models.names import Names
 from bdi_pomdp.models.pair_list import PairList, Remedies, row_means
 
@@ -30,6 +31,24 @@ def list_table(table: object) -> PairList:
     return list_reachable(table.__getitem__, states, None)
 
 
+def start_chances(successors: object, starts: Iterable[Hashable]) -> Mapping[Hashable, float]:
+    """Check the arguments of `from_function`, and give each start its probability."""
+    if not callable(successors):
+        raise InputError(f"successors must be a function of a state, not {successors!r}")
+    starts = starts.to_dict() if is_series(starts) and starts.dtype.kind == "f" else starts
+    try:
+        # A tuple or a string is more likely one state than several.
+        firsts = {} if isinstance(starts, str | tuple) else dict.fromkeys(starts)
+    except TypeError:
+        firsts = {}
+    if not firsts:
+        raise InputError(
+            f"starts must be a list of states that can be dict keys, not {starts!r}; "
+            "for one state, write [state]"
+        )
+    return starts if isinstance(starts, Mapping) else dict.fromkeys(firsts, 1 / len(firsts))
+
+
 def list_reachable(
     successors: Successors, starts: Iterable[Hashable], max_states: int | None
 ) -> PairList:
@@ -45,7 +64,7 @@ def list_reachable(
     pair_state, pair_action, first_entry, successor = (array("q") for _ in range(4))
     probability, earned = array("d"), array("d")
     for number, state in enumerate(states):
-        choices = _choices(state, successors(state))
+        choices = action_outcomes(state, successors(state))
         terminal.append(not choices)
         for action, outcomes in choices.items():
             pair_state.append(number)
@@ -54,7 +73,7 @@ def list_reachable(
             for chance, following, reward, ended in _outcomes(state, action, outcomes):
                 if not ended and following not in numbers:
                     if max_states is None or len(states) >= max_states:
-                        raise InputError(_too_far(state, action, following, max_states))
+                        raise InputError(too_far(state, action, following, max_states))
                     numbers[following] = len(states)
                     states.append(following)
                 # An end is held as a negative number, until all the states are known.
@@ -103,7 +122,7 @@ def _are_numbers(names: Mapping[Any, Any]) -> bool:
     return all(type(name) is not bool for name in names) and set(names) == set(range(len(names)))
 
 
-def _choices(state: Hashable, given: object) -> Mapping[Hashable, Any]:
+def action_outcomes(state: Hashable, given: object) -> Mapping[Hashable, Any]:
     if isinstance(given, list | tuple):
         return dict(enumerate(given))
     if given is not None and not isinstance(given, Mapping):
@@ -138,7 +157,7 @@ def _outcomes(
     return outcomes
 
 
-def _too_far(state: Hashable, action: Hashable, following: Hashable, limit: int | None) -> str:
+def too_far(state: Hashable, action: Hashable, following: Hashable, limit: int | None) -> str:
     step = f"state {state!r}, action {action!r} leads to {following!r}"
     if limit is None:
         return f"{step}, which the table lacks; add that state, or mark the outcome terminated"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from numbers import Integral
 from typing import Any, SupportsIndex
@@ -53,6 +54,10 @@ class Names(Sequence[Hashable]):
         names.given, names._names = True, texts
         return names
 
+    def answer_to(self, values: Iterable[Hashable]) -> None:
+        """Let the values whose texts are the first names be looked up too."""
+        self._numbers.update((value, at) for at, value in enumerate(values))
+
     @property
     def has_keys(self) -> bool:
         return self.given or bool(self._aliases)
@@ -91,6 +96,12 @@ class Names(Sequence[Hashable]):
     @cached_property
     def _numbers_by_text(self) -> dict[str, int]:
         return {str(name): at for at, name in enumerate(self._names)}
+
+    def __contains__(self, name: object) -> bool:
+        if isinstance(self._names, tuple):
+            with suppress(TypeError):
+                return name in self._numbers
+        return super().__contains__(name)
 
     def __len__(self) -> int:
         return len(self._names)

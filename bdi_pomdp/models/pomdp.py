@@ -5,9 +5,9 @@ The agent sees observations, not states, and so holds a belief b. After action a
     b'(t) = O(o | t, a) Σ_s T(t | s, a) b(s) / P(o | b, a)
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from numbers import Integral
-from typing import SupportsIndex
+from typing import Self, SupportsIndex
 
 import numpy as np
 from scipy import sparse
@@ -15,13 +15,28 @@ from scipy import sparse
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.models import simulation
 from bdi_pomdp.models.arrays import Matrices, Matrix, canonical
-from bdi_pomdp.models.base import Model
+from bdi_pomdp.models.base import Model, checked_discount
 from bdi_pomdp.models.mdp_arrays import axis_names, list_tables
-from bdi_pomdp.models.mdp_checks import Distribution, check_rewards, check_rows, distribution
+from bdi_pomdp.models.mdp_checks import (
+    Distribution,
+    States,
+    check_rewards,
+    check_rows,
+    distribution,
+    state_mask,
+)
+from bdi_pomdp.models.mdp_outcomes import Successors, start_chances
 from bdi_pomdp.models.names import NameList, Names
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pair_list import PairList
+from bdi_pomdp.models.pairs import Mask
 from bdi_pomdp.models.per_action import NestedDict, OneMatrix, per_action, split_by_action
+from bdi_pomdp.models.pomdp_outcomes import build, list_outcomes
+from bdi_pomdp.models.pomdp_terminal import never_left, never_silent
+from bdi_pomdp.models.simulator.calls import Actions, Key, Simulator, Starts, StepFunction, Terminal
+from bdi_pomdp.models.simulator.estimating import Origin, announce, estimate_pomdp
+from bdi_pomdp.models.simulator.exploring import Exploration
+from bdi_pomdp.models.simulator.following import Follower, pomdp_follower
 
 _LAYOUT = "[action][next state][observation]"
 # A sum this near 1 is left alone, so that writing and reading a model changes nothing.
@@ -40,6 +55,8 @@ class POMDP(Model):
         rewards: [state][action], or [state].
         discount: from 0 to 1. At 1, a solver needs a horizon.
         transition_rewards: [action][state][next state]. They add to `rewards`.
+        terminal: states, or a mask of them, that end the process. Each is never left and earns
+            nothing, so it needs no transitions, rewards or observations.
         start: a state, a dict of states' probabilities, or a probability for each state.
             Every state is equally likely by default.
         state_names, action_names, observation_names: strings or whole numbers. Anything else is
@@ -77,6 +94,7 @@ class POMDP(Model):
         discount: float = 1.0,
         *,
         transition_rewards: Matrices | None = None,
+        terminal: States = None,
         start: Distribution = None,
         state_names: NameList = None,
         action_names: NameList = None,
@@ -91,18 +109,100 @@ class POMDP(Model):
         except OneMatrix as error:
             remedy = "if it serves every action, repeat it in a list, once for each"
             raise InputError(error.cause, remedies=[remedy]) from None
-        _require_all_pairs(listing)
+        ends = state_mask("terminal", terminal, listing.states)
+        _require_all_pairs(listing, ends)
         self.state_names, self.action_names = _storable(listing.states), _storable(listing.actions)
         self.observation_names = _storable(sights)
-        self.transitions = self._distributions(listing.stacked()[0], self.state_names)
-        self.observations = self._distributions(seen, self.observation_names)
+        self.transitions = self._distributions(
+            never_left(listing.stacked()[0], ends), self.state_names
+        )
+        self.observations = self._distributions(never_silent(seen, ends), self.observation_names)
         if listing.reward is None:
             raise InputError("the model has no rewards; give rewards or transition_rewards")
         reward = 0.0 - listing.reward if costs else listing.reward
+        reward = np.where(ends[listing.state], 0.0, reward)
         check_rewards(reward, listing.describe, costs)
-        self.rewards = reward.reshape(self.n_states, self.n_actions)
+        self.rewards = np.zeros((self.n_states, self.n_actions))
+        self.rewards[listing.state, listing.action] = reward
         uniform = np.full(self.n_states, 1 / self.n_states)
         self.start = uniform if start is None else distribution("start", start, listing.states)
+
+    @classmethod
+    def from_function(
+        cls,
+        successors: Successors,
+        starts: Iterable[Hashable],
+        discount: float = 1.0,
+        *,
+        costs: bool = False,
+        max_states: int = 5_000_000,
+    ) -> Self:
+        """Build a model of all the states that can be reached from some starts.
+
+        Args:
+            successors: takes a state, and returns a dict from every action to its outcomes, a
+                list of (probability, next state, observation, reward). For a terminal state it
+                returns an empty dict.
+            starts, discount, costs, max_states: as for `MDP.from_function`.
+
+        Returns:
+            The model, named by the function's own values, or by their texts.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> def coin(side):
+            ...     calls = {call: [(1, "over", None, call == side)] for call in "HT"}
+            ...     return {} if side == "over" else {"peek": [(1, side, side, 0)], **calls}
+            >>> round(bp.solve(bp.POMDP.from_function(coin, ["H", "T"], 0.9)).lower, 2)
+            0.9
+        """
+        outcomes = list_outcomes(successors, start_chances(successors, starts), max_states)
+        return build(cls, outcomes, discount, costs)
+
+    @classmethod
+    def from_simulator(
+        cls,
+        step: StepFunction,
+        starts: Starts,
+        actions: Actions,
+        discount: float = 1.0,
+        *,
+        terminal: Terminal = None,
+        key: Key = None,
+        samples: int | None = None,
+        seed: int = 0,
+        costs: bool = False,
+        max_states: int = 100_000,
+    ) -> Self:
+        """Estimate a model by sampling every action in every state that a simulator reaches.
+
+        A solver's bounds hold for the estimate. `evaluate_in_simulator` measures its policy.
+        The other arguments are those of `MDP.from_simulator`.
+
+        Args:
+            step: `step(state, action)` returns (next state, observation, reward), and perhaps
+                `terminated`. With a third argument, it is handed a numpy generator.
+            actions: a list, or their number. Every state must allow them all.
+
+        Returns:
+            The model, named by the simulator's own values, or by their texts.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> def step(side, action, rng):
+            ...     if action == "peek":
+            ...         return side, side if rng.random() < 0.5 else "dark", 0
+            ...     return side, "dark", float(action == side), True
+            >>> model = bp.POMDP.from_simulator(step, ["H", "T"], ["peek", "H", "T"], 0.9)
+            >>> round(bp.solve(model).lower, 1)
+            0.8
+        """
+        checked_discount(discount)
+        simulator = Simulator(step, starts, actions, terminal, key, observed=True)
+        found = Exploration(simulator, samples, max_states, seed)
+        model = estimate_pomdp(cls, found, discount, costs)
+        announce(found)
+        return model
 
     @property
     def n_observations(self) -> int:
@@ -246,6 +346,9 @@ class POMDP(Model):
         returns = simulation.simulate(self, policy, trials, steps, seed)
         return 0.0 - returns if self.costs else returns
 
+    def _follower(self, origin: Origin, policy: object) -> Follower:
+        return pomdp_follower(self, origin, policy)
+
     def _axes(self) -> tuple[Names, ...]:
         return self.state_names, self.action_names, self.observation_names
 
@@ -272,14 +375,15 @@ class POMDP(Model):
         return split_by_action(sparse.csr_array(arrays, shape=stacked.shape), self.n_states)
 
 
-def _require_all_pairs(listing: PairList) -> None:
+def _require_all_pairs(listing: PairList, terminal: Mask) -> None:
     listed = np.zeros((len(listing.states), len(listing.actions)), bool)
-    listed[listing.state, listing.action] = True
+    listed[listing.state, listing.action] = listed[terminal] = True
     if not listed.all():
         state, action = np.argwhere(~listed)[0]
         raise InputError(
             f"state {listing.states[state]!r}, action {listing.actions[action]!r} has no "
-            "transitions; the agent cannot see its state, so give every action in every state"
+            "transitions; the agent cannot see its state, so give every action in every state, "
+            "or list this one in terminal="
         )
 
 

@@ -34,7 +34,7 @@ def simulate(
     """Each trial's discounted sum of rewards."""
     policy = fitting_policy(model, given)
     horizon = getattr(policy, "horizon", None)
-    steps = (horizon or _long_enough(model.discount)) if steps is None else steps
+    steps = (horizon or long_enough(model.discount)) if steps is None else steps
     trials, steps = whole_number("trials", trials), whole_number("steps", steps)
     seed = whole_number("seed", seed, 0)
     if horizon and steps > horizon:
@@ -98,7 +98,7 @@ def _require_same(kind: str, own: Sequence[object], names: Sequence[object]) -> 
                 raise InputError(f"the policy's {kind} have {mine!r} for {name!r}; {remedy}")
 
 
-def _long_enough(discount: float) -> int:
+def long_enough(discount: float) -> int:
     if discount == 1:
         raise InputError("with discount 1 a trial never ends; give steps=")
     return math.ceil(math.log(NEGLIGIBLE_WEIGHT, discount)) if discount else 1

@@ -63,7 +63,9 @@ def samples(folder):
     mdp, pomdp = (bp.read_model(ROOT / "models" / name) for name in ("stock.mdp", "pump.pomdp"))
     reports, learned = [], bp.learn(logs=FIXTURES / "log-1.csv")
     solution = bp.solve(mdp, progress=reports.append)
+    estimate = bp.MDP.from_simulator(lambda state, action: (state, 1, True), [0], 1, 0.5, samples=1)
     return {
+        "What a policy earns in a simulator": estimate.evaluate_in_simulator(bp.solve(estimate)),
         "An MDP": mdp,
         "A POMDP": pomdp,
         "An MDP's solution": solution,

@@ -100,9 +100,12 @@ def test_its_pomcp_runs_on_our_model(replan):
     assert planner.plan(agent) in agent.all_actions
 
 
-def test_what_an_agent_lacks_is_named():
+def test_an_agent_is_sampled_where_it_cannot_be_read(monkeypatch):
+    monkeypatch.setattr("bdi_pomdp.models.simulator.exploring.MOST_SAMPLES", 1000)
+
     class Unlisted(tiger.TransitionModel):
         get_all_states = pomdp_py.TransitionModel.get_all_states
+        sample = tiger.TransitionModel().sample
 
     class Sampled(tiger.TransitionModel):
         probability = pomdp_py.TransitionModel.probability
@@ -111,15 +114,77 @@ def test_what_an_agent_lacks_is_named():
         def sample(self, *_):
             return random.random()
 
+    class Overfull(tiger.TransitionModel):
+        def probability(self, *_):
+            return 0.6
+
     for models, message in [
-        ({"transition_model": Unlisted()}, r"give states=\[...\]"),
+        ({"transition_model": Overfull()}, "sum to 1.2"),
+        ({"transition_model": Unlisted()}, "does not list its states"),
         ({"transition_model": Sampled()}, "Sampled can only be sampled"),
         ({"reward_model": Noisy()}, "is random"),
     ]:
         agent = tiger.TigerProblem.create().agent
         agent.set_models(**models)
-        with pytest.raises(bp.InputError, match=message):
-            bridge.from_agent(agent, 0.95)
+        before = random.getstate()
+        with pytest.warns(bp.Note, match=f"{message}.*, so the model is estimated from 6,000"):
+            model = bridge.from_agent(agent, 0.95)
+        heard = model.observation_probabilities("tiger-left", "listen")
+        assert heard.max() == pytest.approx(0.85, abs=0.04)
+        assert random.getstate() == before
+
+
+def test_a_black_box_is_sampled_and_its_planner_survives_a_surprise():
+    own = tiger.TigerProblem.create().agent
+
+    class Box(pomdp_py.BlackboxModel):
+        def sample(self, state, action):
+            return pomdp_py.sample_generative_model(own, state, action)
+
+    agent = pomdp_py.Agent(own.belief, own.policy_model, blackbox_model=Box())
+    with pytest.warns(bp.Note, match="from 3,000 samples"):
+        model = bridge.from_agent(agent, 0.95, samples=500)
+    solution = bp.solve(model, tolerance=0.1)
+    for policy in (solution, solution.controller()):
+        planner, taken = bridge.to_planner(model, policy), []
+        for heard in ("tiger-left", "silence", "tiger-left", "tiger-left"):
+            taken.append(planner.plan(agent))
+            planner.update(agent, taken[-1], tiger.TigerObservation(heard))
+        assert [action.name for action in taken] == ["listen"] * 3 + ["open-right"]
+
+
+@pytest.mark.filterwarnings("ignore:.*the model is estimated")
+def test_its_load_unload_has_the_closed_form_value():
+    problem = pytest.importorskip("pomdp_py.problems.load_unload.load_unload")
+    start = problem.LUState(0, False)
+    agent = problem.LoadUnloadProblem(start, pomdp_py.Particles([start])).agent
+    model = bridge.from_agent(agent, 0.95, samples=2)
+    # Every twentieth step pays 100 in place of -1.
+    value = 101 * 0.95**19 / (1 - 0.95**20) - 20
+    solution = bp.solve(model)
+    assert solution.lower == pytest.approx(value, abs=0.01)
+    assert model.evaluate_in_simulator(solution, trials=2).mean == pytest.approx(value, abs=0.01)
+
+
+@pytest.mark.filterwarnings("ignore:.*the model is estimated")
+def test_its_rocksample_is_planned_from_a_state_that_was_listed():
+    problem = pytest.importorskip("pomdp_py.problems.rocksample.rocksample_problem")
+    bad, good = (problem.State((0, 0), [kind]) for kind in ("bad", "good"))
+    agent = problem.RockSampleProblem(1, 1, bad, {(0, 0): 0}, pomdp_py.Particles([bad])).agent
+    options = {"terminal": lambda state: state.terminal, "samples": 5}
+    narrow, wide = (bridge.from_agent(agent, 0.9, states=s, **options) for s in (None, [good]))
+    agent.set_belief(pomdp_py.Particles([good]))
+    with pytest.raises(bp.InputError, match="give them to from_agent as states="):
+        bridge.to_planner(narrow, bp.solve(narrow)).plan(agent)
+    assert bp.solve(wide).lower == pytest.approx(10, abs=0.01)
+    assert bridge.to_planner(wide, bp.solve(wide)).plan(agent) in agent.all_actions
+
+
+def test_an_exact_model_takes_terminal_states():
+    agent = tiger.TigerProblem.create().agent
+    model = bridge.from_agent(agent, 0.95, terminal=[tiger.TigerState("tiger-left")])
+    assert model.samples is None
+    assert model.reward_table().tolist() == [[0, 0, 0], [-1, 10, -100]]
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
