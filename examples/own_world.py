@@ -50,7 +50,7 @@ class Courier:
 
 
 if __name__ == "__main__":
-    learned = bp.learn(Courier, decisions=500_000, output="courier.npz")
+    learned = bp.learn(Courier, decisions=100_000, output="courier.npz")
     print(learned.verdict)
     trials = bp.evaluate(world=Courier, agents=["bold", learned.baseline, "courier.npz"], trials=50)
     print(trials.groupby("agent").effectiveness.mean())

@@ -131,7 +131,7 @@ def _outlook(gain: Gain, score: float, spent: int, promising: bool) -> str:
     more = f"about {float(f'{times * spent:.1g}'):,.0f} decisions"
     advice = (
         f"A larger budget is likely to help, since the estimates point to a gain; try {more}."
-        if promising and gain.mean > 0
+        if promising
         else f"Nothing points to one, so a larger budget may only rule it out; that takes {more}."
     )
     bound = f"a gain of up to {missed} could have been missed"

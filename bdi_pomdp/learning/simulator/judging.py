@@ -47,8 +47,8 @@ def run(sampler: Sampler, budget: Budget, experience: Experience) -> None:
 def outcome(experience: Experience) -> Judged:
     """What the trials so far show.
 
-    The policy gives way to any that beats it significantly, to a simpler one that leads by a
-    standard error, and to a rule that leads at all if the estimates saw no clear gain either.
+    These trials are few, so the policy gives way only to one that beats it significantly. If the
+    estimates saw no clear gain in it either, a smaller lead will do, and any lead of a rule.
     """
     if not experience.rules:
         return Judged(Contender.of("bold"), {}, [])
@@ -61,9 +61,12 @@ def outcome(experience: Experience) -> Judged:
     main = [each for each in ran if each in main or len(race[each].scores) >= 0.8 * most]
     for each in main:
         lead = _lead(race, each, policy)
-        simpler = each.is_rule or not policy.is_rule
-        needed = 0 if each.is_rule and not (policy.is_rule or experience.promising) else lead.error
-        if lead.mean > (needed if simpler else lead.margin()):
+        needed = lead.margin()
+        if not (experience.promising or policy.is_rule):
+            needed = 0 if each.is_rule else lead.error
+        elif each.is_rule and policy.is_rule:
+            needed = lead.error
+        if lead.mean > needed:
             policy = each
     return Judged(policy, {each: race[each].scores for each in ran}, main)
 
