@@ -16,6 +16,9 @@ settings.load_profile("seeded")
 # A background job inherits a Ctrl-C that is ignored, and the tests that press it would never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Small models would otherwise be interpreted. tests/core/test_interpreted_kernels.py covers that.
+os.environ.setdefault("BDI_POMDP_KERNELS", "compiled")
+
 ROOT = Path(__file__).parent
 
 

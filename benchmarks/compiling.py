@@ -112,4 +112,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ["BDI_POMDP_KERNELS"] = "compiled"  # Small warm-ups too.
     main()

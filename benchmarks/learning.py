@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import os
 
 import numpy as np
 
@@ -56,4 +57,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    os.environ["BDI_POMDP_KERNELS"] = "compiled"  # Small warm-ups too.
     main()

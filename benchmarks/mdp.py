@@ -9,6 +9,7 @@ MALLOC_TRIM_THRESHOLD_ to 2000000000 to give the numpy-based peers their best ti
 import argparse
 import importlib.util
 import multiprocessing
+import os
 import resource
 import time
 from pathlib import Path
@@ -161,4 +162,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ["BDI_POMDP_KERNELS"] = "compiled"  # Small warm-ups too.
     main()

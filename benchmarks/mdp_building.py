@@ -8,6 +8,7 @@ large    A model of ten million states.
 """
 
 import argparse
+import os
 import time
 from pathlib import Path
 
@@ -155,4 +156,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ["BDI_POMDP_KERNELS"] = "compiled"  # Small warm-ups too.
     main()

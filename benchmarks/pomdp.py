@@ -158,4 +158,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    os.environ["BDI_POMDP_KERNELS"] = "compiled"  # Small warm-ups too.
     main()

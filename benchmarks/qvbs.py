@@ -9,6 +9,7 @@ import argparse
 import hashlib
 import json
 import math
+import os
 import statistics
 import time
 import warnings
@@ -119,4 +120,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ["BDI_POMDP_KERNELS"] = "compiled"  # Small warm-ups too.
     raise SystemExit(main())

@@ -5,6 +5,7 @@ all on the clock. Memory is the peak of the process and its workers together.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -85,4 +86,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    os.environ["BDI_POMDP_KERNELS"] = "compiled"  # Small warm-ups too.
     main()

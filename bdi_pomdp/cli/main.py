@@ -28,6 +28,7 @@ COMMANDS = {
     "solve": "Solve an MDP or POMDP file.",
     "compare": "Compare solvers.",
     "reproduce": "Rerun the paper's experiments and test its claims.",
+    "warmup": "Compile every kernel now, so that no later run waits.",
 }
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -43,10 +44,9 @@ def main() -> None:
     # A terminal that lacks ± or a letter of a user's name should still get the results.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    if sys.stderr.isatty():
-        logger = logging.getLogger("bdi_pomdp")
-        logger.setLevel(logging.INFO)
-        logger.addHandler(_NoteHandler())
+    logger = logging.getLogger("bdi_pomdp")
+    logger.setLevel(logging.INFO if sys.stderr.isatty() else logging.WARNING)
+    logger.addHandler(_NoteHandler())
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()

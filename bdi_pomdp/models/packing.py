@@ -9,12 +9,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bdi_pomdp.common.kernels import kernel
+from bdi_pomdp.common.kernels import kernel, primitive
 from bdi_pomdp.models.arrays import FloatMatrix, canonical, count_entries
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.models.pairs import Indices, Mask, Pairs, offsets
@@ -120,26 +118,23 @@ def _address(array: NDArray[Any] | None) -> int:
     return 0 if array is None else array.ctypes.data
 
 
-def _array_at(address: int, length: int, like: NDArray[Any]) -> NDArray[Any]:
-    """The array that lies at an address, and has the type of `like`. Compiled, a pointer."""
-    memory = (ctypes.c_char * (int(length) * like.itemsize)).from_address(int(address))
-    return np.frombuffer(memoryview(memory), like.dtype)
-
-
-@overload(_array_at)
-def _compiled_array_at(address, length, like):  # type: ignore[no-untyped-def]
-    return lambda address, length, like: _pointer(address, like)
-
-
-@intrinsic
-def _pointer(typing_context: Any, address: Any, like: Any) -> Any:
+def _pointer(typing_context: Any, address: Any, length: Any, like: Any) -> Any:
     """An address as a pointer to elements of the type that the array `like` has."""
+    from numba import types
+
     pointer = types.CPointer(like.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.inttoptr(arguments[0], context.get_value_type(pointer))
 
-    return pointer(address, like), generate
+    return pointer(address, length, like), generate
+
+
+@primitive(_pointer)
+def _array_at(address: int, length: int, like: NDArray[Any]) -> NDArray[Any]:
+    """The array that lies at an address, and has the type of `like`. Compiled, a pointer."""
+    memory = (ctypes.c_char * (int(length) * like.itemsize)).from_address(int(address))
+    return np.frombuffer(memoryview(memory), like.dtype)
 
 
 @kernel(_nrt=False)

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Self
 
-from numba.core import event
-
 from bdi_pomdp.common.arguments import checked_time_limit
 from bdi_pomdp.common.interrupts import noting_interrupt
+from bdi_pomdp.common.kernels import waits
 from bdi_pomdp.common.progress import Progress, checked_callback
 
 TIME_LIMIT = "the time limit was reached"
@@ -36,12 +35,12 @@ class Clock:
 
     @contextmanager
     def running(self, catch_interrupt: bool = True) -> Iterator[Self]:
-        """In the block, time stands still while kernels are compiled or loaded.
+        """In the block, time stands still while kernels are compiled, loaded or interpreted.
 
         With `catch_interrupt`, a first Ctrl-C only sets `interrupted`, and a second one raises.
         """
         with (
-            event.install_listener("numba:compiler_lock", self._stopwatch),
+            waits.watching(self._stopwatch),
             noting_interrupt(self.interrupted) if catch_interrupt else nullcontext(),
         ):
             yield self
@@ -75,8 +74,8 @@ class Clock:
                 self.interrupted.set()
 
 
-class _Stopwatch(event.Listener):
-    """Pauses while any thread holds numba's compiler lock, which nests."""
+class _Stopwatch:
+    """Pauses while any thread waits for a kernel. Waits nest."""
 
     def __init__(self) -> None:
         self._lock, self._depth = threading.Lock(), 0
@@ -86,15 +85,15 @@ class _Stopwatch(event.Listener):
         with self._lock:
             return (self._paused_at if self._depth else time.perf_counter()) - self._origin
 
-    def on_start(self, _: event.Event) -> None:
+    def pause(self) -> None:
         with self._lock:
             if not self._depth:
                 self._paused_at = time.perf_counter()
             self._depth += 1
 
-    def on_end(self, _: event.Event) -> None:
+    def resume(self) -> None:
         with self._lock:
             if self._depth == 1:
                 self._origin += time.perf_counter() - self._paused_at
-            # Another thread may have taken the lock before this listener was installed.
+            # Another thread may have begun its wait before this one watched.
             self._depth = max(self._depth - 1, 0)

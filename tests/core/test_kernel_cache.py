@@ -12,7 +12,7 @@ import pytest
 from numba.core import caching
 
 import bdi_pomdp as bp
-from bdi_pomdp.common import kernels
+from bdi_pomdp.common.kernels import cache, kernel
 from bdi_pomdp.solvers import clock
 
 SOURCES = {
@@ -56,7 +56,7 @@ def run():
     finally:
         for name in [name for name in sys.modules if name.partition(".")[0] == "toy"]:
             del sys.modules[name]
-    return result, bool(answer.stats.cache_hits)
+    return result, bool(answer.compiled.stats.cache_hits)
 
 
 def edit(file, old, new):
@@ -102,7 +102,7 @@ def test_a_full_disk_is_noted_and_leaves_nothing_stale(toy, monkeypatch, tmp_pat
         save(self, name, data)
 
     monkeypatch.setattr(caching.IndexDataCacheFile, "_save_data", save_unless_full)
-    kernels._note_no_cache.cache_clear()
+    cache.note_no_cache.cache_clear()
     with pytest.warns(bp.Note, match="No space left.*NUMBA_CACHE_DIR"):
         assert [run(), run()] == [(7, False), (7, False)]
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "elsewhere"))
@@ -120,7 +120,7 @@ def test_the_clock_stands_still_while_a_kernel_compiles(monkeypatch):
         return lambda: None
 
     with clock.Clock(time_limit=10**4).running() as running:
-        numba.njit(lambda: slow())()
+        kernel()(lambda: slow())()
         assert not running.stopped
         for _ in range(10**4):
             next(ticks)

@@ -31,6 +31,7 @@ COMMANDS = [
     "solve pump.pomdp -o pump.npz",
     "compare forest:20 --solvers auto,value-iteration --repeats 1 -o comparison",
     "reproduce --quick --trials 4 -o paper",
+    "warmup classic",
 ]
 # What a user may try without each extra.
 NEEDS_EXTRA = {

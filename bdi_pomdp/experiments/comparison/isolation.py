@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 import psutil
 from numba.core import event
 
+from bdi_pomdp.common.kernels import always_compiled
 from bdi_pomdp.trials.workers import die_with_parent
 
 # A solver that watches the clock gets this long, and a fifth of the cap, to hand in what it has.
@@ -102,6 +103,7 @@ def _supervise(
     raise SystemExit
 
 
+@always_compiled()
 def _work(task: Task, caps: Caps, sender: Connection) -> None:
     warnings.simplefilter("ignore")
     die_with_parent()

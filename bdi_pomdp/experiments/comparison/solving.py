@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bdi_pomdp.common.kernels import always_compiled
 from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.compiler.solving import TIE_MARGIN
 from bdi_pomdp.experiments.comparison.design import Configuration
@@ -53,6 +54,7 @@ def task_for(
     )
 
 
+@always_compiled()
 def warm_up(source: Source, config: Configuration) -> None:
     """Load the solver's kernels by solving a small model. If that fails, so may the real run."""
     # A peer has no time limit, so it gets a model without the ties on which it might cycle.

@@ -168,12 +168,20 @@ class _Arrivals:
 
     def prune(self, live: Mask, lost: Mask) -> None:
         """Drop the pairs that can reach a lost state. A state with no pair left is lost in turn."""
-        _prune(self._first, self._pair, self._owners, live, lost)
+        remaining = np.bincount(self._owners[live], minlength=len(lost))
+        _prune(self._first, self._pair, self._owners, live, remaining, np.flatnonzero(lost))
 
 
 @kernel()
-def _prune(first: Choices, arriving: Choices, owners: Choices, live: Mask, lost: Mask) -> None:
-    remaining, stack = np.bincount(owners[live], minlength=len(lost)), list(np.flatnonzero(lost))
+def _prune(
+    first: Choices,
+    arriving: Choices,
+    owners: Choices,
+    live: Mask,
+    remaining: Choices,
+    lost: Choices,
+) -> None:
+    stack = list(lost)
     while stack:
         state = stack.pop()
         for place in range(first[state], first[state + 1]):

@@ -111,5 +111,6 @@ def _eliminate(banded: Values, band: int) -> Values:
             inflow += shares[state] * banded[state, last - state + band]
         shares[last] = inflow / leaving[last]
         if shares[last] > 1e150:
-            shares[: last + 1] /= shares[last]
+            for state in range(last + 1):
+                shares[state] /= shares[last]
     return shares

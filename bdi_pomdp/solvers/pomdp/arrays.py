@@ -13,8 +13,7 @@ Floats = NDArray[np.float64]
 Array = np.ndarray
 
 # These kernels allocate nothing, so they can do without counting references to their arrays.
-outer_kernel = partial(kernel, _nrt=False, no_cfunc_wrapper=True)
-inner_kernel = partial(outer_kernel, no_cpython_wrapper=True)
+outer_kernel = inner_kernel = partial(kernel, _nrt=False)
 
 # Passing every whole number as this type keeps each kernel to one compiled signature.
 signed = cast(type[int], np.int64)

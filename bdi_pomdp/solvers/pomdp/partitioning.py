@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.common.memory import require_memory
 from bdi_pomdp.models.pairs import MAX_ENTRIES
 from bdi_pomdp.solvers.pomdp.arrays import Array, inner_kernel, offsets, outer_kernel, signed
@@ -224,7 +223,7 @@ def _gather(
     return landed, observed, work + 20
 
 
-@kernel()
+@outer_kernel()
 def _arrange_moves(
     flat: FlatPOMDP, model: BlockModel, scratch: _MoveScratch, move: int, fill: bool
 ) -> tuple[int, int]:
@@ -273,10 +272,16 @@ def _arrange_moves(
     return move, work
 
 
-@kernel()
+@inner_kernel()
 def _sort(numbers: Array) -> None:
-    """Most lists are short and in order already, and numba's sort allocates on every call."""
+    """Shell's sort. Most lists are in order already, and numba's own is slow to compile."""
+    gap = 0
     for index in range(1, len(numbers)):
-        if numbers[index] < numbers[index - 1]:
-            numbers.sort()
-            return
+        gap = len(numbers) // 3 + 1 if numbers[index] < numbers[index - 1] else gap
+    while gap:
+        for index in range(gap, len(numbers)):
+            number, place = numbers[index], index
+            while place >= gap and numbers[place - gap] > number:
+                numbers[place], place = numbers[place - gap], place - gap
+            numbers[place] = number
+        gap = (gap + 1) // 3

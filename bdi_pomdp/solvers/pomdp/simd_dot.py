@@ -4,15 +4,21 @@ It is written in LLVM's vector types so that the 64 sums stay in registers, whic
 array does not achieve. LLVM maps it to whatever SIMD the processor has.
 """
 
-from collections.abc import Callable
-from typing import cast
+from __future__ import annotations
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.base import BaseContext
-from numba.core.typing import Signature
-from numba.extending import intrinsic
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bdi_pomdp.common.kernels import primitive
+from bdi_pomdp.solvers.pomdp.arrays import Array, Floats
+
+if TYPE_CHECKING:
+    from llvmlite import ir
+    from numba import types
+    from numba.core.base import BaseContext
+    from numba.core.typing import Signature
 
 LANES = 64
 
@@ -20,10 +26,9 @@ LANES = 64
 def _dot_products(
     _: object, tile: types.Array, places: types.Array, weights: types.Array, scores: types.Array
 ) -> tuple[Signature, Callable[..., ir.Value]]:
-    """scores[lane] = Σ_i weights[i] · tile[places[i] · 64 + lane]; returns the greatest score.
-
-    `tile` and `scores` are float32, `places` is uint32 and `weights` float64; all are contiguous.
-    """
+    from llvmlite import ir
+    from numba import types
+    from numba.core import cgutils
 
     def generate(
         context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]
@@ -58,4 +63,15 @@ def _dot_products(
     return types.float32(tile, places, weights, scores), generate
 
 
-dot_products = cast(Callable[..., float], intrinsic(_dot_products))
+@primitive(_dot_products)
+def dot_products(tile: Array, places: Array, weights: Floats, scores: Array) -> float:
+    """scores[lane] = Σ_i weights[i] · tile[places[i] · 64 + lane]; returns the greatest score.
+
+    `tile` and `scores` are float32, `places` is uint32 and `weights` float64; all are contiguous.
+    """
+    rows = tile[: len(tile) // LANES * LANES].reshape(-1, LANES)[places]
+    scores[:] = 0
+    # A product is exact in double precision, so each step rounds as a fused multiply-add does.
+    for products in rows * weights.astype(np.float32).astype(np.float64)[:, None]:
+        scores += products
+    return float(scores.max())

@@ -10,6 +10,7 @@ import numpy as np
 
 from bdi_pomdp.common.arguments import checked_time_limit, checked_tolerance, one_of, whole_number
 from bdi_pomdp.common.errors import ConvergenceWarning, Give, InputError
+from bdi_pomdp.common.kernels import always_compiled
 from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.common.threads import thread_count
 from bdi_pomdp.common.version import VERSION
@@ -29,6 +30,8 @@ MAX_HORIZON = 100_000
 
 # The work that `auto` allows an exact answer over a finite horizon, before it turns to search.
 _EXACT_BUDGET = 3 * 10**8
+# With more states than this, a solve nearly always needs compiled kernels.
+_SMALL_MODEL = 200
 
 
 def solve_pomdp(
@@ -52,8 +55,9 @@ def solve_pomdp(
     time_limit, seed = checked_time_limit(time_limit), whole_number("seed", seed, 0)
     horizon = None if horizon is None else whole_number("horizon", horizon, 1, MAX_HORIZON)
     _require_finite_values(model, horizon)
-    for each in ("exact", "search") if solver == "auto" and horizon else (solver,):
-        _load_kernels(each)
+    if model.n_states > _SMALL_MODEL:
+        for each in ("exact", "search") if solver == "auto" and horizon else (solver,):
+            _load_kernels(each)
     clock = POMDPClock(time_limit, progress, model.costs, _rounding(model, horizon))
     with clock.running():
         found = _run(solver, POMDPRequest(model, horizon, tolerance, threads, seed), clock)
@@ -134,7 +138,8 @@ def toy_model() -> POMDP:
 @cache
 def _load_kernels(solver: str) -> None:
     """Compile before the clock runs, so that Ctrl-C need not wait for the compiler."""
-    _run(solver, POMDPRequest(toy_model(), None, POMDP_TOLERANCE), POMDPClock())
+    with always_compiled():
+        _run(solver, POMDPRequest(toy_model(), None, POMDP_TOLERANCE), POMDPClock())
 
 
 def _rounding(model: POMDP, horizon: int | None) -> Callable[[float], float]:

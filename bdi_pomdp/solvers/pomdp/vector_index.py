@@ -150,11 +150,12 @@ def match(
             if top > needed or best.value == -np.inf:
                 # `top` may belong to a vector outside this snapshot, so it is found again.
                 members, top = vectors.members[tile], -np.inf
-                for lane in range(LANES):
+                filled = vectors.records[tile].filled
+                for lane in range(filled):
                     if members[lane] <= newest:
                         top = max(top, scores[lane])
                 margin = scan.slack * mass - _SINGLE_ERROR * abs(top)
-                for lane in range(LANES - 1, -1, -1):
+                for lane in range(filled - 1, -1, -1):
                     plan = members[lane]
                     close = scores[lane] >= top + min(margin, 0.0) and best.seen <= plan <= newest
                     if close and scores[lane] > best.value + margin:

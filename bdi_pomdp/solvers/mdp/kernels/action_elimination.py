@@ -5,9 +5,8 @@ memory. Listing them first lets each row be prefetched. The result is that of `p
 """
 
 import numpy as np
-from numba import prange
 
-from bdi_pomdp.common.kernels import kernel
+from bdi_pomdp.common.kernels import kernel, prange
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Pairs
 from bdi_pomdp.solvers.mdp.kernels.prefetch import ROWS_AHEAD, prefetch_row

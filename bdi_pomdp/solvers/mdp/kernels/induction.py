@@ -7,9 +7,8 @@ reads one place, its `source`, so the loop over pairs has no inner loop.
 from typing import NamedTuple
 
 import numpy as np
-from numba import prange
 
-from bdi_pomdp.common.kernels import kernel
+from bdi_pomdp.common.kernels import kernel, prange
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.models.pairs import Indices
 from bdi_pomdp.solvers.mdp.kernels.products import BLOCKS, CsrMatrix, block_range

@@ -6,12 +6,7 @@ turn takes longer than the arithmetic.
 
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
-
-from bdi_pomdp.common.kernels import kernel
+from bdi_pomdp.common.kernels import kernel, primitive
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices
 
@@ -19,7 +14,9 @@ ROWS_AHEAD = 12
 
 
 def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """A hint only: it never faults, even past the array's end."""
+    from llvmlite import ir
+    from numba import types
+    from numba.core import cgutils
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
@@ -34,7 +31,9 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
-prefetch: Any = intrinsic(_prefetch)
+@primitive(_prefetch)
+def prefetch(array: Indices | Values, index: int) -> None:
+    """A hint only: it never faults, even past the array's end."""
 
 
 @kernel(inline="always")

@@ -8,10 +8,9 @@ reference counting, which would otherwise run in the inner loops.
 from typing import NamedTuple
 
 import numpy as np
-from numba import prange
 from numpy.typing import NDArray
 
-from bdi_pomdp.common.kernels import kernel
+from bdi_pomdp.common.kernels import kernel, prange
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Pairs
 from bdi_pomdp.solvers.mdp.kernels.prefetch import ROWS_AHEAD, prefetch_row

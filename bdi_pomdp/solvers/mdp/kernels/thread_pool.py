@@ -10,8 +10,6 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-import numba
-
 Result = TypeVar("Result")
 
 # With fewer entries than this, waking the threads costs more than they save.
@@ -31,8 +29,12 @@ def spread(
 ) -> Result:
     """`serial(*arguments, 0, count)`, or its twin on threads, `parallel(*arguments, count)`."""
     serial, parallel = twins
+    if threads == 1 or work < LEAST_WORK:
+        return serial(*arguments, 0, count)
+    import numba
+
     threads = min(threads, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-    if threads == 1 or work < LEAST_WORK or not _pool.acquire(blocking=False):
+    if threads == 1 or not _pool.acquire(blocking=False):
         return serial(*arguments, 0, count)
     previous = numba.get_num_threads()
     try:

@@ -1,12 +1,10 @@
 """The equations of one strongly connected component, copied so that they lie together in memory."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from bdi_pomdp.common.kernels import Function, kernel
+from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Mask, Pairs
 from bdi_pomdp.solvers.mdp.error_bounds import EPSILON
@@ -22,13 +20,7 @@ ONE, _AHEAD = np.uint64(1), np.uint64(8)
 STOP, SWEEP_LIMIT, SWEEPS = range(3)
 
 
-def inner(**options: object) -> Callable[[Function], Function]:
-    """A kernel that Python must not call. Without a wrapper for that, it compiles much faster.
-
-    It is cached as a part of its callers.
-    """
-    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return numba.njit(**bare, **options)
+inner = kernel
 
 
 class Reach(NamedTuple):

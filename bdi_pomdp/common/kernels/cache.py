@@ -1,7 +1,6 @@
-"""Compile numeric kernels once and keep them on disk."""
+"""Keep compiled kernels on disk."""
 
 import hashlib
-import logging
 import pickle
 import warnings
 from collections.abc import Callable, Iterator
@@ -9,7 +8,6 @@ from contextlib import suppress
 from functools import cache
 from numbers import Number
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -17,26 +15,10 @@ from numba.core import caching, serialize
 from numba.core.codegen import CPUCodegen
 
 from bdi_pomdp.common.errors import Note
-
-Function = TypeVar("Function", bound=Callable[..., object])
-
-
-def kernel(**options: object) -> Callable[[Function], Function]:
-    """`numba.njit`, cached and without the GIL. Indexing is unchecked: validate shapes first."""
-    settings: dict[str, Any] = {"nogil": True, "error_model": "numpy", **options}
-
-    def decorate(function: Function) -> Function:
-        compiled = numba.njit(function, **settings)
-        try:
-            compiled._cache = _KernelCache(compiled, function)  # type: ignore[attr-defined]
-        except RuntimeError:
-            _note_no_cache("no folder for them is writable")
-        return cast(Function, compiled)
-
-    return decorate
+from bdi_pomdp.common.kernels.primitives import global_names
 
 
-class _KernelCache(caching.FunctionCache):
+class KernelCache(caching.FunctionCache):
     """numba's cache, which by itself watches only a kernel's own file and trusts what it reads.
 
     Here an entry is keyed by all that is compiled into it, and a damaged one is compiled again.
@@ -52,11 +34,14 @@ class _KernelCache(caching.FunctionCache):
         parts = _contents((self._compiled, sig), self._py_func.__module__.partition(".")[0], {})
         return hashlib.sha256(repr((codegen.magic_tuple(), *parts)).encode()).hexdigest()
 
+    def holds(self, sig: tuple[numba.types.Type, ...], codegen: CPUCodegen) -> bool:
+        return self._index_key(sig, codegen) in self._cache_file._load_index()
+
     def save_overload(self, sig: tuple[numba.types.Type, ...], data: object) -> None:
         try:
             super().save_overload(sig, data)
         except OSError as error:
-            _note_no_cache(f"they could not be saved ({error.strerror})")
+            note_no_cache(f"they could not be saved ({error.strerror})")
 
 
 class _CheckedFiles(caching.IndexDataCacheFile):
@@ -72,7 +57,6 @@ class _CheckedFiles(caching.IndexDataCacheFile):
             checksum, content = super().load(key)
             if checksum == hashlib.sha256(key.encode() + content).digest():
                 return pickle.loads(content)
-        _log_compiling()
         return None
 
     def _load_index(self) -> dict[str, str]:
@@ -111,7 +95,7 @@ def _contents(thing: object, package: str, seen: dict[int, object]) -> Iterator[
 
 def _definition(thing: object, package: str) -> Iterator[object]:
     if isinstance(thing, FunctionType):
-        names = _names(thing.__code__)
+        names = global_names(thing.__code__)
         named = [thing.__globals__.get(name) for name in names]
         yield from (thing.__code__, thing.__defaults__, *named)
         yield from (cell.cell_contents for cell in thing.__closure__ or ())
@@ -125,18 +109,7 @@ def _definition(thing: object, package: str) -> Iterator[object]:
         yield getattr(thing, "__wrapped__", None), *getattr(thing, "targetoptions", {}).items()
 
 
-def _names(code: CodeType) -> list[str]:
-    inner = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
-    return [*code.co_names, *(name for names in inner for name in names)]
-
-
 @cache
-def _log_compiling() -> None:
-    """Say once that the wait is for the compiler, which can be silent for half a minute."""
-    logging.getLogger("bdi_pomdp").info("compiling kernels; later runs will reuse them")
-
-
-@cache
-def _note_no_cache(cause: str) -> None:
+def note_no_cache(cause: str) -> None:
     remedy = "set NUMBA_CACHE_DIR to a writable folder with free space"
     warnings.warn(f"kernels are compiled on every run, as {cause}; {remedy}", Note, stacklevel=1)

@@ -1,0 +1,140 @@
+"""Decide, call by call, whether a kernel is interpreted or compiled.
+
+Nobody knows beforehand whether a small model is easy. So a package's kernels are interpreted until
+that has cost a part of what compiling them would. The call under way is then made again, compiled.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, update_wrapper
+from pathlib import Path
+from types import FunctionType
+from typing import Any, cast
+
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.kernels import waits
+from bdi_pomdp.common.kernels.primitives import Function
+
+MODE = "BDI_POMDP_KERNELS"
+
+# The CPU seconds of interpreting that are left to each package. Tests hold these packages' kernels
+# equal both ways. The others' always have much to do, and are always compiled.
+_patience = {"bdi_pomdp.models": 0.5, "bdi_pomdp.solvers.mdp": 2.0, "bdi_pomdp.solvers.pomdp": 5.0}
+# After this many in all, it is worth importing numba to load kernels that are on disk.
+_PATIENCE_IF_STORED = 0.15
+_COMPILER = f"{__package__}.compiler"
+_insisting: set[object] = set()
+
+
+def kernel(**options: object) -> Callable[[Function], Function]:
+    """`numba.njit`, cached and without the GIL. Indexing is unchecked: validate shapes first."""
+
+    def decorate(function: Function) -> Function:
+        return cast(Function, Kernel(cast(FunctionType, function), options))
+
+    return decorate
+
+
+@contextmanager
+def always_compiled() -> Iterator[None]:
+    """In the block, no kernel is interpreted."""
+    marker = object()
+    _insisting.add(marker)
+    try:
+        yield
+    finally:
+        _insisting.remove(marker)
+
+
+def _compiled_only() -> bool:
+    mode = os.environ.get(MODE) or "auto"
+    if mode not in ("auto", "compiled"):
+        raise InputError(f"{MODE} should be auto or compiled, not {mode!r}")
+    return mode == "compiled" or bool(_insisting)
+
+
+class Kernel:
+    """A function in numba's subset of Python. numba is imported only if it must be compiled."""
+
+    spent_by_all = 0.0
+
+    def __init__(self, function: FunctionType, options: dict[str, object]) -> None:
+        update_wrapper(self, function)
+        # numba looks for these two names on a function that it may inline.
+        self.py_func, self.targetoptions = function, options
+        self._run: Callable[..., object] = self._choose
+        homes = (each for each in _patience if function.__module__.startswith(f"{each}."))
+        self._package, self._missing = next(homes, ""), False
+
+    def __call__(self, *arguments: object, **named: object) -> object:
+        return self._run(*arguments, **named)
+
+    def __reduce__(self) -> str:
+        return self.py_func.__qualname__
+
+    @cached_property
+    def compiled(self) -> Any:
+        """A `compiler.Compiled`, which mypy would take for a method."""
+        with waits.waiting():
+            from bdi_pomdp.common.kernels.compiler import entry
+
+            return entry(self)
+
+    @property
+    def _numba_type_(self) -> object:
+        """Lets any function that numba compiles call this one."""
+        from bdi_pomdp.common.kernels.compiler import callee
+
+        return callee(self)._numba_type_
+
+    def _choose(self, *arguments: object, **named: object) -> object:
+        if self._package and not named and not _compiled_only():
+            from bdi_pomdp.common.kernels.interpreter import Abandoned, interpret
+
+            with waits.waiting(), suppress(Abandoned):
+                while (seconds := self._seconds_allowed(arguments)) > 0:
+                    with suppress(TimeoutError), self._charging():
+                        return interpret(self, arguments, seconds)
+        self._run = compiled = self.compiled
+        result = compiled(*arguments, **named)
+        if self._package and compiled.stats.cache_misses:
+            _patience[self._package] = 0.0  # The job is not small, and its next run should be fast.
+        return result
+
+    @contextmanager
+    def _charging(self) -> Iterator[None]:
+        began = time.thread_time()
+        try:
+            yield
+        finally:
+            seconds = time.thread_time() - began
+            _patience[self._package] -= seconds
+            Kernel.spent_by_all += seconds
+
+    def _seconds_allowed(self, arguments: tuple[object, ...]) -> float:
+        left = _patience[self._package]
+        if left > 0 and not self._missing and (_COMPILER in sys.modules or self._may_be_stored):
+            if _COMPILER not in sys.modules and Kernel.spent_by_all < _PATIENCE_IF_STORED:
+                return _PATIENCE_IF_STORED - Kernel.spent_by_all
+            if self.compiled.is_stored(arguments):
+                return 0.0
+            self._missing = True
+        return left
+
+    @cached_property
+    def _may_be_stored(self) -> bool:
+        """Whether any of numba's cache folders has a file in this kernel's name."""
+        source = Path(self.py_func.__code__.co_filename)
+        name = f"{source.stem}.{self.py_func.__qualname__}-*.nbi"
+        if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+            roots = [Path(chosen)]
+        elif os.access(source.parent, os.W_OK):
+            return any((source.parent / "__pycache__").glob(name))
+        else:
+            homes = os.environ.get("XDG_CACHE_HOME", "~/.cache"), "~/Library/Caches"
+            roots = [Path(os.path.expanduser(home), "numba") for home in homes]  # noqa: PTH111
+        folders = [each for root in roots for each in root.glob(f"{source.parent.name}_*")]
+        return any(any(each.glob(name)) for each in folders)
