@@ -49,9 +49,9 @@ def test_dear_planning_sinks_the_cautious_agent_in_all_three_worlds(root):
 
 
 def test_the_benchmark_prints_a_row_for_every_rule(root):
-    flags = "--sweep dynamism=20 --set ticks=1000 --decisions 1000 --tuning-decisions 1000"
+    flags = "--sweep dynamism=20 --set ticks=1000 --decisions 1000 --tuning-trials 1"
     command = [sys.executable, root / "benchmarks/learning_worlds.py", *flags.split()]
-    printed = subprocess.check_output([*command, "--trials=3", "--jobs=1"], encoding="utf-8")
+    printed = subprocess.check_output([*command, "--trials=3", "--seeds=1"], encoding="utf-8")
     rows = [line.split("|")[1].strip(" `") for line in printed.splitlines()[2:]]
-    rules = "bold cautious every:K target-gone plan-broken any-hole filter:V better-hole"
-    assert rows[:9] == [*rules.split(), "learned table"]
+    rules = "bold cautious every target-gone plan-broken any-hole filter better-hole"
+    assert rows[:9] == [*rules.split(), "learned table, median"]

@@ -123,10 +123,12 @@ class ActionValues:
         self._weights = np.ones(len(decisions))
         self.terms: list[Term] = []
         # A term's value is design·factor·coefficients, in B and in A.
-        self._design, self._factor = sparse.csr_array((len(decisions), 0)), np.empty((0, 0))
-        self._coefficients, self._priors = np.empty((2, 0)), np.empty((2, 0))
+        self._design = sparse.csr_array((len(decisions), 0))
+        self._factor: Floats = np.empty((0, 0))
+        self._coefficients: Floats = np.empty((2, 0))
+        self._priors: Floats = np.empty((2, 0))
         self._term_of = np.empty(0, np.intp)
-        self._grams = np.empty((2, 0, 0))
+        self._grams: Floats = np.empty((2, 0, 0))
         self._lucky: tuple[Floats, Floats] | None = None
         self._add([()])
         self._add(self._new_terms())

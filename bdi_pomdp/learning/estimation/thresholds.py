@@ -5,13 +5,18 @@ carries on, and once by one that re-plans. A threshold is therefore credited onl
 crossing in each plan.
 """
 
-import numpy as np
+from typing import Any
 
-from bdi_pomdp.learning.estimation.decisions import Decisions, Flags, Floats, Rows, Tree
+import numpy as np
+from numpy.typing import NDArray
+
+from bdi_pomdp.learning.estimation.decisions import Decisions, Flags, Floats, Tree
 from bdi_pomdp.learning.estimation.trees import Splitter
 
+Ranks = NDArray[np.signedinteger[Any]]
 
-def earlier_peaks(decisions: Decisions, ranks: Rows) -> Rows:
+
+def earlier_peaks(decisions: Decisions, ranks: Ranks) -> Ranks:
     """For each row, the highest rank at which the agent has acted in this plan, or −1."""
     anew = np.append(True, (decisions.choices | (decisions.ends != 0))[:-1])
     # Lifting each plan above the last makes one running maximum serve them all.
@@ -43,7 +48,7 @@ class Thresholds:
     def gains(self, policy: Floats, advantage: Floats) -> Floats:
         """Each rule's gain over a policy with these advantages, and that of never and always."""
 
-        def up_to(ranks: Rows, amounts: Floats) -> Floats:
+        def up_to(ranks: Ranks, amounts: Floats) -> Floats:
             return np.bincount(np.maximum(ranks, 0), amounts, self._places).cumsum()[: self._places]
 
         advantage, found = advantage * self._planned, []

@@ -15,7 +15,7 @@ from bdi_pomdp.agents.capabilities import rules_of
 from bdi_pomdp.agents.protocols import World
 from bdi_pomdp.common.errors import Give, InputError
 from bdi_pomdp.common.files import PathLike, atomic_write, require_writable
-from bdi_pomdp.learning.estimation.decisions import Column, Decisions, Label
+from bdi_pomdp.learning.estimation.decisions import Column, Decisions, Floats, Label
 from bdi_pomdp.learning.simulator.experience import (
     Batch,
     Contender,
@@ -141,7 +141,7 @@ def require_same_world(
 def _start(decisions: Decisions, count: int) -> tuple[object, ...]:
     """The first decisions, to the digits on which machines agree, but for the last reward."""
 
-    def shown(values: NDArray[np.float64], labels: Sequence[Label] | None = None) -> list[object]:
+    def shown(values: Floats, labels: Sequence[Label] | None = None) -> list[object]:
         return [f"{each:.5g}" if labels is None else labels[int(each)] for each in values]
 
     features = {name: shown(c.values[:count], c.labels) for name, c in decisions.features.items()}

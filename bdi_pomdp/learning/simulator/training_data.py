@@ -40,7 +40,7 @@ class TrainingData:
             alike = set(filter(self.always_looks, {batch.contender.rule for batch in batches}))
         joined = self._joined((each for each in batches if each.contender.rule in alike), names)
         # The exploring decisions come last.
-        explored = np.count_nonzero(joined.chances % 1)
+        explored = int(np.count_nonzero(joined.chances % 1))
         return joined.take(slice(-min(most, max(explored, _PLENTY)), None)), tree
 
     def tree_of(self, rule: str) -> Tree:
