@@ -30,7 +30,10 @@ _ASKING = ("objective", "goal", "avoid", "minimize", "horizon", "cost_bound")
 
 def command(
     file: Annotated[
-        Path, Argument(help="A .pomdp, .mdp, .csv, .prism, .jani or .drn file, perhaps gzipped.")
+        Path,
+        Argument(
+            help="A .pomdp, .pomdpx, .mdp, .csv, .prism, .jani or .drn file, perhaps gzipped."
+        ),
     ],
     solver: Annotated[
         str,
@@ -171,10 +174,13 @@ def _solve_pomdp(
     model: "POMDP", request: Result, files: "PolicyOutputs", quiet: bool
 ) -> tuple["POMDPSolution", Result]:
     from bdi_pomdp.api.solving import solve
+    from bdi_pomdp.solvers.pomdp.solution import CompilingBudget
 
+    budget = CompilingBudget(request["time_limit"], files.compiles)
+    request = request | {"time_limit": budget.for_solving}
     solution = solve(model, **request, progress=None if quiet else BoundsTable())
     with progress_bar("Compiling the controller"):
-        controller = files.write_pomdp(model, solution)
+        controller = files.write_pomdp(model, solution, budget.left_by(solution))
     return solution, {
         "observations": model.n_observations,
         "lower": solution.lower,
@@ -182,6 +188,7 @@ def _solve_pomdp(
         "vectors": len(solution.policy),
         "controller_nodes": controller and controller.nodes,
         "controller_value": controller and controller.value,
+        "controller_value_is_exact": controller and controller.made_by.get("exact_value", True),
     }
 
 

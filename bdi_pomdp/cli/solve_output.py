@@ -55,8 +55,10 @@ def print_result(model: "MDP | POMDP", result: Mapping[str, Any], has_goal: bool
         subject = f"{subject} {verdict[result['holds']]}: the {best} {measure}"
     print(f"{subject} is {_interval(lower, upper)}.")
     if nodes := result.get("controller_nodes"):
+        exact = result["controller_value_is_exact"]
+        worth = f"the exact {measure}" if exact else f"a {measure} no worse than"
         print(
-            f"A controller of {nodes:,} node{'s' * (nodes > 1)} has the exact {measure} "
+            f"A controller of {nodes:,} node{'s' * (nodes > 1)} has {worth} "
             f"{result['controller_value']:.{_places(lower, upper)}f}."
         )
     for path in result["outputs"]:

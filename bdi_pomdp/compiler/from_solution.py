@@ -92,7 +92,7 @@ class PolicyOutputs:
                 "Q-values go into a table", remedies=[Give("output", "FILE.csv", flag="-o")]
             )
         self._q_values = q_values
-        self._compiles = Controller in (possible[0], *self.holds.values())
+        self.compiles = Controller in (possible[0], *self.holds.values())
         self.written: list[Path] = []
 
     def write_table(self, model: MDP, solution: Solution) -> None:
@@ -102,17 +102,19 @@ class PolicyOutputs:
             self._write(solution_table(model, solution), others)
         self.written = list(self.holds)
 
-    def write_pomdp(self, model: POMDP, solution: "POMDPSolution") -> Controller | None:
+    def write_pomdp(
+        self, model: POMDP, solution: "POMDPSolution", time_limit: float | None
+    ) -> Controller | None:
         """Write the outputs, and return the controller if one was compiled.
 
         The vectors go to disk before the controller is compiled, and stand in for it in a `.npz`
         file if that is interrupted, so that a long solve is never lost.
         """
         self._write(solution.policy, self._paths(AlphaVectors))
-        if not self._compiles:
+        if not self.compiles:
             return None
         try:
-            controller = start_first(solution.controller())
+            controller = start_first(solution.controller(time_limit=time_limit))
         except (KeyboardInterrupt, MemoryError, InputError) as error:
             cause = "it was interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
             warnings.warn(f"no controller was compiled: {cause or 'out of memory'}", Note, 2)

@@ -82,12 +82,15 @@ def compile_policy(
     meter, limit = ErrorMeter(or_silence(options.progress), tolerance), options.time_limit
     policy: Table | AgeTable | Controller
     if isinstance(built, POMDP):
+        from bdi_pomdp.solvers.pomdp.solution import CompilingBudget
         from bdi_pomdp.solvers.pomdp.solving import solve_pomdp
 
+        budget = CompilingBudget(limit)
+        limit = budget.for_solving
         bounds = solve_pomdp(
             built, solver, tolerance, time_limit=limit, progress=meter, threads=options.threads
         )
-        policy = bounds.controller()
+        policy = bounds.controller(time_limit=budget.left_by(bounds))
         outcome = _outcome(bounds, tolerance) | {"lower": bounds.lower, "upper": bounds.upper}
     elif isinstance(built, MDP):
         solution = solve_mdp(

@@ -24,6 +24,7 @@ READERS = {
     **dict.fromkeys((".csv", ".tsv"), "model_tables:read_table"),
     **dict.fromkeys((".prism", ".nm", ".pm", ".jani"), "storm.reader:read_program"),
     ".drn": "storm.reader:read_drn",
+    ".pomdpx": "pomdpx.reader:read_pomdpx",
 }
 WRITERS = {
     **dict.fromkeys((".pomdp", ".mdp", ".txt", ""), "cassandra.writer:write_cassandra"),
@@ -46,7 +47,8 @@ def read_model(
 
     Args:
         path: a table (`.csv`, `.tsv`), a file for Storm to build (`.prism`, `.nm`, `.pm`, `.jani`,
-            `.drn`), or one in Cassandra's format (`.pomdp`, `.mdp`, or any other name).
+            `.drn`), a factored POMDP (`.pomdpx`), or one in Cassandra's format
+            (`.pomdp`, `.mdp`, or any other name).
         discount: replaces the file's discount, or stands in for a missing one.
         encoding: the file's encoding, unless it is UTF-8, UTF-16 or Windows-1252.
         columns, decimal: for a table, as in `MDP.from_table`.

@@ -352,6 +352,13 @@ class POMDP(Model):
     def _axes(self) -> tuple[Names, ...]:
         return self.state_names, self.action_names, self.observation_names
 
+    def _seen_at_start(self) -> simulation.Indices | None:
+        """What the agent sees in each state before its first action, if that can differ."""
+        return None
+
+    def _stepper(self) -> simulation.Stepper:
+        return simulation.matrix_stepper(self)
+
     def _belief(self, belief: Distribution) -> Values:
         if belief is None:
             raise InputError("belief must not be None; the first belief is model.start")

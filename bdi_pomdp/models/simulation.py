@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +13,7 @@ from scipy import sparse
 from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.memory import require_memory
+from bdi_pomdp.models.scoring import VectorScorer
 
 if TYPE_CHECKING:
     from typing_extensions import TypeIs
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
     from bdi_pomdp.policies.controller import Controller
 
 Indices = NDArray[np.integer]
+# From many states and actions to their rewards, next states and observations.
+Stepper = Callable[
+    [Indices, Indices, np.random.Generator], tuple[NDArray[np.float64], Indices, Indices]
+]
 
 # A trial with no set length ends when all later steps together weigh this share of the whole.
 NEGLIGIBLE_WEIGHT = 1e-6
@@ -43,19 +48,32 @@ def simulate(
 
     generator = np.random.default_rng(seed)
     starts = _Sampler([sparse.csr_array(model.start[None])])
-    transitions, observations = _Sampler(model.transitions), _Sampler(model.observations)
+    take_steps = model._stepper()
     agents = _Nodes(policy) if is_controller(policy) else _Beliefs(model, policy)
     returns = np.zeros(trials)
     for first in range(0, trials, agents.batch):
         batch = returns[first : first + agents.batch]
         states = starts.draw(0, np.zeros(len(batch), int), generator)
-        agents.reset(len(batch))
+        agents.reset(states)
         for step in range(steps):
             actions = agents.choose(step)
-            batch += model.discount**step * model.rewards[states, actions]
-            states = transitions.draw(actions, states, generator)
-            agents.observe(actions, observations.draw(actions, states, generator))
+            rewards, states, sights = take_steps(states, actions, generator)
+            batch += model.discount**step * rewards
+            agents.observe(actions, sights)
     return returns
+
+
+def matrix_stepper(model: POMDP) -> Stepper:
+    transitions, observations = _Sampler(model.transitions), _Sampler(model.observations)
+
+    def take_steps(
+        states: Indices, actions: Indices, generator: np.random.Generator
+    ) -> tuple[NDArray[np.float64], Indices, Indices]:
+        following = transitions.draw(actions, states, generator)
+        sights = observations.draw(actions, following, generator)
+        return model.rewards[states, actions], following, sights
+
+    return take_steps
 
 
 def is_controller(policy: object) -> TypeIs[Controller]:
@@ -131,8 +149,8 @@ class _Nodes:
     def __init__(self, controller: Controller) -> None:
         self._controller = controller
 
-    def reset(self, trials: int) -> None:
-        self._nodes = np.full(trials, self._controller.start)
+    def reset(self, states: Indices) -> None:
+        self._nodes = np.full(len(states), self._controller.start)
 
     def choose(self, step: int) -> Indices:
         return self._controller.node_actions[self._nodes]
@@ -146,21 +164,27 @@ class _Beliefs:
 
     def __init__(self, model: POMDP, policy: AlphaVectors) -> None:
         self._model, self._policy = model, policy
-        self._vectors = np.ascontiguousarray(policy.vectors.T)
         self._likelihoods = [matrix.T.tocsr() for matrix in model.observations]
-        self.batch = max(1, _NUMBERS_IN_A_BATCH // max(self._vectors.shape))
+        self._scorer = VectorScorer(policy)
+        self.batch = max(1, _NUMBERS_IN_A_BATCH // self._scorer.width)
 
-    def reset(self, trials: int) -> None:
-        self._beliefs = sparse.csr_array(self._model.start[None])
-        self._rows = np.zeros(trials, np.int64)
+    def reset(self, states: Indices) -> None:
+        start, seen = self._model.start, self._model._seen_at_start()
+        support = np.flatnonzero(start)
+        seen = np.zeros(len(start), int) if seen is None else seen
+        signals, rows = np.unique(seen[support], return_inverse=True)
+        weights = start[support] / np.bincount(rows, start[support])[rows]
+        self._beliefs = sparse.csr_array((weights, (rows, support)), (len(signals), len(start)))
+        self._rows = np.searchsorted(signals, seen[states])
 
     def choose(self, step: int) -> Indices:
         policy = self._policy
-        if policy.horizon is None:
-            best = (self._beliefs @ self._vectors).argmax(axis=1)
-        else:
-            due = np.flatnonzero(policy.steps_left == policy.horizon - step)
-            best = due[(self._beliefs @ self._vectors[:, due]).argmax(axis=1)]
+        due = (
+            None
+            if policy.horizon is None
+            else np.asarray(policy.steps_left) == policy.horizon - step
+        )
+        best = self._scorer.best(self._beliefs, due)
         return policy.vector_actions[best[self._rows]]
 
     def observe(self, actions: Indices, observations: Indices) -> None:

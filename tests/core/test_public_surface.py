@@ -68,6 +68,7 @@ def samples(folder):
         "What a policy earns in a simulator": estimate.evaluate_in_simulator(bp.solve(estimate)),
         "An MDP": mdp,
         "A POMDP": pomdp,
+        "A factored POMDP": bp.read_model(ROOT / "bdi_pomdp/examples/rover.pomdpx"),
         "An MDP's solution": solution,
         "A POMDP's solution": bp.solve(pomdp),
         "A solve's progress": reports[0],

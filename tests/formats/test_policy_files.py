@@ -61,7 +61,7 @@ def test_impossible_observations_and_sparse_vectors(tmp_path):
         ("p.policy", XML.format('<Vector action="0">1</Vector>'), "line 2: .* 2 values, not 1"),
         ("p.policy", XML.format("<Vector>1 2</Vector>"), "line 2: action must be from 0 to 2"),
         ("p.policy", XML.replace('"2"', '"5"'), "line 1: .* 5 values, but the model has 2"),
-        ("p.policy", XML.replace('"1"', '"4"'), "line 1: .* factored"),
+        ("p.policy", XML.replace('"1"', '"4"'), "line 1: .* numObsValue is 4"),
         ("p.policy", XML[:60], "line 2: .*unclosed token"),
         ("p.policy", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "line 1: .* the DOCTYPE"),
     ],

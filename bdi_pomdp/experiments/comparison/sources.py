@@ -16,6 +16,7 @@ from bdi_pomdp.models.families import FAMILIES
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pomdp import POMDP
+from bdi_pomdp.solvers.pomdp.observed_start import with_opening
 from bdi_pomdp.solvers.pomdp.solving import toy_model
 from bdi_pomdp.worlds.meta_model import MetaModel, TableOperator
 from bdi_pomdp.worlds.registry import (
@@ -142,6 +143,7 @@ class POMDPArrays:
 
     @classmethod
     def of(cls, model: POMDP) -> "POMDPArrays":
+        model = with_opening(model)
         arrays = model.transitions, model.observations, model.rewards, model.start
         return cls(*arrays, model.discount, model.costs)
 

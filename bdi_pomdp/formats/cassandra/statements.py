@@ -77,7 +77,7 @@ def _check_ends(words: Words) -> None:
     if not len(words):
         raise InputError(f"{words.path} is empty, or holds only comments; give a model file")
     if words[0].startswith(("<", "{")):
-        raise words.error(0, "this is XML or JSON; give a file in the .pomdp or .mdp format")
+        raise words.error(0, "this is XML or JSON; end the name of a POMDPX file in .pomdpx")
     if words.after_colon[0]:
         raise words.error(0, "a colon needs a keyword before it, such as 'states:'")
     if words.after_colon[-1]:

@@ -30,6 +30,9 @@ _RESERVED = {*KEYWORDS, "uniform", "identity", "reset", "reward", "cost"}
 def write_cassandra(path: PathLike, model: MDP | POMDP) -> None:
     if isinstance(model, MDP):
         _require_plain(model)
+    elif model._seen_at_start() is not None:
+        cause = "the .pomdp format has no observation before the first action"
+        warnings.warn(f"{cause}, so the model in {path} may be worth less", Note, 3)
     write_pieces(path, _pieces(model))
 
 

@@ -105,14 +105,18 @@ def start_first(controller: Controller) -> Controller:
     )
 
 
-def vector_lines(policy: AlphaVectors) -> Iterator[tuple[int, str]]:
-    """Each vector's action and values, to the last bit. Of a finite horizon, the first step's."""
+def note_first_step_only(policy: AlphaVectors) -> None:
     if (policy.horizon or 0) > 1:
         warnings.warn(
             "this format holds only the first step's vectors; a .npz file holds every step's",
             Note,
             stacklevel=2,
         )
+
+
+def vector_lines(policy: AlphaVectors) -> Iterator[tuple[int, str]]:
+    """Each vector's action and values, to the last bit. Of a finite horizon, the first step's."""
+    note_first_step_only(policy)
     for number, row in enumerate(policy.rows()):
         if policy.steps_left is None or policy.steps_left[number] == policy.horizon:
             yield int(policy.vector_actions[number]), " ".join(map(repr, row.tolist()))

@@ -7,6 +7,8 @@ import numpy as np
 
 from bdi_pomdp.common.errors import Give, InputError
 from bdi_pomdp.common.memory import require_memory
+from bdi_pomdp.models.factored.model import FactoredPOMDP
+from bdi_pomdp.models.names import Names
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors, Masked
 from bdi_pomdp.policies.controller import Controller
@@ -28,6 +30,8 @@ from bdi_pomdp.solvers.pomdp.plans import (
 from bdi_pomdp.solvers.pomdp.progress import POMDPClock
 
 _IMPOSSIBLE = -1
+# The names of more joint values than this would outweigh the vectors.
+_MAX_SPELLED = 10_000
 
 
 class MooreMachine(NamedTuple):
@@ -36,6 +40,14 @@ class MooreMachine(NamedTuple):
     actions: Array
     successors: Array
     start: int = 0
+
+
+class ValuedMachine(NamedTuple):
+    """A machine with its value at the start, or if that is not `exact`, a lower bound on it."""
+
+    machine: MooreMachine
+    value: float
+    exact: bool
 
 
 class VectorSet(NamedTuple):
@@ -109,9 +121,11 @@ def placed(model: BlockModel, machine: MooreMachine) -> Plans:
     return new_plans(model, blocks, actions, links)
 
 
-def machine_value(model: BlockModel, machine: MooreMachine) -> float:
+def machine_value(
+    model: BlockModel, machine: MooreMachine, clock: POMDPClock | None = None
+) -> float:
     """The expected reward of running a machine from the start."""
-    return start_value(model, evaluate(model, placed(model, machine)))
+    return start_value(model, evaluate(model, placed(model, machine), clock=clock))
 
 
 def machine_vectors(flat: FlatPOMDP, machine: MooreMachine, clock: POMDPClock) -> Floats:
@@ -148,11 +162,15 @@ def node_vectors(model: POMDP, controller: Controller) -> AlphaVectors:
 
 def named_vectors(model: POMDP, found: VectorSet, made_by: Mapping[str, object]) -> AlphaVectors:
     """Vectors as a policy in the model's names."""
+    states: Names | None = model.state_names
+    if isinstance(model, FactoredPOMDP):
+        made_by = {**made_by, **model._layout().record()}
+        states = states if model.n_states <= _MAX_SPELLED else None
     return AlphaVectors(
         model.action_names,
         found.vectors,
         found.actions,
-        states=model.state_names,
+        states=states,
         costs=model.costs,
         steps_left=found.steps_left,
         made_by=made_by,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.solvers.pomdp.blocks import BlockModel
-from bdi_pomdp.solvers.pomdp.controllers import MooreMachine, VectorSet
+from bdi_pomdp.solvers.pomdp.controllers import MooreMachine, ValuedMachine, VectorSet
 from bdi_pomdp.solvers.pomdp.plans import Plans
 
 
@@ -21,7 +21,7 @@ class POMDPRequest(NamedTuple):
 class RawSolution(NamedTuple):
     """Bounds on the value at the start, and a policy. `auto` names the `solver` that it chose.
 
-    A controller is built from `plans`: plans with their model, or a machine not yet evaluated.
+    A controller is built from `plans`: plans with their model, or a machine.
     """
 
     lower: float
@@ -29,5 +29,5 @@ class RawSolution(NamedTuple):
     iterations: int
     stopped: str | None
     policy: VectorSet
-    plans: tuple[BlockModel, Plans] | MooreMachine | None
+    plans: tuple[BlockModel, Plans] | MooreMachine | ValuedMachine | None
     solver: str = ""

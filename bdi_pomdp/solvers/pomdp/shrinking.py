@@ -9,10 +9,13 @@ A search's early plans are poorer than its late ones, and would be replaced too 
 pass pools every plan's visits on the plan that is best for them.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
+from bdi_pomdp.solvers.clock import Stopped
 from bdi_pomdp.solvers.pomdp.arrays import Array, Floats, outer_kernel, ranges
 from bdi_pomdp.solvers.pomdp.beliefs import Successors, new_successors, observe
 from bdi_pomdp.solvers.pomdp.blocks import BlockModel, block_sizes, most_branches
@@ -36,16 +39,18 @@ _MAX_CANDIDATES = 8192
 def shrink(model: BlockModel, plans: Plans, least: float, scale: float, clock: POMDPClock) -> Plans:
     """Fewer plans, worth at least `least` at the start if these are.
 
-    `scale` is the size of a loss that matters, and the first threshold.
+    `scale` is the size of a loss that matters, and the first threshold. The clock may end it early.
     """
-    for pooled in (True, False):
-        plans = _shrink(model, plans, least, scale, pooled, clock)
+    with suppress(Stopped):
+        for pooled in (True, False):
+            for fewer in _shrinking(model, plans, least, scale, pooled, clock):
+                plans = fewer
     return plans
 
 
-def _shrink(
+def _shrinking(
     model: BlockModel, plans: Plans, least: float, scale: float, pooled: bool, clock: POMDPClock
-) -> Plans:
+) -> Iterator[Plans]:
     threshold, failures, ranked = scale, 0, None
     while failures < _THRESHOLDS and len(plans.records) > 1:
         if ranked is None:
@@ -60,9 +65,9 @@ def _shrink(
             continue
         settled = len(fewer.records) > 0.9 * len(plans.records)
         plans, ranked = fewer, None
+        yield plans
         if settled:
             break
-    return plans
 
 
 def _ranked(model: BlockModel, plans: Plans, visits: Floats) -> tuple[Plans, Floats]:

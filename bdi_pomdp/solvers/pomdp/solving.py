@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pkgutil import resolve_name
+from typing import TypeGuard
 
 import numpy as np
 
@@ -14,16 +15,19 @@ from bdi_pomdp.common.kernels import always_compiled
 from bdi_pomdp.common.progress import Progress
 from bdi_pomdp.common.threads import thread_count
 from bdi_pomdp.common.version import VERSION
+from bdi_pomdp.models.factored.model import FactoredPOMDP
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.solvers.clock import Stopped
 from bdi_pomdp.solvers.pomdp.controllers import named_vectors
 from bdi_pomdp.solvers.pomdp.exact.incremental_pruning import solve_finite
 from bdi_pomdp.solvers.pomdp.flat_model import MAX_VALUE, discounted_steps
+from bdi_pomdp.solvers.pomdp.observed_start import solve_from_observed_start
 from bdi_pomdp.solvers.pomdp.progress import STALLED, POMDPClock
 from bdi_pomdp.solvers.pomdp.raw_solution import POMDPRequest, RawSolution
 from bdi_pomdp.solvers.pomdp.relaxations import reward_solution
 from bdi_pomdp.solvers.pomdp.search.anytime import solve_search
 from bdi_pomdp.solvers.pomdp.solution import POMDPSolution
+from bdi_pomdp.solvers.pomdp.unlisted.search import solve_unlisted
 from bdi_pomdp.solvers.table import POMDP_SOLVERS, POMDP_TOLERANCE
 
 MAX_HORIZON = 100_000
@@ -55,7 +59,7 @@ def solve_pomdp(
     time_limit, seed = checked_time_limit(time_limit), whole_number("seed", seed, 0)
     horizon = None if horizon is None else whole_number("horizon", horizon, 1, MAX_HORIZON)
     _require_finite_values(model, horizon)
-    if model.n_states > _SMALL_MODEL:
+    if model.n_states > _SMALL_MODEL and not _is_unlisted(model):
         for each in ("exact", "search") if solver == "auto" and horizon else (solver,):
             _load_kernels(each)
     clock = POMDPClock(time_limit, progress, model.costs, _rounding(model, horizon))
@@ -77,7 +81,7 @@ def solve_pomdp(
         }
         policy = named_vectors(model, found.policy, made_by)
     stopped = None if converged else found.stopped or STALLED
-    largest = float(np.abs(model.rewards).max())
+    largest = _largest_reward(model)
     if (
         stopped == STALLED
         and 1e-12 * largest * discounted_steps(model.discount, horizon) > tolerance
@@ -107,10 +111,16 @@ def solve_pomdp(
         tolerance,
         horizon,
         found.plans,
+        clock.time_limit,
     )
 
 
 def _run(solver: str, request: POMDPRequest, clock: POMDPClock) -> RawSolution:
+    model = request.model
+    if _is_unlisted(model) and solver in ("auto", "search") and request.horizon is None:
+        return solve_unlisted(model, request, clock)._replace(solver="search")
+    if model._seen_at_start() is not None:
+        return solve_from_observed_start(request, lambda opened: _run(solver, opened, clock))
     try:
         return resolve_name(f"{__package__}.{POMDP_SOLVERS[solver].function}")(request, clock)
     except Stopped as stop:
@@ -145,8 +155,19 @@ def _load_kernels(solver: str) -> None:
 def _rounding(model: POMDP, horizon: int | None) -> Callable[[float], float]:
     """How far rounding may move a bound of a given value. A penalty that is avoided adds none."""
     steps = discounted_steps(model.discount, horizon)
+    if _is_unlisted(model):
+        return lambda value: 1e-12 * steps * (abs(value) + steps * _largest_reward(model))
     gains = steps * float(np.abs(model.rewards.max(axis=1)).max())
     return lambda value: 1e-12 * steps * (abs(value) + gains)
+
+
+def _is_unlisted(model: POMDP) -> TypeGuard[FactoredPOMDP]:
+    return isinstance(model, FactoredPOMDP) and model._listing is None
+
+
+def _largest_reward(model: POMDP) -> float:
+    rewards = np.array(model._network.reward_range()) if _is_unlisted(model) else model.rewards
+    return float(max(-rewards.min(), rewards.max()))
 
 
 def _require_finite_values(model: POMDP, horizon: int | None) -> None:
@@ -156,7 +177,7 @@ def _require_finite_values(model: POMDP, horizon: int | None) -> None:
             setting="discount",
             remedies=[Give("horizon", "N"), Give("discount", "X", "below 1")],
         )
-    largest = float(np.abs(model.rewards).max())
+    largest = _largest_reward(model)
     if largest * discounted_steps(model.discount, horizon) > MAX_VALUE:
         raise InputError(
             f"a reward of size {largest:g} allows values over {MAX_VALUE:g}, the limit; "

@@ -1,0 +1,1 @@
+"""POMDPs whose states, actions and observations are made of variables."""

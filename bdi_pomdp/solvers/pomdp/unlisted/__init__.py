@@ -1,0 +1,1 @@
+"""The search for factored models that have too many states to list."""
