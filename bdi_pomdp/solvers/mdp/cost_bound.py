@@ -24,8 +24,8 @@ from bdi_pomdp.solvers.mdp.horizon import SHORTEN, BackwardInduction, Follow, ne
 from bdi_pomdp.solvers.mdp.query import Query
 from bdi_pomdp.solvers.mdp.restating import redirected
 from bdi_pomdp.solvers.mdp.topological.blocks import OUTSIDE
-from bdi_pomdp.solvers.mdp.topological.components import row_bounds
 from bdi_pomdp.solvers.mdp.topological.driver import Aim, TopologicalSolver, summarised
+from bdi_pomdp.solvers.mdp.topological.in_place import row_bounds
 
 MAX_LEVELS = 10_000_000
 _REMEDY = "lower the bound, or round the costs to a coarser unit"

@@ -4,6 +4,7 @@ Every number here is nonnegative, and is carried as a proven interval, so small 
 digits. All but `driver` is compiled, and its indexing is unchecked.
 
     strong_components   the order: a component comes after all that it can reach
+    in_place            single states, and the easiest cycles
     blocks              one component's equations, with the values outside it as constants
     qualitative         what the graph alone decides: values of 0, 1 and infinity; end components
     optimistic          sweeps, then a guess at each bound that further sweeps verify

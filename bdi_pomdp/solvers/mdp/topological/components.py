@@ -10,7 +10,6 @@ from bdi_pomdp.models.pairs import Indices, Mask, Pairs
 from bdi_pomdp.solvers.mdp.topological.blocks import (
     BELOW_ONE,
     EPSILON,
-    ONE,
     OUTSIDE,
     STOP,
     SWEEP_LIMIT,
@@ -22,8 +21,8 @@ from bdi_pomdp.solvers.mdp.topological.blocks import (
     ceiling,
     extract,
     inner,
-    prefetch_states,
 )
+from bdi_pomdp.solvers.mdp.topological.in_place import solve_in_place
 from bdi_pomdp.solvers.mdp.topological.optimistic import BOTH, extrapolate, sweep, verify_margin
 from bdi_pomdp.solvers.mdp.topological.policy_iteration import iterate_policies
 from bdi_pomdp.solvers.mdp.topological.qualitative import UNDECIDED, decide, steer_to_exits
@@ -54,7 +53,7 @@ def solve_components(
 ) -> None:
     """Solve the states between these places of `order`, which must be ends of components."""
     while True:
-        first = solve_singles(pairs, reach, order, closes, first, last)
+        first = solve_in_place(pairs, reach, order, closes, first, last)
         if first == last:
             return
         end = first + 1
@@ -67,85 +66,6 @@ def solve_components(
         else:
             _solve_cycle(pairs, reach, order[first:end])
         first = end
-
-
-@kernel(_nrt=False, fastmath={"contract"})
-def solve_singles(
-    pairs: Pairs, reach: Reach, order: Indices, closes: Mask, place: int, end: int
-) -> int:
-    """Solve components that need no block, mostly single states. Returns the place reached."""
-    bounds, is_chance, maximize = reach.bounds, reach.is_chance, reach.maximize
-    while place < end:
-        if not closes[np.uint64(place)]:
-            beyond = _skip_hopeless(pairs, reach, order, closes, place) if is_chance else place
-            if beyond == place:
-                break
-            place = beyond
-            continue
-        prefetch_states(pairs, order, place, not is_chance)
-        state, place = order[np.uint64(place)], place + 1
-        lower = upper = -np.inf if maximize else np.inf
-        pair = choice = np.uint64(pairs.first_pair[state])
-        while pair < pairs.first_pair[state + ONE]:
-            reward = 0.0 if is_chance else abs(pairs.reward[pair])
-            low, high = row_bounds(pairs, pairs.row[pair], state, reward, is_chance, bounds)
-            if maximize:
-                choice = pair if low > lower else choice
-                lower, upper = max(lower, low), max(upper, high)
-            else:
-                choice = pair if high < upper else choice
-                lower, upper = min(lower, low), min(upper, high)
-            pair += ONE
-        bounds[state, 0], bounds[state, 1], reach.policy[state] = lower, upper, choice
-    return place
-
-
-@kernel(inline="always")
-def row_bounds(
-    pairs: Pairs, row: int, state: int, reward: float, is_chance: bool, bounds: Values
-) -> tuple[float, float]:
-    """Bounds on the value of taking a row until it leaves `state`, rounded outward."""
-    entry, last = np.uint64(pairs.first_entry[row]), np.uint64(pairs.first_entry[row + ONE])
-    if last - entry == ONE and not reward and pairs.successor[entry] != state:
-        return bounds[pairs.successor[entry], 0], bounds[pairs.successor[entry], 1]
-    low = high = most = reward
-    moving, least, rounding = 0.0, np.inf, (2.0 * (last - entry) + 4) * EPSILON
-    while entry < last:
-        successor, chance, entry = pairs.successor[entry], pairs.probability[entry], entry + ONE
-        if successor != state:
-            lower, upper = bounds[successor, 0], bounds[successor, 1]
-            low, high, moving = low + chance * lower, high + chance * upper, moving + chance
-            least, most = min(least, lower), max(most, upper)
-    if not moving:
-        low = high = 0.0 if is_chance else np.inf
-    elif is_chance and least == 1:
-        low = high = 1.0
-    elif most:
-        scale = 1 / moving
-        low, high = (
-            max(low * scale * (1 - rounding), TINY),
-            max(high * scale * (1 + rounding), TINY),
-        )
-        if is_chance:
-            low, high = min(low, BELOW_ONE), min(high, 1.0)
-    return low, high
-
-
-@inner(_nrt=False)
-def _skip_hopeless(pairs: Pairs, reach: Reach, order: Indices, closes: Mask, first: int) -> int:
-    """The place after the component at `first` if it leads only to chances of 0, else `first`."""
-    place = first
-    while True:
-        prefetch_states(pairs, order, place, False)
-        state = order[place]
-        for pair in range(pairs.first_pair[state], pairs.first_pair[state + ONE]):
-            row = pairs.row[pair]
-            for entry in range(pairs.first_entry[row], pairs.first_entry[row + ONE]):
-                if reach.bounds[pairs.successor[entry], 1]:
-                    return first
-        reach.policy[state], place = pairs.first_pair[state], place + 1
-        if closes[place - 1]:
-            return place
 
 
 @inner(inline="always")

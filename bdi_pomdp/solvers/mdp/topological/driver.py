@@ -27,7 +27,8 @@ from bdi_pomdp.solvers.mdp.topological.blocks import (
     Reach,
     ceiling,
 )
-from bdi_pomdp.solvers.mdp.topological.components import solve_components, solve_singles
+from bdi_pomdp.solvers.mdp.topological.components import solve_components
+from bdi_pomdp.solvers.mdp.topological.in_place import solve_in_place
 
 # A model with fewer entries is solved before a thread could start.
 _SMALL = 10_000
@@ -130,7 +131,7 @@ class TopologicalSolver:
     def _solve_between(self, reach: Reach, first: int, last: int) -> None:
         arguments = self._pairs, reach, self._search.order[:last], self._search.closes
         # A model without cycles is spared compiling the kernels for them.
-        if (first := solve_singles(*arguments, first, last)) < last:
+        if (first := solve_in_place(*arguments, first, last)) < last:
             solve_components(*arguments, first, last)
 
 

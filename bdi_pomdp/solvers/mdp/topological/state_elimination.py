@@ -25,7 +25,7 @@ from bdi_pomdp.solvers.mdp.topological.blocks import (
 )
 
 EVALUATED, TOO_COSTLY, NEVER_LEAVES = range(3)
-# Below this a product loses digits, and the bound on the error no longer holds.
+# Below this a product loses digits, so its error is absolute and no longer relative.
 _DENORMAL = 1e-306
 # The most entries that fill may add, at 12 bytes each.
 _MAX_FILL = 50_000_000
@@ -81,7 +81,7 @@ def evaluate(
     chain = _Chain(
         span, column, weight, sides, order, arrivals, role, place, new_column, new_weight
     )
-    gone, error = _peel(chain), 2 * size * block.precision
+    gone, error, lost = _peel(chain), 2 * size * block.precision, 0.0
     least_left = max(0.0, budget[0] - budget[1])
     budget[0] -= 3 * used
     if budget[0] < least_left or signals[STOP]:
@@ -91,7 +91,8 @@ def evaluate(
         budget[0] -= read
         done = gone
         while done < size:
-            done, used, read, added = _substitute(chain, done, used)
+            done, used, read, added, underflow = _substitute(chain, done, used)
+            lost += underflow
             budget[0], error = budget[0] - read, error + added
             if done < 0:
                 return NEVER_LEAVES, sides, np.inf
@@ -117,6 +118,8 @@ def evaluate(
                     new_weight,
                 )
     error += _substitute_back(chain)
+    if lost:
+        error += lost * _amplification(sides, values)
     return EVALUATED, sides, error * (1 + error)
 
 
@@ -171,14 +174,14 @@ def _choose_pivots(chain: _Chain, gone: int) -> tuple[int, int]:
 
 
 @inner(_nrt=False, fastmath={"contract"})
-def _substitute(chain: _Chain, done: int, used: int) -> tuple[int, int, int, float]:
+def _substitute(chain: _Chain, done: int, used: int) -> tuple[int, int, int, float, float]:
     """Replace the pivots by their rows, in the rows from place `done` of the order on.
 
     Returns the place reached (short of the end if room ran out, -1 on finding a closed cycle), the
-    room used, the entries read and the error added.
+    room used, the entries read, the relative error added, and the weight lost to underflow.
     """
     span, column, weight, sides, order, arrivals, role, place, new_column, new_weight = chain
-    read, error, smallest = 0, 0.0, 1.0
+    read, error, lost = 0, 0.0, 0.0
     while done < len(order) and used + 2 * len(order) <= len(column):
         state, done = order[done], done + 1
         entry, last = np.uint64(span[state, 0]), np.uint64(span[state, 1])
@@ -187,6 +190,7 @@ def _substitute(chain: _Chain, done: int, used: int) -> tuple[int, int, int, flo
         if entry == last:
             continue
         constant, extra, leak = sides[state, 0], sides[state, 1], sides[state, 2]
+        smallest = 1.0
         length, terms, entry = np.uint64(0), 0, np.uint64(span[state, 0])
         while entry < last:
             via, share = column[entry], 1.0
@@ -217,7 +221,7 @@ def _substitute(chain: _Chain, done: int, used: int) -> tuple[int, int, int, flo
         for index in range(length):
             moving += new_weight[index]
         if not moving:
-            return -1, used, read, error
+            return -1, used, read, error, lost
         if span[state, 0] + length > span[state, 2]:
             span[state, 0], used = used, used + 2 * int(np.int64(length))
             span[state, 2] = used
@@ -234,7 +238,23 @@ def _substitute(chain: _Chain, done: int, used: int) -> tuple[int, int, int, flo
             leak * scale,
         )
         read, error = read + terms, error + (terms + 4) * EPSILON
-    return done, used, read, error if smallest > _DENORMAL else np.inf
+        if smallest < _DENORMAL:
+            lost += (terms + 2) * _DENORMAL * scale
+    return done, used, read, error, lost
+
+
+@inner(_nrt=False)
+def _amplification(sides: Values, summed: Values) -> float:
+    """The most by which a small absolute error in one row changes a value, as a share of it.
+
+    The error counts once for each visit, and the second column over the least of `summed` bounds
+    the visits. It is an error in a constant, or in the weight of some value.
+    """
+    largest, least, visits = 1.0, np.inf, 0.0
+    for state in range(len(summed)):
+        largest, least = max(largest, sides[state, 0]), min(least, max(summed[state], UNDERFLOW))
+        visits = max(visits, sides[state, 1] / sides[state, 0])
+    return 2 * largest * visits / least
 
 
 @inner(_nrt=False, fastmath={"contract"})
