@@ -34,7 +34,7 @@ _STALLED = (
 )
 
 
-class Gains(NamedTuple):
+class GainBounds(NamedTuple):
     """Proven limits on each component's best gain, and a policy that earns the lower."""
 
     lower: Values
@@ -73,7 +73,7 @@ def solve_average(model: MDP, effort: Effort, context: SolveContext) -> Findings
 
 def component_gains(
     pairs: Pairs, components: EndComponents, effort: Effort, context: SolveContext
-) -> Gains:
+) -> GainBounds:
     """Solve all the components at once, by the pairs that stay inside them."""
     solver, tolerance, start = effort
     bias = np.zeros(pairs.size) if start is None else start
@@ -108,7 +108,7 @@ def component_gains(
         stuck |= context.obstacle == _STALLED
         if not tolerance < bound < math.inf or stuck or context.exhausted:
             policy = numbers[operator.policy].astype(np.uint32)
-            return Gains(lower - rounding, upper + rounding, bias, policy)
+            return GainBounds(lower - rounding, upper + rounding, bias, policy)
 
         residual = groups.less(operator.residual, (lower + upper) / 2)
         if solver == "value-iteration":
@@ -128,7 +128,7 @@ def component_gains(
             operator.evaluator.correct(bias, operator.policy, residual, target)
 
 
-def _middle(gains: Gains) -> tuple[Values, float]:
+def _middle(gains: GainBounds) -> tuple[Values, float]:
     middle = (gains.lower + gains.upper) / 2
     return middle, float(np.maximum(gains.upper - middle, middle - gains.lower).max())
 

@@ -27,7 +27,9 @@ def relative_bound(values: Values, errors: Values) -> float:
     least = np.abs(values)
     least -= errors.clip(max=sys.float_info.max)
     with np.errstate(over="ignore", invalid="ignore"):
-        return float(np.divide(errors, least.clip(SMALLEST_RELATIVE, out=least), out=least).max())
+        share = np.divide(errors, least.clip(SMALLEST_RELATIVE, out=least), out=least).max()
+    # Such a share says only that the true value may be 0.
+    return float(share) if share < 1e100 else math.inf
 
 
 class ErrorBounds:

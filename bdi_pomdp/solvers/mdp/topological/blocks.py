@@ -20,9 +20,6 @@ ONE, _AHEAD = np.uint64(1), np.uint64(8)
 STOP, SWEEP_LIMIT, SWEEPS = range(3)
 
 
-inner = kernel
-
-
 class Reach(NamedTuple):
     """What is asked of a model, and the answer so far.
 
@@ -69,7 +66,7 @@ class Block(NamedTuple):
     precision: float
 
 
-class Estimate(NamedTuple):
+class BlockProgress(NamedTuple):
     """The work on a block so far: its values, proven bounds on them, and each state's pair."""
 
     values: Values
@@ -99,7 +96,7 @@ def prefetch_states(pairs: Pairs, states: Indices, place: int, with_rewards: boo
         prefetch(pairs.probability, entry)
 
 
-@inner()
+@kernel()
 def extract(pairs: Pairs, reach: Reach, members: Indices) -> Block:
     """The block of `members`, whose slots are set, and count up from 0. Some may share a slot."""
     count = entries = 0
@@ -132,7 +129,7 @@ def extract(pairs: Pairs, reach: Reach, members: Indices) -> Block:
     )
 
 
-@inner(_nrt=False)
+@kernel(_nrt=False)
 def _fill(
     pairs: Pairs, reach: Reach, members: Indices, block: Block
 ) -> tuple[float, float, float, int]:

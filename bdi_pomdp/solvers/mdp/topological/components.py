@@ -16,11 +16,10 @@ from bdi_pomdp.solvers.mdp.topological.blocks import (
     SWEEPS,
     TINY,
     Block,
-    Estimate,
+    BlockProgress,
     Reach,
     ceiling,
     extract,
-    inner,
 )
 from bdi_pomdp.solvers.mdp.topological.in_place import solve_in_place
 from bdi_pomdp.solvers.mdp.topological.optimistic import BOTH, extrapolate, sweep, verify_margin
@@ -68,7 +67,7 @@ def solve_components(
         first = end
 
 
-@inner(inline="always")
+@kernel(inline="always")
 def _solve_cycle(pairs: Pairs, reach: Reach, members: Indices) -> None:
     """Decide what the graph can, merge end components, and solve for the rest."""
     size, slot = len(members), reach.slot
@@ -109,7 +108,7 @@ def _solve_cycle(pairs: Pairs, reach: Reach, members: Indices) -> None:
             reach.policy[members[index]] = whole.origin[policy[index]]
 
 
-@inner()
+@kernel()
 def _number_undecided(
     reach: Reach, members: Indices, exact: Values, leader: Indices
 ) -> tuple[Indices, int]:
@@ -136,11 +135,11 @@ def _number_undecided(
     return rest, left
 
 
-@inner(inline="always")
-def _solve_block(block: Block, reach: Reach, values: Values) -> Estimate:
+@kernel(inline="always")
+def _solve_block(block: Block, reach: Reach, values: Values) -> BlockProgress:
     """Sweeps and policy iteration take turns, with twice the effort each time."""
     size, signals = len(block.first_pair) - 1, reach.signals
-    work = Estimate(values, np.empty((size, 2)), np.empty(size, np.uint32))
+    work = BlockProgress(values, np.empty((size, 2)), np.empty(size, np.uint32))
     for state in range(size):
         work.bounds[state, 0], work.bounds[state, 1] = 0.0, ceiling(reach)
         work.policy[state] = block.first_pair[state]
@@ -172,7 +171,7 @@ def _solve_block(block: Block, reach: Reach, values: Values) -> Estimate:
     return work
 
 
-@inner()
+@kernel()
 def _approach(
     block: Block, reach: Reach, values: Values, trend: _Trend, until: int, enough: float
 ) -> _Trend:

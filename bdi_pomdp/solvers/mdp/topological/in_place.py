@@ -12,7 +12,6 @@ from bdi_pomdp.solvers.mdp.topological.blocks import (
     OUTSIDE,
     TINY,
     Reach,
-    inner,
     prefetch_states,
 )
 
@@ -84,7 +83,7 @@ def row_bounds(
     return low, high
 
 
-@inner(_nrt=False)
+@kernel(_nrt=False)
 def _skip_hopeless(pairs: Pairs, reach: Reach, order: Indices, closes: Mask, first: int) -> int:
     """The place after the component at `first` if it leads only to chances of 0, else `first`."""
     place = first
@@ -101,7 +100,7 @@ def _skip_hopeless(pairs: Pairs, reach: Reach, order: Indices, closes: Mask, fir
             return place
 
 
-@inner(_nrt=False)
+@kernel(_nrt=False)
 def _skip_certain(pairs: Pairs, reach: Reach, order: Indices, closes: Mask, first: int) -> int:
     """The place after the small component at `first` if all its chances are 1, else `first`.
 

@@ -7,6 +7,7 @@ came from. Gauss-Seidel sweeps find an estimate, and the bounds are guessed eith
 
 import numpy as np
 
+from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices
 from bdi_pomdp.solvers.mdp.topological.blocks import (
@@ -14,10 +15,9 @@ from bdi_pomdp.solvers.mdp.topological.blocks import (
     STOP,
     TINY,
     Block,
-    Estimate,
+    BlockProgress,
     Reach,
     ceiling,
-    inner,
     pair_value,
 )
 
@@ -27,7 +27,7 @@ LOWER, UPPER, BOTH = np.arange(1, 4)
 _PATIENCE = 300
 
 
-@inner(_nrt=False, fastmath={"contract"})
+@kernel(_nrt=False, fastmath={"contract"})
 def sweep(block: Block, maximize: bool, values: Values, factor: float) -> tuple[float, float]:
     """One Gauss-Seidel sweep of `factor` · T. Returns the largest relative change, and the sum."""
     largest, total, pair = 0.0, 0.0, np.uint64(0)
@@ -45,7 +45,7 @@ def sweep(block: Block, maximize: bool, values: Values, factor: float) -> tuple[
     return largest, total
 
 
-@inner()
+@kernel()
 def extrapolate(block: Block, reach: Reach, values: Values, rate: float) -> None:
     """Sweep, and add all later changes, each `rate` times the one before (Aitken's method)."""
     before = values.copy()
@@ -55,9 +55,9 @@ def extrapolate(block: Block, reach: Reach, values: Values, rate: float) -> None
         values[state] = min(max(limit, value / 16), ceiling(reach))
 
 
-@inner()
+@kernel()
 def verify_margin(
-    block: Block, reach: Reach, work: Estimate, margin: float, sides: int, tries: int
+    block: Block, reach: Reach, work: BlockProgress, margin: float, sides: np.integer, tries: int
 ) -> bool:
     """As `verify`, at a relative `margin` from the values."""
     spread = np.empty(len(work.values))
@@ -66,9 +66,9 @@ def verify_margin(
     return verify(block, reach, work, spread, sides, tries)
 
 
-@inner()
+@kernel()
 def verify(
-    block: Block, reach: Reach, work: Estimate, spread: Values, sides: int, tries: int
+    block: Block, reach: Reach, work: BlockProgress, spread: Values, sides: np.integer, tries: int
 ) -> bool:
     """Whether so many sweeps prove bounds at `spread` from the values, on the `sides` asked for.
 
@@ -95,7 +95,7 @@ def verify(
     return not failures
 
 
-@inner(_nrt=False, fastmath={"contract"})
+@kernel(_nrt=False, fastmath={"contract"})
 def _tighten(block: Block, maximize: bool, top: float, bounds: Values, policy: Indices) -> int:
     """Sweep l ← max(l, Tl) and u ← min(u, Tu), rounding outward. No value exceeds `top`.
 

@@ -12,6 +12,7 @@ other side, the hopeful one, has three proofs, which are tried in turn.
 
 import numpy as np
 
+from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices
 from bdi_pomdp.solvers.mdp.topological.blocks import (
@@ -21,11 +22,10 @@ from bdi_pomdp.solvers.mdp.topological.blocks import (
     TINY,
     UNDERFLOW,
     Block,
-    Estimate,
+    BlockProgress,
     Reach,
     better,
     ceiling,
-    inner,
     pair_value,
 )
 from bdi_pomdp.solvers.mdp.topological.optimistic import LOWER, UPPER, sweep, verify, verify_margin
@@ -44,9 +44,9 @@ _PATIENCE = 30
 _WIDEST = 1e-3
 
 
-@inner()
+@kernel()
 def iterate_policies(
-    block: Block, reach: Reach, work: Estimate, margin: float, budget: Values
+    block: Block, reach: Reach, work: BlockProgress, margin: float, budget: Values
 ) -> bool:
     """Improve `work`, aiming at a relative error of `margin`. Its bounds hold throughout.
 
@@ -96,9 +96,9 @@ def iterate_policies(
     return outcome != TOO_COSTLY
 
 
-@inner()
+@kernel()
 def _prove(
-    block: Block, reach: Reach, work: Estimate, side: int, margin: float, budget: Values
+    block: Block, reach: Reach, work: BlockProgress, side: int, margin: float, budget: Values
 ) -> int:
     """The second proof, for column `side` of the bounds. `NEVER_LEAVES` means that it failed."""
     policy, least_slack = work.policy.copy(), 2 * block.precision
@@ -126,7 +126,7 @@ def _prove(
     return NEVER_LEAVES
 
 
-@inner(_nrt=False)
+@kernel(_nrt=False)
 def _most_steps(found: Values) -> float:
     """The largest w / v, which is like an expected number of steps. Infinite if v overflowed."""
     steps = 1.0
@@ -137,8 +137,10 @@ def _most_steps(found: Values) -> float:
     return steps
 
 
-@inner(_nrt=False)
-def _adopt(work: Estimate, maximize: bool, policy: Indices, found: Values, error: float) -> float:
+@kernel(_nrt=False)
+def _adopt(
+    work: BlockProgress, maximize: bool, policy: Indices, found: Values, error: float
+) -> float:
     """Take a policy, its values and the bound that they give. Returns the relative change."""
     change = 0.0
     for state in range(len(policy)):
@@ -152,7 +154,7 @@ def _adopt(work: Estimate, maximize: bool, policy: Indices, found: Values, error
     return change
 
 
-@inner()
+@kernel()
 def _look_ahead(block: Block, reach: Reach, found: Values, shift: float) -> Values:
     """v + `shift` · w, after a few sweeps, which carry an improvement further than one step."""
     values = np.empty(len(found))
@@ -164,7 +166,7 @@ def _look_ahead(block: Block, reach: Reach, found: Values, shift: float) -> Valu
     return values
 
 
-@inner(_nrt=False, fastmath={"contract"})
+@kernel(_nrt=False, fastmath={"contract"})
 def _improve(block: Block, maximize: bool, values: Values, policy: Indices, margin: float) -> int:
     """Take each pair that is better than the one held by a relative `margin`. Returns how many."""
     changed, pair = 0, np.uint64(0)
@@ -180,8 +182,8 @@ def _improve(block: Block, maximize: bool, values: Values, policy: Indices, marg
     return changed
 
 
-@inner()
-def _others_are_worse(block: Block, reach: Reach, work: Estimate, error: float) -> bool:
+@kernel()
+def _others_are_worse(block: Block, reach: Reach, work: BlockProgress, error: float) -> bool:
     """Whether each pair not taken is worse than its state's value, by more than the errors."""
     doubt = 4 * (error + block.precision)
     for state in range(len(work.policy)):

@@ -10,7 +10,7 @@ import numpy as np
 from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices, Mask
-from bdi_pomdp.solvers.mdp.topological.blocks import ONE, OUTSIDE, Block, inner
+from bdi_pomdp.solvers.mdp.topological.blocks import ONE, OUTSIDE, Block
 from bdi_pomdp.solvers.mdp.topological.strong_components import advance, new_search
 
 UNDECIDED = -1.0
@@ -26,7 +26,7 @@ class Predecessors(NamedTuple):
     queue: Indices
 
 
-@inner()
+@kernel()
 def predecessors(block: Block) -> Predecessors:
     size = len(block.first_pair) - 1
     first, arriving = np.zeros(size + 2, np.uint32), np.empty(len(block.column), np.uint32)
@@ -50,7 +50,7 @@ def predecessors(block: Block) -> Predecessors:
     )
 
 
-@inner(_nrt=False)
+@kernel(_nrt=False)
 def prune(back: Predecessors, live: Mask) -> int:
     """Drop each pair that can lead to a state with no live pair. Returns the states that keep one.
 
@@ -79,7 +79,7 @@ def prune(back: Predecessors, live: Mask) -> int:
     return len(remaining) - int(np.int64(lost))
 
 
-@inner(_nrt=False)
+@kernel(_nrt=False)
 def attract(block: Block, back: Predecessors, live: Mask, seeds: Mask, policy: Indices) -> int:
     """Count the states whose live pairs can lead to one of the `seeds`, which are pairs.
 
@@ -121,7 +121,7 @@ def _nearer(block: Block, rank: Indices, pair: int | np.integer, than: int) -> f
     return chance
 
 
-@inner()
+@kernel()
 def _leaking(block: Block) -> Mask:
     mask = np.empty(len(block.leak), np.bool_)
     for pair in range(len(mask)):
@@ -129,7 +129,7 @@ def _leaking(block: Block) -> Mask:
     return mask
 
 
-@inner()
+@kernel()
 def _sure_to_leave(block: Block, back: Predecessors, live: Mask, policy: Indices) -> None:
     """Rank the states from which `policy`, by live pairs, leaves the block with chance 1."""
     exits = _leaking(block)
@@ -144,14 +144,14 @@ def _sure_to_leave(block: Block, back: Predecessors, live: Mask, policy: Indices
             live[pair] &= back.rank[back.owner[pair]] != OUTSIDE
 
 
-@inner(_nrt=False)
+@kernel(_nrt=False)
 def _decide_ranked(back: Predecessors, value: float, values: Values) -> None:
     for state in range(len(values)):
         if back.rank[state] != OUTSIDE:
             values[state] = value
 
 
-@inner()
+@kernel()
 def decide(
     block: Block, is_chance: bool, maximize: bool, policy: Indices
 ) -> tuple[Values, Indices]:
@@ -221,7 +221,7 @@ def decide(
     return values, merged
 
 
-@inner()
+@kernel()
 def _end_components(block: Block, back: Predecessors, live: Mask) -> Indices:
     """For each state, the last state of its maximal end component, or itself. Empty if none is."""
     size = len(back.rank)
@@ -255,7 +255,7 @@ def _end_components(block: Block, back: Predecessors, live: Mask) -> Indices:
     return leader[:0]
 
 
-@inner()
+@kernel()
 def find_proper_policy(block: Block, policy: Indices) -> None:
     """A policy that is sure to leave the block, at a finite total."""
     finite = np.empty(len(block.leak), np.bool_)
@@ -264,7 +264,7 @@ def find_proper_policy(block: Block, policy: Indices) -> None:
     attract(block, predecessors(block), finite, _leaking(block), policy)
 
 
-@inner()
+@kernel()
 def steer_to_exits(block: Block, leader: Indices, exits: Mask, policy: Indices) -> None:
     """In each end component, make for the state whose pair is among `exits`, at no cost."""
     back, live = predecessors(block), exits.copy()

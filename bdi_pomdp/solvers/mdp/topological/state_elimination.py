@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bdi_pomdp.common.kernels import kernel
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pairs import Indices
 from bdi_pomdp.solvers.mdp.topological.blocks import (
@@ -21,7 +22,6 @@ from bdi_pomdp.solvers.mdp.topological.blocks import (
     STOP,
     UNDERFLOW,
     Block,
-    inner,
 )
 
 EVALUATED, TOO_COSTLY, NEVER_LEAVES = range(3)
@@ -52,7 +52,7 @@ class _Chain(NamedTuple):
     new_weight: Values
 
 
-@inner()
+@kernel()
 def evaluate(
     block: Block, policy: Indices, values: Values, budget: Values, signals: np.ndarray
 ) -> tuple[int, Values, float]:
@@ -62,7 +62,7 @@ def evaluate(
     that it reads are taken from `budget[0]`, and it gives up when none are left, or once it has
     read `budget[1]`.
     """
-    size, used = len(policy), np.int64(0)
+    size, used = len(policy), int(np.int64(0))
     span, sides = np.empty((size, 3), np.uint32), np.empty((size, 3))
     room = 2 * len(block.weight) + 16
     column, weight = np.empty(room, np.uint32), np.empty(room)
@@ -123,7 +123,7 @@ def evaluate(
     return EVALUATED, sides, error * (1 + error)
 
 
-@inner(_nrt=False)
+@kernel(_nrt=False)
 def _peel(chain: _Chain) -> int:
     """Put first, at no cost, the states that no cycle leads to. Returns their number."""
     span, order, arrivals = chain.span, chain.order, chain.arrivals
@@ -145,7 +145,7 @@ def _peel(chain: _Chain) -> int:
     return gone
 
 
-@inner(_nrt=False)
+@kernel(_nrt=False)
 def _choose_pivots(chain: _Chain, gone: int) -> tuple[int, int]:
     """Move the next pivots to the front of the states left. Markowitz's count measures fill."""
     span, order, arrivals, role = chain.span, chain.order, chain.arrivals, chain.role
@@ -173,7 +173,7 @@ def _choose_pivots(chain: _Chain, gone: int) -> tuple[int, int]:
     return gone, read
 
 
-@inner(_nrt=False, fastmath={"contract"})
+@kernel(_nrt=False, fastmath={"contract"})
 def _substitute(chain: _Chain, done: int, used: int) -> tuple[int, int, int, float, float]:
     """Replace the pivots by their rows, in the rows from place `done` of the order on.
 
@@ -243,7 +243,7 @@ def _substitute(chain: _Chain, done: int, used: int) -> tuple[int, int, int, flo
     return done, used, read, error, lost
 
 
-@inner(_nrt=False)
+@kernel(_nrt=False)
 def _amplification(sides: Values, summed: Values) -> float:
     """The most by which a small absolute error in one row changes a value, as a share of it.
 
@@ -257,7 +257,7 @@ def _amplification(sides: Values, summed: Values) -> float:
     return 2 * largest * visits / least
 
 
-@inner(_nrt=False, fastmath={"contract"})
+@kernel(_nrt=False, fastmath={"contract"})
 def _substitute_back(chain: _Chain) -> float:
     """Turn the constants into values, last state first. Returns the error added."""
     span, sides, error = chain.span, chain.sides, 0.0
