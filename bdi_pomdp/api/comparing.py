@@ -9,7 +9,9 @@ from bdi_pomdp.common.progress import ShowProgress
 from bdi_pomdp.common.settings import merged_settings
 from bdi_pomdp.experiments.comparison.comparing import run_comparison
 from bdi_pomdp.experiments.comparison.design import Conditions
+from bdi_pomdp.experiments.comparison.questions import KEYS
 from bdi_pomdp.experiments.comparison.request import plan_comparison
+from bdi_pomdp.models.mdp_checks import States
 from bdi_pomdp.worlds.registry import DEFAULT_WORLD, WorldLike, settings_class
 
 
@@ -28,6 +30,15 @@ def compare(
     output: PathLike | None = None,
     overwrite: bool = False,
     progress: ShowProgress | None = None,
+    objective: str | None = None,
+    goal: States = None,
+    avoid: States = None,
+    minimize: bool | None = None,
+    horizon: int | None = None,
+    cost_bound: float | tuple[float, float] | None = None,
+    relative: bool | None = None,
+    constants: Mapping[str, object] | str | None = None,
+    property: str | None = None,
     world: WorldLike | None = None,
     settings: Mapping[str, object] | None = None,
     **keywords: object,
@@ -36,8 +47,8 @@ def compare(
 
     Args:
         lineup: a TOML file. The other arguments replace what it says.
-        models: files, names such as "garnet:20000" or "cost-aware:10", and `MDP` or `POMDP`
-            objects; a dict gives them names.
+        models: files, folders, names such as "garnet:20000" or "cost-aware:10", and `MDP` or
+            `POMDP` objects; a dict gives them names.
         solvers: names such as "gauss-seidel" or "quantecon:policy-iteration".
         time_limit, memory_limit: the caps on one run, in seconds and GB.
         repeats: runs of each pair. All but the first number the states and actions at random.
@@ -48,6 +59,10 @@ def compare(
         output: a folder for the rows and the report. Without one, nothing is written.
         overwrite: discard what the folder holds.
         progress: is told the share done and what runs now.
+        objective, goal, avoid, minimize, horizon, cost_bound, relative: what is asked of every
+            model, as in `solve`.
+        constants, property: for PRISM, JANI and DRN files, as in `read_model`. Without a property,
+            each of a file's is compared.
         world: whose meta-level models `models` may name; Tileworld by default. On its own, it or a
             setting selects the world's first model.
         settings: the world's settings, also those that share a name with an argument above.
@@ -64,7 +79,10 @@ def compare(
     """
     given = dict(locals())
     conditions = {name: given[name] for name in Conditions.model_fields if given[name] is not None}
+    asked = {
+        name: given[name] for name in (*KEYS, "constants", "property") if given[name] is not None
+    }
     known = settings_class(world or DEFAULT_WORLD).model_fields
-    settings = merged_settings(known, keywords, settings, **conditions, output=output)
-    comparison = plan_comparison(lineup, models, solvers, conditions, settings, world)
+    settings = merged_settings(known, keywords, settings, **conditions, **asked, output=output)
+    comparison = plan_comparison(lineup, models, solvers, conditions, settings, world, asked)
     return run_comparison(comparison, output, overwrite, progress)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from bdi_pomdp.cli import questions
 from bdi_pomdp.cli.flags import JsonFlag, OverwriteFlag, TypedSettings, WorldFlag, option
 from bdi_pomdp.cli.output import print_json, print_table, progress_bar, resumable
 from bdi_pomdp.common.arguments import split_names
@@ -21,7 +22,7 @@ def command(
     models: Annotated[
         str | None,
         Option(
-            help="With commas between: files, families such as garnet:20000, "
+            help="With commas between: files, folders, families such as garnet:20000, "
             "and the world's meta-level models, such as cost-aware:GRID.",
         ),
     ] = None,
@@ -36,6 +37,15 @@ def command(
     threads: Annotated[int | None, Option(help="Threads for one run. Default: 1.")] = None,
     trials: Annotated[int | None, Option(help="Simulated trials of a table or policy.")] = None,
     seed: Annotated[int | None, Option(help="For permutations and simulations.")] = None,
+    objective: Annotated[str | None, option("NAME", "average, or probability.")] = None,
+    goal: questions.GoalFlag = None,
+    avoid: questions.AvoidFlag = None,
+    minimize: questions.MinimizeFlag = None,
+    horizon: Annotated[int | None, Option(help="The number of decisions, if finite.")] = None,
+    cost_bound: questions.CostBoundFlag = None,
+    relative: questions.RelativeFlag = False,
+    constants: questions.ConstantsFlag = None,
+    property: questions.PropertyFlag = None,
     world: WorldFlag = None,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
@@ -69,6 +79,15 @@ def command(
             output=output,
             overwrite=overwrite,
             progress=progress,
+            objective=objective,
+            goal=goal,
+            avoid=avoid,
+            minimize=minimize,
+            horizon=horizon,
+            cost_bound=questions.read_cost_bound(cost_bound),
+            relative=relative or None,
+            constants=",".join(constants) if constants else None,
+            property=property,
             world=world,
             settings=settings,
         )

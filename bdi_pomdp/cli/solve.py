@@ -8,6 +8,16 @@ from typer import Argument, Option
 
 from bdi_pomdp.cli.flags import JsonFlag, ThreadsFlag, option
 from bdi_pomdp.cli.output import NOT_CONVERGED, print_json, progress_bar
+from bdi_pomdp.cli.questions import (
+    AvoidFlag,
+    ConstantsFlag,
+    CostBoundFlag,
+    GoalFlag,
+    MinimizeFlag,
+    PropertyFlag,
+    RelativeFlag,
+    read_cost_bound,
+)
 from bdi_pomdp.cli.settings import read_pairs
 from bdi_pomdp.cli.solve_output import BoundsTable, print_result, print_states
 from bdi_pomdp.common.errors import Give, InputError
@@ -55,20 +65,11 @@ def command(
         str | None,
         Option(help="For an MDP: average (reward per step), or probability (of reaching --goal)."),
     ] = None,
-    goal: Annotated[
-        list[str] | None, option("STATES", "States or labels to reach, between commas.")
-    ] = None,
-    avoid: Annotated[list[str] | None, option("STATES", "States or labels not to touch.")] = None,
-    minimize: Annotated[
-        bool | None,
-        Option("--minimize/--maximize", help="Default: least cost, greatest reward or chance."),
-    ] = None,
-    cost_bound: Annotated[
-        str | None, option("B", "Reach the goal at a total cost of at most B, or of LEAST,MOST.")
-    ] = None,
-    relative: Annotated[
-        bool, Option("--relative", help="Take the tolerance as a share of each value.")
-    ] = False,
+    goal: GoalFlag = None,
+    avoid: AvoidFlag = None,
+    minimize: MinimizeFlag = None,
+    cost_bound: CostBoundFlag = None,
+    relative: RelativeFlag = False,
     outputs: Annotated[
         list[Path] | None,
         Option(
@@ -84,12 +85,8 @@ def command(
     q_values: Annotated[
         bool, Option("--q-values", help="Give a .csv output a column for each action's Q-value.")
     ] = False,
-    constants: Annotated[
-        list[str] | None, option("K=4,...", "Values for a PRISM or JANI file's open constants.")
-    ] = None,
-    property: Annotated[
-        str | None, option("NAME", "The property to answer: its name, or a formula in quotes.")
-    ] = None,
+    constants: ConstantsFlag = None,
+    property: PropertyFlag = None,
     properties: Annotated[
         Path | None, option("FILE", "Named properties. Default: the .props file beside the model.")
     ] = None,
@@ -137,7 +134,7 @@ def command(
     request: Result = {"solver": solver, "tolerance": tolerance, "time_limit": time_limit}
     request |= {"horizon": horizon, "objective": objective, "threads": threads, "seed": seed}
     request |= {"goal": goal, "avoid": avoid, "minimize": minimize, "relative": relative}
-    request["cost_bound"] = None if cost_bound is None else _cost_bound(cost_bound)
+    request["cost_bound"] = read_cost_bound(cost_bound)
     if not isinstance(model, POMDP):
         _require_one_question(file, model, request, by_property=property is not None)
         request |= {key: model.states_typed(key, request[key]) for key in ("goal", "avoid")}
@@ -232,11 +229,3 @@ def _require_one_question(file: Path, model: "MDP", request: Result, by_property
         raise InputError(
             f"{file} does not say what to solve", remedies=[choice, Give("goal", "LABEL")]
         )
-
-
-def _cost_bound(text: str) -> float | tuple[float, ...]:
-    try:
-        bounds = tuple(float(each) for each in text.split(","))
-    except ValueError:
-        raise InputError(f"--cost-bound should be a number, or LEAST,MOST, not {text!r}") from None
-    return bounds[0] if len(bounds) == 1 else bounds

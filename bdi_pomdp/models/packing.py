@@ -43,6 +43,7 @@ def store_rows(
     offered: Mask,
     terminal: Mask,
     tolerance: float,
+    share_all: bool = False,
 ) -> StoredRows:
     """Store the row of each pair, given as its state, its matrix, and its row there.
 
@@ -62,7 +63,7 @@ def store_rows(
         np.empty(room),
     )
     # Solvers gain from shared rows only if these are under a third of the pairs.
-    remembered = max(count // 3 + 1, min(count, 4096))
+    remembered = count if share_all else max(count // 3 + 1, min(count, 4096))
     for _ in range(2):  # The second time, on canonical matrices.
         arrays, index_type = _plain_arrays(matrices)
         addresses = np.array([[*map(_address, each), each[-1].size] for each in arrays], np.int64)

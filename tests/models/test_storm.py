@@ -10,6 +10,9 @@ import numpy as np
 import pytest
 
 import bdi_pomdp as bp
+from bdi_pomdp.experiments.comparison.questions import AskedArrays
+from bdi_pomdp.experiments.comparison.storm_peer import prepare_storm
+from bdi_pomdp.models.families import grid
 
 stormpy = pytest.importorskip("stormpy")
 
@@ -131,3 +134,38 @@ def test_public_benchmarks(name):
     for asked, reference in entry["properties"].items():
         found = answer(QVBS / "files" / name, constants=entry["constants"], property=asked)
         np.testing.assert_allclose(found, float(reference["value"]), rtol=1e-6)
+
+
+def test_compare_runs_a_folder_beside_storm(tmp_path):
+    for name in ("courier.prism", "courier.props"):
+        (tmp_path / name).write_text((COURIER.parent / name).read_text())
+    (tmp_path / "open.prism").write_text(COURIER.read_text())
+    (tmp_path / "index.json").write_text('[{"file": "courier.prism", "constants": {"N": 6}}]')
+    with pytest.warns(bp.Note, match="left out .*open.prism names no property"):
+        runs = bp.compare(models=[tmp_path], solvers="auto,storm", repeats=2)
+    assert runs.note.tolist() == [""] * 16 and (runs.outcome == "solved").all()
+    assert (
+        dict(zip(runs.model, runs.kind, strict=True))["courier.prism N=6 on_time"]
+        == "bounded problem"
+    )
+
+
+@pytest.mark.parametrize(
+    ("discount", "asked"),
+    [
+        (0.9, {}),
+        (0.9, {"goal": [3]}),
+        (1, {"goal": [35], "relative": True}),
+        (1, {"horizon": 4}),
+        (1, {"objective": "probability", "goal": [35], "avoid": [7, 20]}),
+        (1, {"objective": "probability", "goal": [8], "cost_bound": (4, 6), "horizon": 9}),
+    ],
+)
+def test_storm_is_asked_the_same_question_on_any_numbering(discount, asked):
+    model = grid(6).model().with_discount(discount)
+    shuffled = AskedArrays.of(model, asked).build(np.random.default_rng(1))
+    ours = bp.solve(shuffled).values
+    assert sorted(ours) == pytest.approx(sorted(bp.solve(model, **asked).values), abs=1e-4)
+    theirs = prepare_storm(shuffled, "topological", 1e-6)()[0]
+    known = ~np.isnan(theirs)
+    assert known.any() and theirs[known] == pytest.approx(ours[known], abs=1e-4)

@@ -68,7 +68,7 @@ def record_of(comparison: Comparison) -> Record:
         "format": FORMAT,
         "title": comparison.title,
         "plan": comparison.describe(),
-        "versions": software(*sorted(peers)),
+        "versions": software(*(PEERS[name].distribution or name for name in sorted(peers))),
         "machine": {
             "processor": _processor(),
             "cores": os.cpu_count(),

@@ -10,8 +10,16 @@ from pydantic import Field
 from bdi_pomdp.common.arguments import plain_name
 from bdi_pomdp.common.errors import InputError, missing_extra, unknown
 from bdi_pomdp.common.settings import Settings
-from bdi_pomdp.experiments.comparison.peers import PEER_SOLVERS, PEERS
-from bdi_pomdp.experiments.comparison.sources import DISCOUNTED, GENERAL, META, PARTIAL, Source
+from bdi_pomdp.experiments.comparison.peers import PEER_SOLVERS, PEERS, STORM_SOLVERS
+from bdi_pomdp.experiments.comparison.sources import (
+    BOUNDED,
+    DISCOUNTED,
+    GENERAL,
+    META,
+    PARTIAL,
+    REACHABILITY,
+    Source,
+)
 from bdi_pomdp.solvers import table
 from bdi_pomdp.trials.running import MAX_SEED
 
@@ -21,6 +29,8 @@ OUTCOMES = SOLVED, FAILED, TIMED_OUT = "solved", "failed", "timed out"
 SOLVERS: dict[str, tuple[str, ...]] = {
     DISCOUNTED: (*table.MDP_SOLVERS, *PEER_SOLVERS),
     GENERAL: tuple(table.MDP_SOLVERS),
+    REACHABILITY: (*table.MDP_SOLVERS, *STORM_SOLVERS),
+    BOUNDED: ("auto", "value-iteration", *STORM_SOLVERS),
     PARTIAL: tuple(table.POMDP_SOLVERS),
     META: tuple(table.OPERATOR_SOLVERS),
 }
@@ -82,7 +92,7 @@ def read_variant(solver: str, **options: object) -> Variant:
     if plain not in known:
         raise InputError(unknown("solver", solver, known))
     if plain in PEER_SOLVERS and find_spec(PEERS[peer := plain.partition(":")[0]].module) is None:
-        raise missing_extra(peer, "peers")
+        raise missing_extra(PEERS[peer].distribution or peer, PEERS[peer].extra)
     return Variant.read({"name": plain, "solver": plain, **options})
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from bdi_pomdp.experiments.comparison import storm_peer
 from bdi_pomdp.models.mdp import MDP
 
 # A peer's cap on iterations is lifted, so that it meets the same limits as the others.
@@ -15,8 +16,8 @@ _NO_CAP = 10**9
 # But their policy iteration can cycle among tied actions, long after it has the answer.
 _POLICY_CAP = 1000
 
-# Values, a policy and the iterations.
-Solve = Callable[[], tuple[ArrayLike, ArrayLike, int]]
+# Values, a policy if it gives one, and the iterations.
+Solve = Callable[[], tuple[ArrayLike, ArrayLike | None, float]]
 
 
 def _quantecon(model: MDP, method: str, tolerance: float) -> Solve:
@@ -64,9 +65,12 @@ class Peer(NamedTuple):
     module: str
     methods: tuple[str, ...]
     prepare: Callable[[MDP, str, float], Solve]
+    extra: str = "peers"
+    distribution: str = ""
+    """Where it is not the peer's name."""
 
 
-# By the name of the distribution.
+# The last method is the default.
 PEERS = {
     "quantecon": Peer(
         "quantecon",
@@ -74,5 +78,7 @@ PEERS = {
         _quantecon,
     ),
     "pymdptoolbox": Peer("mdptoolbox", ("value-iteration", "policy-iteration"), _pymdptoolbox),
+    "storm": Peer("stormpy", storm_peer.METHODS, storm_peer.prepare_storm, "storm", "stormpy"),
 }
 PEER_SOLVERS = tuple(f"{name}:{method}" for name, peer in PEERS.items() for method in peer.methods)
+STORM_SOLVERS = tuple(name for name in PEER_SOLVERS if name.startswith("storm:"))

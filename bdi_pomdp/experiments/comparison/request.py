@@ -3,18 +3,20 @@
 import inspect
 import os
 import re
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
 from bdi_pomdp.common.arguments import plain_name, split_names
 from bdi_pomdp.common.blame import blamed
-from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.common.errors import InputError, Note, unknown
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.settings import Settings
-from bdi_pomdp.experiments.comparison import sources
+from bdi_pomdp.experiments.comparison import questions, sources
 from bdi_pomdp.experiments.comparison.design import (
     Comparison,
     Conditions,
@@ -23,6 +25,7 @@ from bdi_pomdp.experiments.comparison.design import (
     read_variant,
 )
 from bdi_pomdp.formats.model_files import read_model
+from bdi_pomdp.formats.storm.reader import Constants, typed_constants
 from bdi_pomdp.formats.toml import TomlTable, read_toml
 from bdi_pomdp.models.families import FAMILIES
 from bdi_pomdp.models.mdp import MDP
@@ -68,8 +71,12 @@ def plan_comparison(
     conditions: Mapping[str, object],
     settings: Mapping[str, object],
     world: object = None,
+    asked: Mapping[str, object] | None = None,
 ) -> Comparison:
-    """Read and check everything, before any work starts. Arguments replace the file's keys."""
+    """Read and check everything, before any work starts. Arguments replace the file's keys.
+
+    What is `asked`, such as a goal or a property, is asked of every model.
+    """
     chosen = ChosenWorld(world_class(world or DEFAULT_WORLD), settings)
     if not isinstance(path, str | os.PathLike | None):
         raise InputError(f"lineup is a TOML file, not {path!r:.80}; give models as models=[...]")
@@ -91,7 +98,11 @@ def plan_comparison(
     checked = Conditions.read({**dict(from_file), **conditions})
     listed = _variants(top) if solvers is None else list(map(_variant, _listed(solvers)))
     variants = listed or list(map(read_variant, _listed(USUAL_SOLVERS) * (solvers is None)))
-    instances = _instances(top, chosen) if models is None else _given_instances(models, chosen)
+    instances = (
+        _instances(top, chosen, asked or {})
+        if models is None
+        else _given_instances(models, chosen, asked or {})
+    )
 
     # What was asked for by name is kept, to be refused if it cannot run.
     if solvers is None and (models is not None or not listed):
@@ -121,10 +132,13 @@ def _variant(solver: object) -> Variant:
     return read_variant(solver)
 
 
-def _given_instances(models: object, world: ChosenWorld) -> list[Instance]:
+def _given_instances(
+    models: object, world: ChosenWorld, asked: Mapping[str, object]
+) -> list[Instance]:
+    listed = [(model, dict(asked)) for model in _listed(models)]
     if isinstance(models, Mapping):
-        return [read_instance(model, {"name": str(name)}, world) for name, model in models.items()]
-    return [read_instance(model, {}, world) for model in _listed(models)]
+        listed = [(model, {"name": str(name), **asked}) for name, model in models.items()]
+    return [each for model, options in listed for each in read_instances(model, options, world)]
 
 
 def _variants(top: TomlTable) -> list[Variant]:
@@ -139,17 +153,16 @@ def _variants(top: TomlTable) -> list[Variant]:
     return variants
 
 
-def _instances(top: TomlTable, world: ChosenWorld) -> list[Instance]:
+def _instances(top: TomlTable, world: ChosenWorld, asked: Mapping[str, object]) -> list[Instance]:
     names = _names(top, "models")
     with top.blame("models"):
-        instances = [read_instance(name, {}, world, top.folder) for name in names]
+        instances = [each for n in names for each in read_instances(n, asked, world, top.folder)]
+    own = *_FamilyOptions.model_fields, *questions.KEYS, *questions.FILE_KEYS
     for table in top.tables("model"):
-        table.allow(
-            ["model", *_FamilyOptions.model_fields, *settings_class(world.make).model_fields]
-        )
+        table.allow(["model", *own, *settings_class(world.make).model_fields])
         model, options = _split(table, "model")
         with table.blame():
-            instances.append(read_instance(model, options, world, top.folder))
+            instances += read_instances(model, {**options, **asked}, world, top.folder)
     return instances
 
 
@@ -168,6 +181,83 @@ def _split(table: TomlTable, key: str) -> tuple[str, dict[str, object]]:
     if not isinstance(chosen, str):
         raise table.error(None, f'this [[{key}]] needs a line {key} = "..."')
     return chosen, options
+
+
+def read_instances(
+    model: object, options: Mapping[str, object], world: ChosenWorld, folder: Path = Path()
+) -> list[Instance]:
+    """As `read_instance`, with any question. A folder, or a file of properties, gives several."""
+    theirs = settings_class(world.make).model_fields if _is_offered(model, world) else {}
+    asked = {key: options[key] for key in questions.KEYS if key in options and key not in theirs}
+    of_file: dict[str, Any] = {key: options.get(key) for key in questions.FILE_KEYS}
+    options = {key: value for key, value in options.items() if key not in asked | of_file}
+    path = folder / model if isinstance(model, str | os.PathLike) else None
+    if (
+        path
+        and not _is_offered(model, world)
+        and str(model) not in FAMILIES
+        and (path.is_dir() or questions.is_storm_file(path))
+    ):
+        given = _ModelOptions.read(options)
+        of_file["properties"] = of_file["properties"] and folder / of_file["properties"]
+        if path.is_dir() or not (asked or given.discount):
+            if asked or given.discount:
+                raise InputError(f"the files in {path} are compared on their own properties")
+            return _property_instances(path, given, **of_file)
+        model = read_model(path, discount=given.discount, **of_file)
+        options = {"name": path.name, **options}
+    elif unused := [key for key, value in of_file.items() if value is not None]:
+        raise InputError(f"{unused[0]} is for PRISM, JANI and DRN files, not for {model}")
+    elif asked and path and path.is_file():
+        model = read_model(path, discount=_ModelOptions.read(options).discount)
+        options = {"name": path.name, **options}
+    instance = read_instance(model, options, world, folder)
+    if not (asked or getattr(model, "query", None) or not getattr(model, "has_rewards", True)):
+        return [instance]
+    if not isinstance(model, MDP | POMDP) and instance.source.kind != sources.META:
+        model = instance.source.build()
+    if not isinstance(model, MDP):
+        raise InputError(f"{next(iter(asked))} is for MDPs, and {instance.name} is none")
+    for key in ("goal", "avoid"):
+        if isinstance(typed := asked.get(key), str | list) and all(
+            isinstance(t, str) for t in typed
+        ):
+            asked[key] = model.states_typed(key, [typed] if isinstance(typed, str) else typed)
+    return [instance._replace(source=questions.AskedArrays.of(model, asked))]
+
+
+def _is_offered(model: object, world: ChosenWorld) -> bool:
+    offered = map(plain_name, models_of(world.make))
+    return isinstance(model, str) and plain_name(model.partition(":")[0]) in offered
+
+
+def _property_instances(
+    path: Path,
+    given: _ModelOptions,
+    constants: Constants,
+    property: str | None,
+    properties: Path | None,
+) -> list[Instance]:
+    """An instance for each property. In a folder, a file that cannot be run is left out."""
+    found = []
+    for file, indexed in questions.folder_files(path) if path.is_dir() else [(path, {})]:
+        try:
+            values = indexed | typed_constants(constants)
+            found += list(
+                questions.file_properties(file, values, property, properties, path.is_dir())
+            )
+        except InputError as error:
+            if not path.is_dir() or not find_spec("stormpy"):
+                raise
+            warnings.warn(Note(f"left out {error.cause}", remedies=error.remedies), stacklevel=2)
+    return [
+        Instance(
+            (given.name if len(found) == 1 else given.name and f"{given.name} {name}") or name,
+            source,
+            given.tolerance,
+        )
+        for name, source in dict(found).items()
+    ]
 
 
 def read_instance(

@@ -35,7 +35,7 @@ class SolverOutput(NamedTuple):
 
     values: Any
     policy: Any
-    iterations: int
+    iterations: float
     converged: bool = True
     error_bound: float = math.nan
     stopped: str = ""
@@ -79,7 +79,11 @@ def _prepare(
 
 def _solve_by_peer(solve: Solve) -> SolverOutput:
     values, policy, iterations = solve()
-    return SolverOutput(np.asarray(values, float), np.asarray(policy), int(iterations))
+    return SolverOutput(
+        np.asarray(values, float),
+        None if policy is None else np.asarray(policy),
+        np.asarray(iterations).item(),
+    )
 
 
 def _solve_mdp(model: MDP | TableOperator, config: Configuration, seconds: float) -> SolverOutput:
@@ -92,8 +96,11 @@ def _solve_mdp(model: MDP | TableOperator, config: Configuration, seconds: float
         found = solve_discounted(
             model, config.solver, config.tolerance, tie_margin=margin, **limits
         )
-    claims = found.iterations, found.converged, found.error_bound, found.stopped or ""
-    return SolverOutput(found.values, found.policy, *claims, trace.ending(found.error_bound))
+    relative = isinstance(model, MDP) and model.query.get("relative")
+    bound = found.relative_error_bound if relative else found.error_bound
+    policy = found.policy if found.schedule is None else found.schedule
+    claims = found.iterations, found.converged, bound, found.stopped or ""
+    return SolverOutput(found.values, policy, *claims, trace.ending(bound))
 
 
 def _solve_pomdp(model: POMDP, config: Configuration, seconds: float, seed: int) -> SolverOutput:

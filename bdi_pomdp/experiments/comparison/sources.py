@@ -3,7 +3,7 @@
 import hashlib
 import math
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from bdi_pomdp.experiments.folder import later_defaults, without
 from bdi_pomdp.models.families import FAMILIES
 from bdi_pomdp.models.mdp import MDP
 from bdi_pomdp.models.operator import Values
+from bdi_pomdp.models.packing import store_rows
 from bdi_pomdp.models.pomdp import POMDP
 from bdi_pomdp.solvers.pomdp.observed_start import with_opening
 from bdi_pomdp.solvers.pomdp.solving import toy_model
@@ -30,6 +31,8 @@ from bdi_pomdp.worlds.registry import (
 # The kinds of model. Solvers are compared within a kind, since none takes them all.
 DISCOUNTED = "discounted MDP"
 GENERAL = "undiscounted or semi-Markov MDP"
+REACHABILITY = "reachability problem"
+BOUNDED = "bounded problem"
 PARTIAL = "POMDP"
 META = "meta-level model"
 
@@ -66,23 +69,37 @@ class MDPArrays:
         return DISCOUNTED if self.discount < 1 and self.durations is None else GENERAL
 
     def build(self, shuffle: Shuffle = None) -> MDP:
+        return self.renumbered(shuffle)[0]
+
+    def renumbered(
+        self, shuffle: Shuffle, costs: bool = False, start: int | None = None
+    ) -> tuple[MDP, NDArray[np.int64]]:
+        """The model, and each state's new number."""
         states = _numbering(self.rows.shape[1], shuffle)
         actions = _numbering(int(self.actions.max()) + 1, shuffle)
-        return MDP.from_pairs(
+        model = MDP.from_pairs(
             states[self.states],
             actions[self.actions],
-            self.rows[:, np.argsort(states)][self.row],
-            self.rewards,
+            self.rows[:, np.argsort(states)].sorted_indices()[self.row],
+            0.0 - self.rewards if costs else self.rewards,
             self.discount,
             durations=self.durations,
+            start=None if start is None else int(states[start]),
+            costs=costs,
         )
+        return model, states
 
     def small(self) -> MDP:
         return Family("grid", 6, 0, self.discount).build()
 
     def describe(self) -> dict[str, object]:
-        arrays = self.states, self.actions, self.rows, self.row, self.rewards, self.durations
-        return {"discount": self.discount, "digest": _digest(*arrays)}
+        # Stored digests are of rows that are all distinct, which a model's own need not be.
+        everywhere, nowhere = np.ones(len(self.row), bool), np.zeros(self.rows.shape[1], bool)
+        pairs = self.states, np.zeros_like(self.row), self.row
+        stored = store_rows([self.rows], pairs, everywhere, nowhere, np.inf, share_all=True)
+        rows = stored.first_entry, stored.successor, stored.probability
+        arrays = self.states, self.actions, *rows, stored.row, self.rewards, self.durations
+        return {"discount": self.discount, "digest": digest_of(*arrays)}
 
 
 @dataclass(frozen=True)
@@ -163,7 +180,7 @@ class POMDPArrays:
 
     def describe(self) -> dict[str, object]:
         arrays = *self.transitions, *self.observations, self.rewards, self.start
-        return {"discount": self.discount, "digest": _digest(*arrays)}
+        return {"discount": self.discount, "digest": digest_of(*arrays)}
 
 
 @dataclass(frozen=True)
@@ -195,15 +212,28 @@ class WorldModel:
         return {"model": self.model.name, **settings} | {k: v for k, v in given.items() if v}
 
 
-Source = MDPArrays | Family | POMDPArrays | WorldModel
 Model = MDP | POMDP | TableOperator
+
+
+class Source(Protocol):
+    @property
+    def kind(self) -> str: ...
+
+    def build(self, shuffle: Shuffle = None) -> Model:
+        """With `shuffle`, its states and actions are numbered at random."""
+
+    def small(self) -> Model:
+        """A small model that needs the same kernels."""
+
+    def describe(self) -> dict[str, object]:
+        """What tells it from other models, as JSON."""
 
 
 def _numbering(count: int, shuffle: Shuffle) -> NDArray[np.int64]:
     return np.arange(count) if shuffle is None else shuffle.permutation(count)
 
 
-def _digest(*parts: sparse.csr_array | None) -> str:
+def digest_of(*parts: sparse.csr_array | None) -> str:
     """The parts may also be dense arrays."""
     digest = hashlib.sha256()
     for part in (part for part in parts if part is not None):

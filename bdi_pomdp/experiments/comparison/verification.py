@@ -88,13 +88,20 @@ class Verifier(ABC):
 
 class MDPVerifier(Verifier):
     def check(self, model: MDP, answer: SolverOutput, claim: float, row: Row) -> str:
-        if np.isnan(answer.values).any():
+        unknown = np.isnan(answer.values)
+        # Under a cost bound, Storm answers for the start alone.
+        if unknown.all() or (
+            unknown.any() and (answer.policy is not None or "cost_bound" not in model.query)
+        ):
             return "some values are not numbers"
-        if not answer.converged:
+        if not answer.converged or answer.policy is None:
             # The checker improves the policy that it is given, which takes long from a poor one.
-            near = solve_mdp(model, time_limit=self.conditions.time_limit, threads=1).policy
-            row["error"] = error = check_solution(model, answer.values, near).value_error
-            return f"values off by {error:.2g}" if error > 1.001 * claim + row["tolerance"] else ""
+            near = solve_mdp(model, time_limit=self.conditions.time_limit, threads=1)
+            policy = near.policy if near.schedule is None else near.schedule
+            values = np.where(unknown, near.values, answer.values)
+            row["error"] = error = check_solution(model, values, policy).value_error
+            allowed = 1.001 * claim + row["tolerance"] * (not answer.converged)
+            return f"values off by {error:.2g}" if error > allowed else ""
         found = check_solution(model, answer.values, answer.policy, claim)
         row.update(error=found.value_error, policy_loss=found.policy_loss)
         if found.ok:

@@ -71,6 +71,23 @@ class StormFile(NamedTuple):
         remedies = Give("properties", "FILE"), 'write it as a formula, such as Pmax=? [F "goal"]'
         raise InputError(f"{self.path} names no property {asked!r}", remedies=remedies)
 
+    def open_constants(self) -> set[str]:
+        listed = [each for each in getattr(self.program, "constants", ()) if not each.defined]
+        listed += [c for each in self.properties.values() for c in each.get_undefined_constants()]
+        return {each.name for each in listed}
+
+    def instantiated(
+        self, constants: Constants, asked: StormObject
+    ) -> tuple[StormObject, StormObject]:
+        """The program and the property, if there are any, with their constants set."""
+        if self.program is None:
+            return None, asked
+        with _within(self.path):
+            definitions = _definitions(self.program, asked, constants)
+        with storm_errors(self.path):
+            program, given = stormpy().instantiate_constants(self.program, definitions, asked)
+        return program, next(iter(given), None)
+
     def build(
         self, constants: Constants, asked: StormObject, whole: bool = False
     ) -> tuple[StormObject, StormObject]:
@@ -84,10 +101,9 @@ class StormFile(NamedTuple):
             options.build_choice_labeling = True
             with storm_errors(self.path), _plain_copy(self.path, self.encoding) as copy:
                 return storm.build_model_from_drn(copy, options=options), asked
-        with _within(self.path):
-            definitions = _definitions(self.program, asked, constants)
+        program, asked = self.instantiated(constants, asked)
+        given = [] if asked is None else [asked]
         with storm_errors(self.path):
-            program, given = storm.instantiate_constants(self.program, definitions, asked)
             with _within(self.path):
                 for each in given:
                     translate(each, has_choices=program.model_type.name == "MDP")
@@ -107,7 +123,7 @@ class StormFile(NamedTuple):
                 f"{self.path}: an update takes a variable out of its range; widen the range, or "
                 "guard the command"
             )
-        return built, next(iter(given), None)
+        return built, asked
 
     def model(self, constants: Constants, property: str | None, discount: float | None) -> MDP:
         """A file's only property is taken without being asked for."""
@@ -170,14 +186,19 @@ def from_stormpy(built: StormObject, asked: StormObject, transient: list[str] | 
     return model
 
 
-def _definitions(program: StormObject, asked: StormObject, constants: Constants) -> str:
-    """The constants as Storm wants them, once each is known to be open and of the right type."""
+def typed_constants(constants: Constants) -> dict[str, str]:
+    """Each constant's value, as Storm spells it."""
     if isinstance(constants, str):
         parts = [each.partition("=") for each in split_names(constants)]
         constants = {name.strip(): value for name, _, value in parts}
     if not isinstance(constants, Mapping | None):
         raise InputError(f'constants should be a dict such as {{"K": 4}}, not {constants!r:.80}')
-    given = {name: str(value).strip().lower() for name, value in (constants or {}).items()}
+    return {name: str(value).strip().lower() for name, value in (constants or {}).items()}
+
+
+def _definitions(program: StormObject, asked: StormObject, constants: Constants) -> str:
+    """The constants as Storm wants them, once each is known to be open and of the right type."""
+    given = typed_constants(constants)
     types = {each.name: str(each.type) for each in program.constants if not each.defined}
     needed = [*types, *(each.name for each in (asked.get_undefined_constants() if asked else ()))]
     for name, value in given.items():
