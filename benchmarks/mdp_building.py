@@ -10,11 +10,14 @@ large    A model of ten million states.
 import argparse
 import os
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import psutil
 from mdp_peers import TOLERANCE, by_pair, ours, quantecon
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
 from threadpoolctl import threadpool_limits
 
 import bdi_pomdp as bp
@@ -75,7 +78,7 @@ def sweep(options):
     """A higher rate makes more choices affordable, so the available actions change too."""
     from quantecon.markov import DiscreteDP
 
-    problem, incomes = savings(levels := 400), 7
+    problem, incomes = savings(levels := 420), 7
     wealth, income = np.linspace(0, 20, levels), np.exp(np.linspace(-0.8, 0.8, incomes))
     level, earning = np.divmod(np.arange(levels * incomes), incomes)
     tables = []
@@ -83,7 +86,7 @@ def sweep(options):
         eaten = ((1 + rate) * wealth[level] + income[earning])[:, None] - wealth
         tables.append(np.log(eaten, out=np.full_like(eaten, -np.inf), where=eaten > 0))
     rows, (states, actions) = by_pair(problem)[0], np.divmod(np.arange(eaten.size), levels)
-    capital = {}
+    capital, chains = {}, {}
 
     def run_ours():
         model, solution = problem.model(), None
@@ -98,15 +101,26 @@ def sweep(options):
             model.R = table.ravel()
             result = model.solve("mpi", values, epsilon=2 * TOLERANCE, max_iter=10**6, k=sweeps)
             values = result.v
-            capital["theirs", number] = result.mc.stationary_distributions[0] @ wealth[level]
+            capital["theirs", number] = by_sparse_lu(result.mc.P) @ wealth[level]
+            chains[number] = result.mc
 
     options.repeats = min(options.repeats, 2)
-    mine, *peers = medians([run_ours, lambda: run_theirs(50), lambda: run_theirs(200)], options)
+    works = [run_ours, *(partial(run_theirs, sweeps) for sweeps in (20, 50, 100))]
+    mine, *peers = medians(works, options)
     apart = max(abs(capital["ours", n] - capital["theirs", n]) for n in range(len(tables)))
     print(
-        f"{eaten.size:,} pairs: {mine:.2f} s, QuantEcon {min(peers):.2f} s, speed-up "
-        f"{min(peers) / mine:.2f}; mean wealth agrees within {apart:.0e}"
+        f"{eaten.size:,} pairs: {mine:.2f} s, QuantEcon with scipy's LU {min(peers):.2f} s, "
+        f"speed-up {min(peers) / mine:.2f}; mean wealth agrees within {apart:.0e}"
     )
+    dense = seconds(lambda: chains[25].stationary_distributions, options.clock)
+    print(f"QuantEcon's own stationary distribution takes {dense:.2f} s at the middle rate")
+
+
+def by_sparse_lu(chain):
+    """QuantEcon makes the chain dense, which is far slower. State 0 (no wealth) is recurrent."""
+    system = (sparse.eye_array(chain.shape[0]) - chain).T.tocsc()
+    shares = np.r_[1.0, spsolve(system[1:, 1:], -system[1:, [0]].toarray().ravel())]
+    return shares / shares.sum()
 
 
 def measure(name, problem, options):

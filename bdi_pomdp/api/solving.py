@@ -115,6 +115,8 @@ def solve(  # type: ignore[misc]
         cost_bound=cost_bound,
         relative=relative,
     )
+    if type(model).__module__.startswith("stormpy"):
+        model = MDP.from_stormpy(model)
     if not isinstance(model, POMDP):
         return solve_mdp(model, solver, tolerance, **(mdp_only | shared))
     for name, value in mdp_only.items():

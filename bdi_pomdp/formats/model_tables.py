@@ -67,11 +67,11 @@ def list_rows(
     """The table's pairs, and whether it has costs."""
     spellings = _spellings(columns)
     sheet = _sheet(table, spellings, decimal, encoding)
-    column = _find_columns(sheet, spellings, columns or {})
     if not len(sheet.rows):
         raise InputError(
             f"{sheet.header_place}: the table has no rows; add one for each transition"
         )
+    column = _find_columns(sheet, spellings, columns or {})
     typed = not isinstance(table, str | os.PathLike)
     states, (state, following) = _axis(
         "state", sheet, [column["state"], column["next_state"]], typed

@@ -19,7 +19,7 @@ from bdi_pomdp.models.names import Names
 from bdi_pomdp.models.operator import Choices, Values
 from bdi_pomdp.models.packing import NO_ROW, StoredRows, store_rows
 from bdi_pomdp.models.pair_list import PairList, Remedies
-from bdi_pomdp.models.pairs import Indices, Mask, Pairs
+from bdi_pomdp.models.pairs import Indices, Mask, Pairs, offsets
 
 
 @dataclass
@@ -95,12 +95,11 @@ class Repertoire:
         """The available pairs, as yet without a discount, with their actions and durations."""
         assert self.rows is not None
         offered, first = self._offered(), self.first
-        chosen = None if offered.all() else np.flatnonzero(offered)
         action, reward, duration, row = self.action, self.reward, self.duration, self.rows.row
-        if chosen is not None:
-            first = np.searchsorted(chosen, first).astype(np.uint32)
-            action, reward, row = action[chosen], reward[chosen], row[chosen]
-            duration = None if duration is None else duration[chosen]
+        if not offered.all():
+            first = offsets(np.add.reduceat(offered, first[:-1], dtype=np.uint32))
+            action, reward, row = action[offered], reward[offered], row[offered]
+            duration = None if duration is None else duration[offered]
 
         def describe(pair: SupportsIndex) -> str:
             state = int(np.searchsorted(first, int(pair), side="right")) - 1

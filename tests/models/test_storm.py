@@ -68,6 +68,12 @@ def test_states_actions_and_labels_have_their_names():
     assert model.labels["crash"].sum() == 2
 
 
+def test_solve_takes_a_stormpy_model_as_it_is(program):
+    built = stormpy.build_model(program)
+    solution = bp.solve(built, objective="probability", goal="crash", horizon=1)
+    assert solution.value(0) == pytest.approx(0.1)
+
+
 def test_a_drn_file_and_a_file_as_windows_saves_it(program, tmp_path):
     stormpy.io.export_to_drn(stormpy.build_model(program), tmp_path / "c.drn")
     (tmp_path / "c.props").write_text('Pmin=? [!"crash" U "delivered"]')

@@ -49,15 +49,17 @@ def stationary(chain: sparse.csr_array) -> Values:
     band is narrow enough. A wide chain usually mixes fast, and yields to power iteration.
     """
     size = chain.shape[0]
+    cells = chain.tocoo()
+    # The user's own numbering often gives a narrower band than Cuthill and McKee's.
     order = csgraph.reverse_cuthill_mckee((chain + chain.T).tocsr(), symmetric_mode=True)
-    cells = chain[order][:, order].tocoo()
-    band = int(np.abs(cells.row - cells.col).max())
+    places = np.arange(size), np.argsort(order)
+    bands = [int(np.abs(each[cells.row] - each[cells.col]).max()) for each in places]
+    band, place = min(bands), places[np.argmin(bands)]
     budget = _ELIMINATION_BUDGET + _BUDGET_PER_ENTRY * chain.nnz
     if size * band**2 <= budget and size * band <= _MAX_BAND_CELLS:
         banded = np.zeros((size, 2 * band + 1))
-        banded[cells.row, cells.col - cells.row + band] = cells.data
-        shares = np.empty(size)
-        shares[order] = _eliminate(banded, band)
+        banded[place[cells.row], place[cells.col] - place[cells.row] + band] = cells.data
+        shares = _eliminate(banded, band)[place]
         if np.isfinite(shares).all():
             return shares / shares.sum()
 
@@ -84,26 +86,30 @@ def _generator(chain: sparse.csr_array) -> sparse.csr_array:
     return (sparse.diags_array(moves.sum(axis=1)) - moves).tocsr()
 
 
-@kernel(fastmath={"contract"})
+@kernel(fastmath={"contract", "reassoc"})
 def _eliminate(banded: Values, band: int) -> Values:
     """The elimination of Grassmann, Taksar and Heyman, which never subtracts.
 
     P(i, j) is `banded[i, j - i + band]`. Returns a multiple of π.
     """
-    size = len(banded)
+    (size, width), cells = banded.shape, banded.ravel()
     leaving = np.empty(size)
     for last in range(size - 1, 0, -1):
         first = max(0, last - band)
         while first < last - 1 and banded[last, first - last + band] == 0:
             first += 1
-        onward = banded[last, first - last + band : band]
-        leaving[last] = onward.sum()
+        # Unsigned indices let the loops over a row vectorise.
+        count, onward = np.uint64(last - first), np.uint64(last * (width - 1) + first + band)
+        total = 0.0
+        for step in range(count):
+            total += cells[onward + step]
+        leaving[last] = total
         for state in range(max(0, last - band), last):
-            weight = banded[state, last - state + band] / leaving[last]
+            weight = banded[state, last - state + band]
             if weight != 0:
-                row = banded[state, first - state + band : last - state + band]
-                for step in range(len(onward)):
-                    row[step] += weight * onward[step]
+                row, share = np.uint64(state * (width - 1) + first + band), weight / total
+                for step in range(count):
+                    cells[row + step] += share * cells[onward + step]
     shares = np.ones(size)
     for last in range(1, size):
         inflow = 0.0
