@@ -38,6 +38,12 @@ OTHERS = [
     {"gestation": "20-60"},
     {"life": "400-600"},
 ]
+# The same, with a budget. Learning takes up to a minute for each million decisions.
+LEARNED = [
+    *((20, *each, 400_000) for each in [(10, 4), (15, 0), (20, 4), (80, 1), (80, 4)]),
+    (20, 40, 4, 2_000_000),
+    (60, 13, 12, 400_000),
+]
 # Most lie midway between two of the tables that `adaptive` holds, where it is weakest.
 PACES = (5, 8, 12, 17, 20, 24, 34, 48, 67, 80)
 
@@ -90,16 +96,15 @@ def others(trials):
         row(shown, *against(*face(trials, settings)))
 
 
-def learned(trials, decisions=2_000_000):
-    table("Grid", "Dynamism", "Planning cost", "Learned", "`age-aware` less learned")
-    cases = [(20, dynamism, cost) for dynamism in (10, 20, 40, 80) for cost in (0, 1, 4)]
-    for grid, dynamism, cost in [*cases, (10, 80, 1), (60, 13, 12), (200, 4, 40)]:
+def learned(trials):
+    table("Grid", "Dynamism", "Planning cost", "Decisions", "Learned", "`age-aware` less that")
+    for grid, dynamism, cost, decisions in LEARNED:
         settings = {"dynamism": dynamism, "planning_cost": cost}
         settings |= {"grid": grid} if grid != 20 else {}
         policy = bp.learn(world="tileworld", decisions=decisions, jobs=1, **settings).policy
         agents = {"ours": "age-aware", "learned": policy}
         ours, theirs = scores(agents, count(trials, settings), **settings).values()
-        row(grid, dynamism, cost, f"{theirs.mean():.4f}", gain(ours, theirs))
+        row(grid, dynamism, cost, f"{decisions:,}", f"{theirs.mean():.4f}", gain(ours, theirs))
 
 
 def adaptive(trials, cost=4):
