@@ -12,7 +12,7 @@ import pytest
 
 import bdi_pomdp as bp
 from bdi_pomdp.common.kernels import always_compiled, compiler, dispatch, kernel
-from bdi_pomdp.common.kernels.interpreter import Abandoned, interpret
+from bdi_pomdp.common.kernels.interpreter import interpret
 from bdi_pomdp.models import families
 from bdi_pomdp.solvers.clock import Clock
 from bdi_pomdp.solvers.pomdp.partitioning import _sort
@@ -103,7 +103,7 @@ def counter(monkeypatch, tmp_path):
     """A new kernel of a package with a little patience, and an empty cache."""
     monkeypatch.setattr(compiler.numba.config, "CACHE_DIR", str(tmp_path))
     monkeypatch.delenv(dispatch.MODE)
-    monkeypatch.setattr(dispatch, "_patience", {"toys": 0.1})
+    monkeypatch.setattr(dispatch, "_patience", {"toys": dispatch.Patience(0.1, 1000)})
     monkeypatch.setattr(count, "__module__", "toys.counting")
     return kernel()(count)
 
@@ -127,8 +127,8 @@ def test_what_python_refuses_is_left_to_the_compiler(counter):
 
 
 def test_large_arguments_are_not_interpreted(counter):
-    with pytest.raises(Abandoned):
-        interpret(counter, (np.zeros(10**6, np.int64), 1, 1.0), 60)
+    counter(np.zeros(1000, np.int64), 1, 1.0)
+    assert counter.compiled.signatures
 
 
 def test_arguments_overlap_and_divide_as_when_compiled():
@@ -145,7 +145,7 @@ def test_a_stored_kernel_is_loaded_and_not_interpreted(counter):
     arguments = np.zeros(1, np.int64), 1, 1.0
     with always_compiled():
         counter(*arguments)
-    dispatch._patience["toys"], again = 60, kernel()(count)
+    dispatch._patience["toys"].seconds, again = 60, kernel()(count)
     again(*arguments)
     assert again.compiled.stats.cache_hits
 

@@ -12,6 +12,7 @@ import pytest
 from numba.core import caching
 
 import bdi_pomdp as bp
+from bdi_pomdp.api import warming
 from bdi_pomdp.common.kernels import cache, kernel
 from bdi_pomdp.solvers import clock
 
@@ -107,6 +108,23 @@ def test_a_full_disk_is_noted_and_leaves_nothing_stale(toy, monkeypatch, tmp_pat
         assert [run(), run()] == [(7, False), (7, False)]
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "elsewhere"))
     assert [run(), run()] == [(7, False), (7, True)]
+
+
+def test_a_read_only_folder_is_read_and_cannot_be_warmed_up(toy, monkeypatch, tmp_path, cli):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "image"))
+    run()
+
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(caching.tempfile, "TemporaryFile", refuse)
+    monkeypatch.setattr(caching.IndexDataCacheFile, "_open_for_write", refuse)
+    assert run() == (6, True)
+    edit(toy / "constants.py", "OFFSET = 0", "OFFSET = 1")
+    cache.note_no_cache.cache_clear()
+    monkeypatch.setitem(warming.PARTS, "mdp", run)
+    status, _, error = cli("warmup", "mdp")
+    assert status == 2 and "Read-only file system" in error and "NUMBA_CACHE_DIR" in error
 
 
 def test_the_clock_stands_still_while_a_kernel_compiles(monkeypatch):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from numbers import Number
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 
 import numba
@@ -17,12 +18,27 @@ from numba.core.codegen import CPUCodegen
 from bdi_pomdp.common.errors import Note
 from bdi_pomdp.common.kernels.primitives import global_names
 
+_LOCATORS = caching.CompileResultCacheImpl._locator_classes
+
+
+class _ChosenFolder(_LOCATORS[0]):  # type: ignore[misc, valid-type]
+    """NUMBA_CACHE_DIR, also where it is read-only, as in a container. numba would pass it over."""
+
+    def ensure_cache_path(self) -> None:
+        Path(self.get_cache_path()).mkdir(parents=True, exist_ok=True)
+
+
+class _Locating(caching.CompileResultCacheImpl):
+    _locator_classes = [_ChosenFolder, *_LOCATORS[1:]]  # noqa: RUF012
+
 
 class KernelCache(caching.FunctionCache):
     """numba's cache, which by itself watches only a kernel's own file and trusts what it reads.
 
     Here an entry is keyed by all that is compiled into it, and a damaged one is compiled again.
     """
+
+    _impl_class = _Locating
 
     def __init__(self, compiled: object, function: Callable[..., object]) -> None:
         super().__init__(function)

@@ -12,7 +12,7 @@ from types import FunctionType
 from typing import Any
 
 import numba
-from llvmlite.binding import ModuleRef
+from llvmlite.binding import Linkage, ModuleRef
 from numba.core import codegen, compiler, event, registry, types
 from numba.extending import intrinsic
 
@@ -81,15 +81,27 @@ def _intrinsic(operation: Primitive) -> object:
 
 
 class _EntryLibrary(codegen.JITCodeLibrary):
+    counts_references = True
+
     def _optimize_functions(self, module: ModuleRef) -> None:
-        """The wrapper only unpacks arguments, and is often the longer. It stays as it is."""
+        """Passes over single functions are needed only to drop the counting of references.
+
+        The wrapper only unpacks arguments, and is often the longer. It stays as it is.
+        """
+        module.data_layout = self._codegen._data_layout
         defined = [each for each in module.functions if not each.is_declaration]
         if wrappers := [each for each in defined if each.name.startswith("_ZN7cpython")]:
-            module.data_layout = self._codegen._data_layout
             for attribute in ("noinline", "optnone"):
                 wrappers[0].add_function_attribute(attribute)
-        else:
+        elif self.counts_references:
             super()._optimize_functions(module)
+
+    def _optimize_final_module(self) -> None:
+        """A private callee sheds the arguments that it never reads, which may be hundreds."""
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr and function.name.startswith("_ZN"):
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
 
 
 class _NoEngine:
@@ -115,6 +127,7 @@ class _EntryCompiler(compiler.Compiler):
     def compile_extra(self, func: FunctionType) -> Any:
         _say_compiling()
         self.state.library = self.library_class(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.counts_references = self.state.flags.nrt
         self.state.library.enable_object_caching()
         # Searching numba's many objects for cycles, again and again, takes a tenth of the time.
         collecting = gc.isenabled()

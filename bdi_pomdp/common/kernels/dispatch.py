@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cached_property, update_wrapper
 from pathlib import Path
 from types import FunctionType
@@ -20,9 +21,21 @@ from bdi_pomdp.common.kernels.primitives import Function
 
 MODE = "BDI_POMDP_KERNELS"
 
-# The CPU seconds of interpreting that are left to each package. Tests hold these packages' kernels
-# equal both ways. The others' always have much to do, and are always compiled.
-_patience = {"bdi_pomdp.models": 0.5, "bdi_pomdp.solvers.mdp": 2.0, "bdi_pomdp.solvers.pomdp": 5.0}
+
+@dataclass
+class Patience:
+    """The CPU seconds of interpreting that are left, and the size of a small model's arguments."""
+
+    seconds: float
+    most_bytes: int
+
+
+# Tests hold these packages' kernels equal both ways. The others' always have much to do.
+_patience = {
+    "bdi_pomdp.models": Patience(1.0, 2**20),
+    "bdi_pomdp.solvers.mdp": Patience(2.0, 2**20),
+    "bdi_pomdp.solvers.pomdp": Patience(8.0, 2**22),
+}
 # After this many in all, it is worth importing numba to load kernels that are on disk.
 _PATIENCE_IF_STORED = 0.15
 _COMPILER = f"{__package__}.compiler"
@@ -65,9 +78,11 @@ class Kernel:
         update_wrapper(self, function)
         # numba looks for these two names on a function that it may inline.
         self.py_func, self.targetoptions = function, options
-        self._run: Callable[..., object] = self._choose
-        homes = (each for each in _patience if function.__module__.startswith(f"{each}."))
-        self._package, self._missing = next(homes, ""), False
+        debugging = os.environ.get("NUMBA_DISABLE_JIT") == "1"
+        self._run: Callable[..., object] = function if debugging else self._choose
+        module = function.__module__
+        own = (each for package, each in _patience.items() if module.startswith(f"{package}."))
+        self._patience, self._missing = next(own, Patience(0.0, 0)), False
 
     def __call__(self, *arguments: object, **named: object) -> object:
         return self._run(*arguments, **named)
@@ -91,17 +106,17 @@ class Kernel:
         return callee(self)._numba_type_
 
     def _choose(self, *arguments: object, **named: object) -> object:
-        if self._package and not named and not _compiled_only():
+        if not _compiled_only() and not named and self._patience.seconds > 0:
             from bdi_pomdp.common.kernels.interpreter import Abandoned, interpret
 
             with waits.waiting(), suppress(Abandoned):
                 while (seconds := self._seconds_allowed(arguments)) > 0:
                     with suppress(TimeoutError), self._charging():
-                        return interpret(self, arguments, seconds)
+                        return interpret(self, arguments, seconds, self._patience.most_bytes)
         self._run = compiled = self.compiled
         result = compiled(*arguments, **named)
-        if self._package and compiled.stats.cache_misses:
-            _patience[self._package] = 0.0  # The job is not small, and its next run should be fast.
+        if compiled.stats.cache_misses:
+            self._patience.seconds = 0.0  # The job is not small, and its next run should be fast.
         return result
 
     @contextmanager
@@ -111,11 +126,11 @@ class Kernel:
             yield
         finally:
             seconds = time.thread_time() - began
-            _patience[self._package] -= seconds
+            self._patience.seconds -= seconds
             Kernel.spent_by_all += seconds
 
     def _seconds_allowed(self, arguments: tuple[object, ...]) -> float:
-        left = _patience[self._package]
+        left = self._patience.seconds
         if left > 0 and not self._missing and (_COMPILER in sys.modules or self._may_be_stored):
             if _COMPILER not in sys.modules and Kernel.spent_by_all < _PATIENCE_IF_STORED:
                 return _PATIENCE_IF_STORED - Kernel.spent_by_all

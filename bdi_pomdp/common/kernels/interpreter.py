@@ -1,8 +1,8 @@
 """Run a kernel's own source in Python, with the arithmetic that numba would give it.
 
 Whole numbers are Python's, so arithmetic that must wrap round needs an operand that is an
-`np.uint64` of over 32 bits, as a hash's multiplier is. Where Python raises and machine code would go
-on, as on the logarithm of zero, the call is abandoned and left to the compiler.
+`np.uint64` of over 32 bits, as a hash's multiplier is. Where Python raises and machine code would
+go on, as on the logarithm of zero, the call is abandoned and left to the compiler.
 """
 
 import ast
@@ -44,11 +44,13 @@ class _Deadline(threading.local):
 _deadline = _Deadline()
 
 
-def interpret(kernel: Kernel, arguments: tuple[object, ...], seconds: float) -> object:
+def interpret(
+    kernel: Kernel, arguments: tuple[object, ...], seconds: float, most_bytes: float = np.inf
+) -> object:
     """Call a kernel. After about so many CPU seconds, raise `TimeoutError` with nothing changed."""
     _deadline.at = time.thread_time() + seconds
     try:
-        draft = Draft(arguments)
+        draft = Draft(arguments, most_bytes)
         with np.errstate(all="ignore"):
             return draft.commit(_interpreted(kernel)(*draft.arguments))
     except TimeoutError:

@@ -18,6 +18,9 @@ class Primitive(NamedTuple):
     plain: Callable[..., object]
     definition: Callable[..., object]
 
+    def __call__(self, *arguments: object) -> object:
+        return self.plain(*arguments)
+
 
 def primitive(definition: Callable[..., object]) -> Callable[[Function], Function]:
     """In compiled kernels, the decorated function is `numba.extending.intrinsic(definition)`."""

@@ -14,9 +14,6 @@ import numpy as np
 
 Array = np.ndarray[Any, Any]
 
-# Arguments of more bytes than this belong to a model that is not small.
-MOST_BYTES = 2**22
-
 
 class Unsuitable(Exception):
     """These arguments are for a compiled kernel."""
@@ -140,14 +137,14 @@ def _within(copy: Array, array: Array) -> Array:
 class Draft:
     """Copies of a call's arrays, so that a call which is abandoned has changed nothing."""
 
-    def __init__(self, arguments: tuple[object, ...]) -> None:
+    def __init__(self, arguments: tuple[object, ...], most_bytes: float) -> None:
         self._originals: dict[int, Array] = {}
         self._gather(arguments)
         self._owners = {id(owner): owner for owner in map(_owner, self._originals.values())}
         structured = [id(_owner(each)) for each in self._originals.values() if each.dtype.names]
         size = sum(each.nbytes for each in self._owners.values())
         # Two views of the same records would not see each other's changes.
-        if size > MOST_BYTES or len(set(structured)) < len(structured):
+        if size > most_bytes or len(set(structured)) < len(structured):
             raise Unsuitable
         self._copies = {key: each.copy("K") for key, each in self._owners.items()}
         self._before = {key: each.tobytes() for key, each in self._copies.items()}

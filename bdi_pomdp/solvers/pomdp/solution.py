@@ -49,7 +49,7 @@ class POMDPSolution:
         converged: whether that gap is within the tolerance.
         iterations: backups for `search`, sweeps for `pbvi`, and steps for `exact`.
         solver: the solver that ran, which `auto` chooses.
-        seconds: the time taken, without that of compiling kernels.
+        seconds: the time taken, without that of compiling or interpreting kernels.
         stopped: why it did not converge, or None.
         policy: the alpha vectors, with `action(belief)`, `value(belief)` and `save(path)`.
 
