@@ -147,14 +147,18 @@ def _outcomes(
                 f"state {state!r}, action {action!r} has the outcome {outcome!r}; give a list of "
                 "(probability, next state, reward), with states that can be dict keys"
             ) from None
-        if not 0 <= chance < np.inf:
-            raise InputError(
-                f"state {state!r}, action {action!r} has the probability {chance}; "
-                "probabilities lie between 0 and 1"
-            )
-        if chance:
+        if is_possible(state, action, chance):
             outcomes.append((chance, following, reward, bool(ended)))
     return outcomes
+
+
+def is_possible(state: Hashable, action: Hashable, chance: float) -> bool:
+    if not 0 <= chance < np.inf:
+        raise InputError(
+            f"state {state!r}, action {action!r} has the probability {chance}; "
+            "probabilities lie between 0 and 1"
+        )
+    return chance > 0
 
 
 def too_far(state: Hashable, action: Hashable, following: Hashable, limit: int | None) -> str:

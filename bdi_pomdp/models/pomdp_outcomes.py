@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import sparse
 
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.models.mdp_outcomes import Successors, action_outcomes, too_far
+from bdi_pomdp.models.mdp_outcomes import Successors, action_outcomes, is_possible, too_far
 from bdi_pomdp.models.operator import Values
 from bdi_pomdp.models.pair_list import row_means
 from bdi_pomdp.models.pairs import Mask
@@ -80,11 +80,7 @@ def _possible(
                 f"{place} has the outcome {outcome!r}; give a list of (probability, next state, "
                 "observation, reward), with states and observations that can be dict keys"
             ) from None
-        if not 0 <= chance < np.inf:
-            raise InputError(
-                f"{place} has the probability {chance}; probabilities lie between 0 and 1"
-            )
-        if chance:
+        if is_possible(state, action, chance):
             outcomes.append((chance, following, seen, reward))
     if not outcomes:
         raise InputError(f"{place} has no outcomes; for a terminal state, return an empty dict")
@@ -187,6 +183,8 @@ def _tells_of_origin(
     if samples is None:
         differs = np.abs(in_cell / in_row - in_column / whole) > _ROUNDING
         return (np.bincount(table, differs) > 0)[table]
+    from scipy import special  # Slow to import, and every POMDP loads this file.
+
     statistic = samples * np.bincount(table, chance * (in_cell * whole / (in_row * in_column) - 1))
     height, width = (
         np.bincount(table[np.unique(each, return_index=True)[1]]) for each in (row, column)

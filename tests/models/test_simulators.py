@@ -275,6 +275,17 @@ def test_states_that_never_repeat_are_refused_and_a_key_mends_that():
     assert earnings.mean == pytest.approx(31.7, abs=1.3)
 
 
+@pytest.mark.parametrize("starts", [[-1], lambda rng: rng.random()])
+def test_states_must_repeat_in_short_episodes_too(starts):
+    def step(x, action, rng):
+        return (rng.random(), 0) if x < 0 else (None, x, True)
+
+    with pytest.raises(bp.InputError, match=r"never repeat: (50|10,000) of \1 .* give key="):
+        estimate(step, starts, samples=50)
+    model = estimate(step, starts, samples=50, key=lambda x: x // 0.5)
+    assert bp.solve(model).value(1) == pytest.approx(0.75, abs=0.08)
+
+
 def test_too_many_states_are_refused_until_the_limit_is_raised():
     ring = {"step": lambda s, a: ((s + a) % 30, 0), "actions": 3}
     with pytest.raises(bp.InputError, match=r"are too many: 21 of .* raise max_states"):

@@ -4,7 +4,6 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import Give, InputError
@@ -57,6 +56,8 @@ class Earnings:
 def measure(
     origin: Origin, follower: Follower, discount: float, trials: int, steps: int | None, seed: int
 ) -> Earnings:
+    from scipy import special  # Slow to import, and every model loads this file.
+
     trials, seed = whole_number("trials", trials, 2), whole_number("seed", seed, 0)
     require_memory(8 * trials, f"simulating {trials:,} trials", "ask for fewer")
     if steps is not None:

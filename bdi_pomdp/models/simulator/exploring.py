@@ -18,6 +18,7 @@ START_SAMPLES = 10_000
 _MEMBERS = 32
 # The share of steps whose observation came once, which estimates the chance of a new one (Good).
 _MOST_UNREPEATED = 0.1
+_NEARLY_ALL = 0.9
 # Trials draw on another stream, so that a policy is never judged on the samples that made it.
 _STREAM = 0
 
@@ -62,6 +63,7 @@ class Exploration:
             while self.samples < (goal := wanted or self._affordable()):
                 self.samples = min(max(1, 2 * self.samples), goal)
                 self._sweep()
+        self._require_repeating_states()
         self._require_repeating_observations()
         if not self.steps:
             raise InputError("no start has an action to take; check actions and terminal")
@@ -81,6 +83,8 @@ class Exploration:
             drawn = (simulator.start(self._generator) for _ in range(START_SAMPLES))
             counts = Counter(self._meet(state, simulator.is_terminal(state)) for state in drawn)
             self.start = {number: count / START_SAMPLES for number, count in counts.items()}
+            once = [number for number, count in counts.items() if count == 1]
+            self._refuse_if_most(once, START_SAMPLES, "starts")
         for member in self.states[0].members[:1]:
             require_no_generator(member)
 
@@ -146,7 +150,7 @@ class Exploration:
 
     def _too_many(self, last: Hashable) -> InputError:
         found = len(self.states) + 1
-        verdict = "never repeat" if found > 0.9 * self._met else "are too many"
+        verdict = "never repeat" if found > _NEARLY_ALL * self._met else "are too many"
         return InputError(
             f"the simulator's states {verdict}: {found:,} of the {self._met:,} that it gave "
             f"differ, the last being {last!r:.80}",
@@ -156,6 +160,31 @@ class Exploration:
                 "raise max_states if they are finite",
             ],
         )
+
+    def _require_repeating_states(self) -> None:
+        """Short episodes stay under `max_states` even if no state ever comes twice."""
+        if self.samples < FEWEST_SAMPLES / 2:
+            return
+        arrivals = Counter(self.start.keys())
+        for number, state in enumerate(self.states):
+            for outcomes in state.outcomes.values():
+                for (following, _, _), tally in outcomes.items():
+                    arrivals[following] += tally.count * (following != number)
+        for state in self.states:
+            for action, outcomes in state.outcomes.items():
+                reached = {each for each, _, ended in outcomes if not ended}
+                once = sorted(each for each in reached if arrivals[each] == 1)
+                if len(once) > 1:
+                    source = f"steps by action {action!r:.40} from {state.name!r:.80}"
+                    self._refuse_if_most(once, self.samples, source)
+
+    def _refuse_if_most(self, once: list[int], draws: int, source: str) -> None:
+        if len(once) > _NEARLY_ALL * draws:
+            raise InputError(
+                f"the simulator's states never repeat: {len(once):,} of {draws:,} {source} gave "
+                f"a state that came only once, such as {self.states[once[-1]].name!r:.80}",
+                remedies=[self.simulator.merge_states],
+            )
 
     def _require_repeating_observations(self) -> None:
         """An observation that is seen once would seem to reveal the state that it came with."""
