@@ -11,6 +11,7 @@ import contextlib
 import functools
 import io
 import itertools
+import os
 import random
 import time
 import warnings
@@ -45,7 +46,7 @@ class Problem(NamedTuple):
 
 
 def make_rocksample() -> Problem:
-    """4 by 4 with 3 rocks. Its demo's 10,000 simulations a step would take an hour."""
+    """4 by 4 with 3 rocks. POMCP gets a tenth of its demo's simulations, to keep the run short."""
     rocks = {(1, 0): 0, (2, 3): 1, (3, 1): 2}
     kinds = itertools.product(["good", "bad"], repeat=len(rocks))
     starts = [rocksample.State((0, 2), each) for each in kinds]
@@ -178,6 +179,7 @@ def main():
     parser.add_argument("--simulations", type=int, help="POMCP's, for each step")
     options = vars(parser.parse_args())
     names = options.pop("problems")
+    os.environ["BDI_POMDP_KERNELS"] = "compiled"
     allow_sampling_from_sets()
     for name in names:
         given = {setting: value for setting, value in options.items() if value is not None}
