@@ -98,10 +98,12 @@ def occupancy(model: BlockModel, plans: Plans, clock: POMDPClock) -> Floats:
     """Roughly, the discounted visits to each plan and state from the first plan at the start."""
     visits, pending = np.zeros((2, len(plans.values)))
     pending[: len(model.start)], predicted = model.start, np.zeros(model.rewards.shape[1])
+    # A rougher count that leaves time to use it is worth more than a fine one that does not.
+    reserve = 0.75 * clock.seconds_left
     for _ in range(200 + 10**7 // (len(pending) + 1000)):
         clock.spend(sweep_work(model, plans))
         _push(model, plans, pending, visits, predicted)
-        if pending.sum() < 1e-3:
+        if pending.sum() < 1e-3 or clock.seconds_left < reserve:
             break
     return visits + pending
 

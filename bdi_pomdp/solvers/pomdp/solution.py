@@ -29,9 +29,9 @@ from bdi_pomdp.solvers.pomdp.shrinking import shrink
 from bdi_pomdp.solvers.table import RELAXATIONS
 
 # The rest of a controller's time is for finding its exact value.
-_SHRINKING_SHARE = 0.6
+_SHRINKING_SHARE = 0.9
 # The rest of a time limit that covers both is for the controller.
-_SOLVING_SHARE = 0.75
+_SOLVING_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +128,7 @@ class POMDPSolution:
         if not exact:
             made_by["exact_value"] = False
             cause = "time ran out before the controller was evaluated, so its value is only a bound"
-            warnings.warn(Note(cause, remedies=[Give("time_limit", "SECONDS", "higher")]), None, 2)
+            warnings.warn(Note(cause, remedies=[Give("time_limit", "N", "with more seconds")]), None, 2)
         return Controller(
             self._model.action_names,
             self._model.observation_names,
