@@ -10,6 +10,7 @@ model. Our times are CPU seconds, and leave out loading the kernels. A `.pomdp` 
 
 import argparse
 import json
+import os
 import resource
 import sys
 import time
@@ -98,4 +99,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    os.environ["BDI_POMDP_KERNELS"] = "compiled"  # Small warm-ups too.
     main()

@@ -119,7 +119,7 @@ def test_ctrl_c_keeps_the_policy_and_true_bounds(cli, models, ctrl_c, name, solv
 
 
 def test_ctrl_c_while_compiling_keeps_the_vectors(cli, models, monkeypatch):
-    def interrupt(_):
+    def interrupt(_, **options):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("bdi_pomdp.solvers.pomdp.solution.POMDPSolution.controller", interrupt)

@@ -138,6 +138,14 @@ def test_sarsop_policies_are_written_and_read_by_observed_value(read, tmp_path, 
         bp.load_policy(path, bp.POMDP([np.eye(2)], [np.eye(2)], [0, 1], 0.5))
 
 
+def test_values_that_rise_give_the_upper_bound_of_values_that_fall(read, monkeypatch):
+    with pytest.warns(bp.ConvergenceWarning):
+        falling = bp.solve(read(), "qmdp").upper
+        monkeypatch.setattr("bdi_pomdp.solvers.pomdp.relaxations._MANY_PAIRS", 0)
+        rising = bp.solve(read(), "qmdp").upper
+    assert falling - 1e-4 <= rising <= falling + 2e-4
+
+
 def test_the_commands_take_a_factored_file(read, cli):
     value = bp.solve(read(start=EITHER)).lower
     solved = cli("solve", "rover.pomdpx", "-o", "rover.policy", "--json")

@@ -1,6 +1,6 @@
 """Bounds with one vector for each action: blind policies below, QMDP and the informed bound above.
 
-Each iteration is monotone and starts on the safe side, so it is a valid bound whenever it stops.
+Each gives a valid bound whenever it is stopped.
 The three are surveyed in Hauskrecht, "Value-function approximations for partially observable
 Markov decision processes" (2000).
 """
@@ -18,7 +18,10 @@ from bdi_pomdp.solvers.pomdp.informed_bound import InformedBound
 from bdi_pomdp.solvers.pomdp.progress import STRIDE, POMDPClock
 from bdi_pomdp.solvers.pomdp.raw_solution import POMDPRequest, RawSolution
 
-Relaxation = Callable[[FlatPOMDP, float, POMDPClock], Floats]
+Relaxation = Callable[[FlatPOMDP, float, POMDPClock, Floats], Floats]
+
+# With more pairs of a state and an action than this, the number of sweeps is worth saving.
+_MANY_PAIRS = 10**6
 
 
 def solve_qmdp(request: POMDPRequest, clock: POMDPClock) -> RawSolution:
@@ -35,7 +38,7 @@ def _solve(
     """The upper bound's own vectors, unless a blind policy is already proven as good."""
     flat, tolerance = flatten(request.model, request.horizon, clock), request.tolerance
     blind = blind_values(flat, tolerance / 10, clock)
-    values = relaxation(flat, tolerance / 10, clock)
+    values = relaxation(flat, tolerance / 10, clock, blind)
     lower, upper = value_at_start(flat, blind.T), value_at_start(flat, values)
     clock.report(lower, upper, 1, len(blind))
     policy = action_vectors(flat, blind if upper - lower <= tolerance else values.T)
@@ -86,19 +89,33 @@ def blind_values(flat: FlatPOMDP, precision: float, clock: POMDPClock) -> Floats
     return values
 
 
-def qmdp_values(flat: FlatPOMDP, precision: float, clock: POMDPClock) -> Floats:
-    """[state][action]: from above, the value if the state is seen from the next step on."""
+def qmdp_values(
+    flat: FlatPOMDP, precision: float, clock: POMDPClock, blind: Floats | None = None
+) -> Floats:
+    """[state][action]: from above, the value if the state is seen from the next step on.
+
+    Values that fall from the ceiling must wait for the discount to wear it away. Those that rise
+    from the blind policies' often settle far sooner, but bound nothing until they have.
+    """
     values = np.full(len(flat.start), value_range(flat)[1])
     with suppress(Stopped):
-        _iterate(flat, 0, len(flat.rewards), values, precision, clock)
+        if blind is not None and flat.rewards.size > _MANY_PAIRS and not flat.horizon:
+            rising = blind.max(axis=0)
+            _iterate(flat, 0, len(flat.rewards), rising, precision, clock)
+            error = precision + 2e-15 * flat.effective_horizon * np.abs(rising).max()
+            values = np.minimum(values, rising + error)
+        else:
+            _iterate(flat, 0, len(flat.rewards), values, precision, clock)
     action_values = np.empty(flat.rewards.shape[::-1])
     _look_ahead(flat, values, action_values)
     return action_values
 
 
-def informed_values(flat: FlatPOMDP, precision: float, clock: POMDPClock) -> Floats:
+def informed_values(
+    flat: FlatPOMDP, precision: float, clock: POMDPClock, blind: Floats | None = None
+) -> Floats:
     """[state][action]: from above, the value if the state is seen one step late."""
-    values = qmdp_values(flat, precision, clock)
+    values = qmdp_values(flat, precision, clock, blind)
     bound = InformedBound(flat, values)
     while not (clock.stopped or bound.improve(precision, STRIDE)):
         pass

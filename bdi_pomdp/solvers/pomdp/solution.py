@@ -128,7 +128,9 @@ class POMDPSolution:
         if not exact:
             made_by["exact_value"] = False
             cause = "time ran out before the controller was evaluated, so its value is only a bound"
-            warnings.warn(Note(cause, remedies=[Give("time_limit", "N", "with more seconds")]), None, 2)
+            warnings.warn(
+                Note(cause, remedies=[Give("time_limit", "N", "with more seconds")]), None, 2
+            )
         return Controller(
             self._model.action_names,
             self._model.observation_names,

@@ -236,9 +236,10 @@ class UpperSearcher:
         places = data.graph.places[nodes["first"][certain]]
         states = model.states[model.state_first[nodes["block"][certain]] + places]
         np.minimum.at(self._corners, states, data.bounds[certain])
+        data.corners[:, states] = self._corners[states].T
         if budget > 4 * self._corners.size:
             self._informed_bound.improve(0.001 * gap, min(budget, 10**8))
-        data.corners[:] = self._corners.T
+            data.corners[:] = self._corners.T
         upper.rebase(model, data)
         # The points' bounds have fallen, so every edge must be compared with all of them again.
         np.minimum(data.edges["seen"], 1, out=data.edges["seen"])

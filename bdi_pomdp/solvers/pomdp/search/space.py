@@ -74,7 +74,8 @@ def solve_by_points(
 ) -> RawSolution:
     """Bound the value by blind policies and a relaxation, split the model, and search."""
     flat, precision = flatten(request.model, request.horizon, clock), request.tolerance / 10
-    blind, guide = blind_values(flat, precision, clock), relaxation(flat, precision, clock)
+    blind = blind_values(flat, precision, clock)
+    guide = relaxation(flat, precision, clock, blind)
     try:
         clock.spend(0)
         model = split(flat, clock)
