@@ -12,6 +12,7 @@ from types import FunctionType
 from typing import Any
 
 import numba
+from llvmlite import ir
 from llvmlite.binding import Linkage, ModuleRef
 from numba.core import codegen, compiler, event, registry, types
 from numba.extending import intrinsic
@@ -83,17 +84,19 @@ def _intrinsic(operation: Primitive) -> object:
 class _EntryLibrary(codegen.JITCodeLibrary):
     counts_references = True
 
-    def _optimize_functions(self, module: ModuleRef) -> None:
-        """Passes over single functions are needed only to drop the counting of references.
+    def add_ir_module(self, module: ir.Module) -> None:
+        """The wrapper only unpacks arguments, and is often the longer. It stays as it is."""
+        for function in module.functions:
+            if function.name.startswith("_ZN7cpython") and not function.is_declaration:
+                function.attributes.add("noinline")
+                function.attributes.add("optnone")
+        super().add_ir_module(module)
 
-        The wrapper only unpacks arguments, and is often the longer. It stays as it is.
-        """
+    def _optimize_functions(self, module: ModuleRef) -> None:
+        """Passes over single functions are needed only to drop the counting of references."""
         module.data_layout = self._codegen._data_layout
-        defined = [each for each in module.functions if not each.is_declaration]
-        if wrappers := [each for each in defined if each.name.startswith("_ZN7cpython")]:
-            for attribute in ("noinline", "optnone"):
-                wrappers[0].add_function_attribute(attribute)
-        elif self.counts_references:
+        wraps = any(each.name.startswith("_ZN7cpython") for each in module.functions)
+        if self.counts_references and not wraps:
             super()._optimize_functions(module)
 
     def _optimize_final_module(self) -> None:
