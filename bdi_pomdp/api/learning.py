@@ -121,7 +121,9 @@ def _check_report(report: PathLike | None, *others: object) -> None:
     if format_suffix(report) not in (".html", ".htm") or str(report).lower().endswith(".gz"):
         raise InputError(f"cannot write the report to {report}: end the name in .html")
     for other in others:
-        if isinstance(other, str | os.PathLike) and Path(other).resolve() == Path(report).resolve():
+        if isinstance(other, str | os.PathLike) and os.path.realpath(other) == os.path.realpath(
+            report
+        ):
             raise InputError(f"the report would overwrite {other}; name another file")
     require_writable(report)
 

@@ -94,6 +94,7 @@ def python_surface(folder):
                 yield from parameters(prefix + name, getattr(module, name))
             else:
                 yield f"python {name}"
+    yield from parameters("GymnasiumWorld.replanning", bp.GymnasiumWorld.replanning)
     for protocol in (bp.World, bp.Planner, bp.Strategy):
         names = [name for name in dir(protocol) if not name.startswith("_")]
         yield from members(protocol.__name__, protocol, names)

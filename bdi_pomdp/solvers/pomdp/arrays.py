@@ -13,7 +13,7 @@ Floats = NDArray[np.float64]
 Array = np.ndarray
 
 # These kernels allocate nothing, so they can do without counting references to their arrays.
-outer_kernel = inner_kernel = partial(kernel, _nrt=False)
+lean_kernel = partial(kernel, _nrt=False)
 
 # Passing every whole number as this type keeps each kernel to one compiled signature.
 signed = cast(type[int], np.int64)

@@ -12,8 +12,7 @@ from bdi_pomdp.solvers.pomdp.arrays import (
     Array,
     Floats,
     enlarged,
-    inner_kernel,
-    outer_kernel,
+    lean_kernel,
     record,
 )
 from bdi_pomdp.solvers.pomdp.blocks import BlockModel, block_sizes, most_branches
@@ -104,7 +103,7 @@ def new_successors(model: BlockModel) -> Successors:
     )
 
 
-@inner_kernel()
+@lean_kernel()
 def has_room(graph: BeliefGraph) -> bool:
     """Whether one more node fits."""
     sizes = graph.sizes[0]
@@ -115,7 +114,7 @@ def has_room(graph: BeliefGraph) -> bool:
     )
 
 
-@inner_kernel()
+@lean_kernel()
 def expand(model: BlockModel, graph: BeliefGraph, node: int, action: int, out: Successors) -> int:
     """b_o(t) = O(o|t, a) Σ_s T(t|s, a) b(s) for each branch. Returns the entries read."""
     own, rows = graph.nodes[node], model.transitions
@@ -129,7 +128,7 @@ def expand(model: BlockModel, graph: BeliefGraph, node: int, action: int, out: S
     return work + observe(model, own.block * actions + action, out)
 
 
-@inner_kernel()
+@lean_kernel()
 def observe(model: BlockModel, move: int, out: Successors) -> int:
     """Split `out.predicted` among a move's branches, and clear it. Returns the entries read."""
     size, work = np.uint64(0), 0
@@ -150,7 +149,7 @@ def observe(model: BlockModel, move: int, out: Successors) -> int:
     return work
 
 
-@inner_kernel()
+@lean_kernel()
 def expectation(model: BlockModel, graph: BeliefGraph, node: int, values: Floats) -> float:
     """Σ_s b(s) values[s]."""
     own, total = graph.nodes[node], 0.0
@@ -160,7 +159,7 @@ def expectation(model: BlockModel, graph: BeliefGraph, node: int, values: Floats
     return total
 
 
-@inner_kernel()
+@lean_kernel()
 def add_belief(model: BlockModel, graph: BeliefGraph, successors: Successors, column: int) -> int:
     """The node of one successor, made if it is new. There must be room for it."""
     sizes, block = graph.sizes[0], successors.blocks[column]
@@ -189,7 +188,7 @@ def add_belief(model: BlockModel, graph: BeliefGraph, successors: Successors, co
     return sizes.nodes - 1
 
 
-@inner_kernel()
+@lean_kernel()
 def uniform(state: Array) -> float:
     """The next number in [0, 1) of a SplitMix64 stream."""
     state[0] += _MIXER
@@ -198,7 +197,7 @@ def uniform(state: Array) -> float:
     return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
 
 
-@inner_kernel()
+@lean_kernel()
 def draw(weights: Floats, first: int, last: int, state: Array) -> int:
     """An index from first to last, in proportion to its weight; -1 if none is positive."""
     total, chosen = 0.0, -1
@@ -211,7 +210,7 @@ def draw(weights: Floats, first: int, last: int, state: Array) -> int:
     return chosen
 
 
-@outer_kernel()
+@lean_kernel()
 def _rehash(graph: BeliefGraph) -> None:
     for node in range(1, graph.sizes[0].nodes):
         bucket = (graph.nodes[node].key >> np.uint64(20)) % np.uint64(len(graph.buckets))

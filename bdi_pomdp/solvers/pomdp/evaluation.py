@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, bicgstab
 from threadpoolctl import ThreadpoolController
 
-from bdi_pomdp.solvers.pomdp.arrays import Floats, inner_kernel, outer_kernel
+from bdi_pomdp.solvers.pomdp.arrays import Floats, lean_kernel
 from bdi_pomdp.solvers.pomdp.blocks import BlockModel
 from bdi_pomdp.solvers.pomdp.plans import Plans, back_up_plan
 from bdi_pomdp.solvers.pomdp.progress import POMDPClock
@@ -113,14 +113,14 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-@outer_kernel()
+@lean_kernel()
 def _sweep(model: BlockModel, plans: Plans, paid: float, future: Floats, result: Floats) -> None:
     """Back up every plan along its links, from the last to the first."""
     for plan in range(len(plans.records) - 1, -1, -1):
         back_up_plan(model, plans, plan, paid, future, result)
 
 
-@inner_kernel()
+@lean_kernel()
 def predict(model: BlockModel, plans: Plans, plan: int, weights: Floats, predicted: Floats) -> int:
     """Add Σ_s T(t|s, a) weights(plan, s) to `predicted(t)`, and return the plan's move."""
     own, rows = plans.records[plan], model.transitions
@@ -133,7 +133,7 @@ def predict(model: BlockModel, plans: Plans, plan: int, weights: Floats, predict
     return own.block * actions + own.action
 
 
-@outer_kernel()
+@lean_kernel()
 def _push(
     model: BlockModel, plans: Plans, pending: Floats, visits: Floats, predicted: Floats
 ) -> None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bdi_pomdp.solvers.pomdp.arrays import Array, Floats, inner_kernel, outer_kernel, record
+from bdi_pomdp.solvers.pomdp.arrays import Array, Floats, lean_kernel, record
 from bdi_pomdp.solvers.pomdp.flat_model import FlatPOMDP
 from bdi_pomdp.solvers.pomdp.progress import STRIDE
 
@@ -41,7 +41,7 @@ class InformedBound:
         )
 
 
-@inner_kernel()
+@lean_kernel()
 def _greatest(values: Floats) -> float:
     greatest = -np.inf
     for value in values:
@@ -49,7 +49,7 @@ def _greatest(values: Floats) -> float:
     return greatest
 
 
-@inner_kernel()
+@lean_kernel()
 def _informed_future(
     flat: FlatPOMDP, sweep: _InformedSweep, state: int, action: int
 ) -> tuple[float, int]:
@@ -79,7 +79,7 @@ def _informed_future(
     return future, work
 
 
-@outer_kernel()
+@lean_kernel()
 def _sweep_informed(flat: FlatPOMDP, sweep: _InformedSweep, small: float, work: int) -> bool:
     """Q(s, a) ← r + γ · `_informed_future`, where that is lower; says whether it has settled.
 

@@ -10,7 +10,7 @@ import numpy as np
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.memory import require_memory
 from bdi_pomdp.models.pairs import MAX_ENTRIES
-from bdi_pomdp.solvers.pomdp.arrays import Array, inner_kernel, offsets, outer_kernel, signed
+from bdi_pomdp.solvers.pomdp.arrays import Array, lean_kernel, offsets, signed
 from bdi_pomdp.solvers.pomdp.blocks import ARRIVAL, BRANCH, BlockModel
 from bdi_pomdp.solvers.pomdp.flat_model import FlatPOMDP
 from bdi_pomdp.solvers.pomdp.progress import STRIDE, POMDPClock
@@ -131,7 +131,7 @@ def _pass_over_moves(
         clock.spend(work)
 
 
-@inner_kernel()
+@lean_kernel()
 def _find_root(roots: Array, state: int) -> int:
     while roots[state] != state:
         roots[state] = roots[roots[state]]
@@ -139,14 +139,14 @@ def _find_root(roots: Array, state: int) -> int:
     return state
 
 
-@outer_kernel()
+@lean_kernel()
 def _point_to_roots(roots: Array) -> None:
     for state in range(len(roots)):
         if roots[state] >= 0:
             roots[state] = _find_root(roots, state)
 
 
-@inner_kernel()
+@lean_kernel()
 def _unite_landing(flat: FlatPOMDP, sets: _UnionFind, row: int, state: int, mark: int) -> int:
     """Unite a state with those in which this move gave the same observation.
 
@@ -168,7 +168,7 @@ def _unite_landing(flat: FlatPOMDP, sets: _UnionFind, row: int, state: int, mark
     return root if grown else -1
 
 
-@outer_kernel()
+@lean_kernel()
 def _grow_sets(flat: FlatPOMDP, sets: _UnionFind) -> int:
     """Unite the states that one set can reach with the same action and observation.
 
@@ -200,7 +200,7 @@ def _grow_sets(flat: FlatPOMDP, sets: _UnionFind) -> int:
     return work
 
 
-@inner_kernel()
+@lean_kernel()
 def _gather(
     flat: FlatPOMDP, model: BlockModel, scratch: _MoveScratch, move: int
 ) -> tuple[int, int, int]:
@@ -223,7 +223,7 @@ def _gather(
     return landed, observed, work + 20
 
 
-@outer_kernel()
+@lean_kernel()
 def _arrange_moves(
     flat: FlatPOMDP, model: BlockModel, scratch: _MoveScratch, move: int, fill: bool
 ) -> tuple[int, int]:
@@ -272,7 +272,7 @@ def _arrange_moves(
     return move, work
 
 
-@inner_kernel()
+@lean_kernel()
 def _sort(numbers: Array) -> None:
     """Shell's sort. Most lists are in order already, and numba's own is slow to compile."""
     gap = 0

@@ -14,9 +14,8 @@ from scipy.sparse.csgraph import breadth_first_order
 from bdi_pomdp.solvers.pomdp.arrays import (
     Array,
     Floats,
-    inner_kernel,
+    lean_kernel,
     offsets,
-    outer_kernel,
     ranges,
     record,
 )
@@ -117,7 +116,7 @@ def by_block(plans: Plans, chosen: Array) -> list[Array]:
     return np.split(order, np.flatnonzero(np.diff(plans.records["block"][order], prepend=-1)))[1:]
 
 
-@outer_kernel()
+@lean_kernel()
 def _compare_with_blind(model: BlockModel, plans: Plans, blind: Floats, better: Array) -> None:
     for plan, own in enumerate(plans.records):
         states = model.states[model.state_first[own.block] : model.state_first[own.block + 1]]
@@ -125,7 +124,7 @@ def _compare_with_blind(model: BlockModel, plans: Plans, blind: Floats, better: 
             better[plan] |= plans.values[own.first + place] > blind[own.action, state]
 
 
-@outer_kernel()
+@lean_kernel()
 def _copy_runs(source: Floats, source_first: Array, target: Floats, target_first: Array) -> None:
     for run in range(len(target_first)):
         last = target_first[run + 1] if run + 1 < len(target_first) else len(target)
@@ -133,7 +132,7 @@ def _copy_runs(source: Floats, source_first: Array, target: Floats, target_first
             target[target_first[run] + offset] = source[source_first[run] + offset]
 
 
-@inner_kernel()
+@lean_kernel()
 def back_up_plan(
     model: BlockModel, plans: Plans, plan: int, paid: float, future: Floats, result: Floats
 ) -> None:

@@ -11,7 +11,7 @@ from contextlib import suppress
 import numpy as np
 
 from bdi_pomdp.solvers.clock import Stopped
-from bdi_pomdp.solvers.pomdp.arrays import Floats, outer_kernel
+from bdi_pomdp.solvers.pomdp.arrays import Floats, lean_kernel
 from bdi_pomdp.solvers.pomdp.controllers import VectorSet, repeating
 from bdi_pomdp.solvers.pomdp.flat_model import FlatPOMDP, discounted_steps, flatten, value_range
 from bdi_pomdp.solvers.pomdp.informed_bound import InformedBound
@@ -140,7 +140,7 @@ def _iterate(
         clock.spend(sweeps * work)
 
 
-@outer_kernel()
+@lean_kernel()
 def _sweep_observed(
     flat: FlatPOMDP, first: int, last: int, values: Floats, small: float, most: int
 ) -> tuple[bool, int]:
@@ -169,7 +169,7 @@ def _sweep_observed(
     return False, most
 
 
-@outer_kernel()
+@lean_kernel()
 def _look_ahead(flat: FlatPOMDP, values: Floats, result: Floats) -> None:
     """Q(s, a) = r + γ Σ_t T(t|s, a) V(t)."""
     rows = flat.transitions

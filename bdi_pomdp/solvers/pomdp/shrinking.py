@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bdi_pomdp.solvers.clock import Stopped
-from bdi_pomdp.solvers.pomdp.arrays import Array, Floats, outer_kernel, ranges
+from bdi_pomdp.solvers.pomdp.arrays import Array, Floats, lean_kernel, ranges
 from bdi_pomdp.solvers.pomdp.beliefs import Successors, new_successors, observe
 from bdi_pomdp.solvers.pomdp.blocks import BlockModel, block_sizes, most_branches
 from bdi_pomdp.solvers.pomdp.evaluation import evaluate, occupancy, predict, start_value
@@ -118,7 +118,7 @@ def _merged(model: BlockModel, plans: Plans, visits: Floats, threshold: float) -
     return rooted(model, plans, 0)
 
 
-@outer_kernel()
+@lean_kernel()
 def _choose(
     model: BlockModel, plans: Plans, visits: Floats, threshold: float, selection: _Selection
 ) -> None:
@@ -143,7 +143,7 @@ def _choose(
             add_vector(model, plans, kept, plan)
 
 
-@outer_kernel()
+@lean_kernel()
 def _relink(model: BlockModel, plans: Plans, visits: Floats, selection: _Selection) -> None:
     """Point each link of a kept plan to the kept plan that is best for the visits it carries."""
     kept, substitutes, scan, successors, matches = selection

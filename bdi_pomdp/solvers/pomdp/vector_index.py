@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bdi_pomdp.solvers.pomdp.arrays import Array, enlarged, inner_kernel, outer_kernel, record
+from bdi_pomdp.solvers.pomdp.arrays import Array, enlarged, lean_kernel, record
 from bdi_pomdp.solvers.pomdp.beliefs import Successors
 from bdi_pomdp.solvers.pomdp.blocks import BlockModel, block_sizes
 from bdi_pomdp.solvers.pomdp.plans import Plans
@@ -89,7 +89,7 @@ def new_scratch(width: int, slack: float) -> ScanScratch:
     return ScanScratch(np.zeros(LANES, np.float32), np.zeros(width, np.int32), slack)
 
 
-@inner_kernel()
+@lean_kernel()
 def add_vector(model: BlockModel, plans: Plans, vectors: VectorIndex, plan: int) -> None:
     """Make a plan active. There must be room for one more tile."""
     own, sizes = plans.records[plan], vectors.sizes[0]
@@ -113,13 +113,13 @@ def add_vector(model: BlockModel, plans: Plans, vectors: VectorIndex, plan: int)
     tile.filled, sizes.active = tile.filled + 1, sizes.active + 1
 
 
-@outer_kernel()
+@lean_kernel()
 def _add_all(model: BlockModel, plans: Plans, vectors: VectorIndex, active: Array) -> None:
     for plan in active:
         add_vector(model, plans, vectors, plan)
 
 
-@inner_kernel()
+@lean_kernel()
 def match(
     plans: Plans, vectors: VectorIndex, scan: ScanScratch, beliefs: Successors, matches: Array
 ) -> int:
@@ -171,7 +171,7 @@ def match(
     return work
 
 
-@outer_kernel()
+@lean_kernel()
 def renumber(matches: Array, numbers: Array, kept_below: Array) -> None:
     """Follow a pruning in which plan i became `numbers[i]`, or -1 if it was deleted."""
     for best in matches:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bdi_pomdp.solvers.pomdp import beliefs
-from bdi_pomdp.solvers.pomdp.arrays import Array, Floats, inner_kernel, outer_kernel, record, signed
+from bdi_pomdp.solvers.pomdp.arrays import Array, Floats, lean_kernel, record, signed
 from bdi_pomdp.solvers.pomdp.beliefs import (
     BeliefGraph,
     Successors,
@@ -74,7 +74,7 @@ class LowerBound(NamedTuple):
     simulated_depth: int
 
 
-@inner_kernel()
+@lean_kernel()
 def _has_room(lower: LowerBound) -> bool:
     status, sizes, most = lower.status[0], lower.vectors.sizes[0], lower.graph.most_entries
     return (
@@ -86,7 +86,7 @@ def _has_room(lower: LowerBound) -> bool:
     )
 
 
-@inner_kernel()
+@lean_kernel()
 def _match_node(lower: LowerBound, node: int) -> float:
     """The bound at a node: max_α α·b."""
     own, scratch, graph = lower.graph.nodes[node], lower.successors, lower.graph
@@ -102,7 +102,7 @@ def _match_node(lower: LowerBound, node: int) -> float:
     return lower.node_matches[node].value
 
 
-@inner_kernel()
+@lean_kernel()
 def _add_plan(model: BlockModel, lower: LowerBound, node: int, action: int) -> None:
     """Add the plan that takes an action and then the best plan at each successor of a node."""
     own, status, scratch = lower.graph.nodes[node], lower.status[0], lower.successors
@@ -134,7 +134,7 @@ def _add_plan(model: BlockModel, lower: LowerBound, node: int, action: int) -> N
     status.work += 10 * size
 
 
-@inner_kernel()
+@lean_kernel()
 def _back_up(model: BlockModel, lower: LowerBound, node: int) -> tuple[int, float]:
     """V(b) ← max_a r(b, a) + γ Σ_o max_α α·b_ao. Returns the best action and the guide's gap."""
     own, status, graph = lower.graph.nodes[node], lower.status[0], lower.graph
@@ -164,7 +164,7 @@ def _back_up(model: BlockModel, lower: LowerBound, node: int) -> tuple[int, floa
     return chosen, ceiling - max(best, known)
 
 
-@inner_kernel()
+@lean_kernel()
 def _child(model: BlockModel, lower: LowerBound, node: int, branch: int) -> int:
     """The node that a branch leads to, or 0 if it cannot be taken."""
     own, graph = lower.graph.nodes[node], lower.graph
@@ -177,14 +177,14 @@ def _child(model: BlockModel, lower: LowerBound, node: int, branch: int) -> int:
     return graph.children[edge]
 
 
-@inner_kernel()
+@lean_kernel()
 def _draw_state(model: BlockModel, lower: LowerBound, node: int) -> int:
     own, graph = lower.graph.nodes[node], lower.graph
     entry = draw(graph.weights, signed(own.first), signed(own.last), lower.stream)
     return model.states[model.state_first[own.block] + graph.places[entry]]
 
 
-@inner_kernel()
+@lean_kernel()
 def _simulate(model: BlockModel, lower: LowerBound, node: int, action: int) -> int:
     """Advance the trial's hidden state, and return the branch taken, or -1 at the horizon."""
     status, rows, emissions = lower.status[0], model.transitions, lower.observations
@@ -210,7 +210,7 @@ def _simulate(model: BlockModel, lower: LowerBound, node: int, action: int) -> i
     return branch
 
 
-@outer_kernel()
+@lean_kernel()
 def run_trials(model: BlockModel, lower: LowerBound, descents: Array, until: int) -> None:
     """Go on with trials until the work reaches `until` or an array is full.
 
@@ -246,14 +246,14 @@ def run_trials(model: BlockModel, lower: LowerBound, descents: Array, until: int
     _match_node(lower, signed(0))
 
 
-@outer_kernel()
+@lean_kernel()
 def match_nodes(lower: LowerBound, first: int, last: int) -> None:
     """Bring the bound at these nodes up to date."""
     for node in range(first, last):
         _match_node(lower, node)
 
 
-@outer_kernel()
+@lean_kernel()
 def sweep(model: BlockModel, lower: LowerBound, node: int, until: int) -> tuple[int, float]:
     """Back up the nodes before this one, last first, while work and room allow.
 
@@ -268,7 +268,7 @@ def sweep(model: BlockModel, lower: LowerBound, node: int, until: int) -> tuple[
     return node, gain
 
 
-@outer_kernel()
+@lean_kernel()
 def add_successor(model: BlockModel, lower: LowerBound, node: int, action: int) -> None:
     """Add the belief that one simulated step leads to. There must be room for it."""
     lower.status[0].state = _draw_state(model, lower, node)

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bdi_pomdp.solvers.pomdp import beliefs
-from bdi_pomdp.solvers.pomdp.arrays import Array, Floats, inner_kernel, outer_kernel, record, signed
+from bdi_pomdp.solvers.pomdp.arrays import Array, Floats, lean_kernel, record, signed
 from bdi_pomdp.solvers.pomdp.beliefs import BeliefGraph, Successors, add_belief, expand, expectation
 from bdi_pomdp.solvers.pomdp.blocks import BlockModel
 from bdi_pomdp.solvers.pomdp.plans import Plans
@@ -72,7 +72,7 @@ class UpperBound(NamedTuple):
     least_gain: float
 
 
-@inner_kernel()
+@lean_kernel()
 def _add_point(model: BlockModel, upper: UpperBound, node: int) -> None:
     """Give a new node its first bounds, and make it a point of its block."""
     graph, status, own = upper.graph, upper.status[0], upper.graph.nodes[node]
@@ -97,7 +97,7 @@ def _add_point(model: BlockModel, upper: UpperBound, node: int) -> None:
     listed.count, status.ready = listed.count + 1, node + 1
 
 
-@inner_kernel()
+@lean_kernel()
 def _ratio(upper: UpperBound, node: int, least: float) -> float:
     """The greatest c with c·p ≤ b, for a node p and b in `dense`; or 0 if that is under `least`."""
     own, graph, ratio = upper.graph.nodes[node], upper.graph, np.inf
@@ -112,7 +112,7 @@ def _ratio(upper: UpperBound, node: int, least: float) -> float:
     return ratio
 
 
-@inner_kernel()
+@lean_kernel()
 def _apply_point(upper: UpperBound, node: int, ratio: float, top: int) -> int:
     """Lower each action's bound in `sums[1]` by one point. Returns the action now on top."""
     sums = upper.sums
@@ -123,7 +123,7 @@ def _apply_point(upper: UpperBound, node: int, ratio: float, top: int) -> int:
     return top
 
 
-@inner_kernel()
+@lean_kernel()
 def _interpolate(model: BlockModel, upper: UpperBound, column: int, index: int) -> None:
     """Lower the bound at an edge, whose belief is one of the successors, by the sawtooth rule."""
     edge, out, sums, support = upper.edges[index], upper.successors, upper.sums, upper.support
@@ -170,7 +170,7 @@ def _interpolate(model: BlockModel, upper: UpperBound, column: int, index: int) 
         upper.dense[out.places[entry]] = 0.0
 
 
-@inner_kernel()
+@lean_kernel()
 def _tighten(upper: UpperBound, node: int, action: int, value: float) -> int:
     """Lower one action's bound at a node. Returns the action now on top."""
     bounds, top = upper.bounds[node], action
@@ -184,7 +184,7 @@ def _tighten(upper: UpperBound, node: int, action: int, value: float) -> int:
     return top
 
 
-@inner_kernel()
+@lean_kernel()
 def _back_up(model: BlockModel, upper: UpperBound, node: int) -> int:
     """Q(b, a) ← r(b, a) + γ Σ_o V(b_ao) for the top action, until one stays on top; return it.
 
@@ -206,7 +206,7 @@ def _back_up(model: BlockModel, upper: UpperBound, node: int) -> int:
     return action
 
 
-@inner_kernel()
+@lean_kernel()
 def _descend(
     model: BlockModel, upper: UpperBound, plans: Plans, vectors: VectorIndex, node: int, action: int
 ) -> bool:
@@ -234,7 +234,7 @@ def _descend(
     return True
 
 
-@outer_kernel()
+@lean_kernel()
 def run_trials(
     model: BlockModel,
     upper: UpperBound,
@@ -274,7 +274,7 @@ def run_trials(
     return written
 
 
-@outer_kernel()
+@lean_kernel()
 def sweep(model: BlockModel, upper: UpperBound) -> float:
     """Back up every node from its edges' anchors, newest first. Returns the greatest change."""
     actions, change = len(model.rewards), 0.0
@@ -294,7 +294,7 @@ def sweep(model: BlockModel, upper: UpperBound) -> float:
     return change
 
 
-@outer_kernel()
+@lean_kernel()
 def rebase(model: BlockModel, upper: UpperBound) -> None:
     """Measure every gain again, after the corners have fallen."""
     for node in range(upper.status[0].ready):

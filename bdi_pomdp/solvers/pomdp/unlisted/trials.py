@@ -135,8 +135,9 @@ class Trials:
                 shares[link] = shares.get(link, 0) + row
             values = np.zeros(self._size)
             for link, row in shares.items():
-                assert link.vector is not None
-                values += link.vector * row[columns] if len(shares) > 1 else link.vector
+                vector = link.vector
+                assert vector is not None
+                values += vector * row[columns] if len(shares) > 1 else vector
             future += landing.behind(values)
         return rounded_down(move.reward + self._discount * future)
 
