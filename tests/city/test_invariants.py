@@ -258,7 +258,7 @@ def test_each_mission_has_its_own_defaults():
         ({"gestation": 1}, "2,701 jobs at once"),
         ({"grid": 501}, "grid should be less than or equal to 500"),
         ({"jams": 100, "jam_life": 1, "ticks": 10**6}, "closures and jams, over the limit"),
-        ({"map": "nowhere.graphml"}, "cannot read the map nowhere.graphml"),
+        ({"map": "nowhere.graphml"}, "cannot read nowhere.graphml: No such file"),
     ],
 )
 def test_bad_settings(given, message):
