@@ -302,3 +302,15 @@ def test_bad_arguments(cli, arguments, words):
     finished = cli("learn", *arguments)
     assert finished.status == 2
     assert words in finished.err
+
+
+@pytest.mark.parametrize(
+    ("briefly", "opening"),
+    [([11, 8.2], "The table beats tuned: "), ([9, 3], "The table beats every rule tried: ")],
+)
+def test_a_rule_that_ran_few_trials_is_not_said_to_be_beaten_if_it_came_closer(briefly, opening):
+    table = np.full(20, 10.0)
+    rules = {"tuned": table - 1 + np.resize([0.1, -0.1], 20), "other": np.array(briefly, float)}
+    verdict = find(Evidence(table, rules, ["tuned"]), 1000).verdict
+    assert verdict.startswith(opening)
+    assert ("lead over other is not significant" in verdict) == ("every" not in opening)

@@ -64,8 +64,14 @@ def find(evidence: Evidence, spent: int) -> Finding:
         if not any(lead):
             remark = f" The best threshold, {evidence.threshold}, scored the same in every trial."
     if not unbeaten:
-        verdict = f"The table beats every rule {tried}: {figures}, a gain of {gain}"
+        # A rule that lost in tuning runs few trials, and may yet look better than those that won.
+        close = [name for name in evidence.rules if scores[name].gain.mean < gain.mean]
+        close = [name for name in close if not scores[name].gain.low > 0]
+        beaten = rival if close else f"every rule {tried}"
+        verdict = f"The table beats {beaten}: {figures}, a gain of {gain}"
         verdict += f", or {gain.mean / abs(theirs):.1%}." if theirs else "."
+        if close:
+            verdict += f" In fewer trials, its lead over {' and '.join(close)} is not significant."
     elif gain.high < 0:
         verdict = f"{rival} does better than the table: {figures}, a difference of {gain}."
     else:
