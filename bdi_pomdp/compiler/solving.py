@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from bdi_pomdp.agents.learned import HAS_PLAN
 from bdi_pomdp.common.arguments import checked_tolerance, plain_name
@@ -117,9 +118,11 @@ def compile_table(
     from bdi_pomdp.solvers.mdp.iterations import solve_discounted
 
     margin = TIE_MARGIN * tolerance
-    solution = solve_discounted(
-        operator, solver, tolerance, time_limit=time_limit, progress=progress, tie_margin=margin
-    )
+    # An operator's products are small. BLAS threads gain nothing, and spin on a busy machine.
+    with threadpool_limits(1, user_api="blas"):
+        solution = solve_discounted(
+            operator, solver, tolerance, time_limit=time_limit, progress=progress, tie_margin=margin
+        )
     return operator.tabulate(solution.policy), solution
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info
 
 import bdi_pomdp as bp
 from bdi_pomdp.compiler.solving import compile_table
@@ -346,3 +347,13 @@ def test_a_file_whose_bins_do_not_fit_is_refused(table, change):
     write_policy_file("a.npz", header, arrays)
     with pytest.raises(bp.InputError, match="not a valid age-table policy"):
         bp.load_policy("a.npz")
+
+
+def test_it_is_solved_on_one_blas_thread():
+    seen = set()
+
+    def progress(share, status):
+        seen.update(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
+
+    bp.compile(model="age-aware", grid=4, progress=progress)
+    assert seen == {1}
