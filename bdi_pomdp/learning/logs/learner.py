@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.progress import ShowProgress
@@ -56,6 +57,8 @@ class _Finding(NamedTuple):
     """Where the usual choices stay, the most that others might gain in an episode."""
 
 
+# With one thread the fits' sums, and so the table, do not depend on the number of cores.
+@threadpool_limits.wrap(1)
 def learn_from_logs(
     logs: Logs, edges: Edges, ends: str | None, progress: ShowProgress, *, curve: bool = False
 ) -> Learned:
