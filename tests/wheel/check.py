@@ -96,7 +96,7 @@ def check_commands(python):
         started, words = time.monotonic(), line.split()
         done = run(program, *words, "--json")
         assert json.loads(done.stdout), line
-        assert Path(words[-1]).exists(), line
+        assert "-o" not in words or Path(words[-1]).exists(), line
         assert "Traceback" not in done.stderr and "every run" not in done.stderr, done.stderr
         print(f"ok {time.monotonic() - started:3.0f} s  bdi-pomdp {line}", flush=True)
 
