@@ -339,7 +339,8 @@ def test_a_range_given_as_the_dynamism_is_sent_to_its_setting(cli):
 
 
 @pytest.mark.parametrize("change", [{"rings": 99}, {"ring_width": 0}, {"usual_age": -1}])
-def test_a_file_whose_bins_do_not_fit_is_refused(table, change):
+def test_a_file_whose_bins_do_not_fit_is_refused(table, change, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     table.save("a.npz")
     header, arrays = read_policy_file("a.npz")
     del header["checksum"]
