@@ -16,7 +16,7 @@ Command = Callable[..., int | None]
 # Before these flags existed, their names reached a world's own settings, which keep them.
 _YOUNGER_FLAGS = {
     "evaluate": {"max_decisions"},
-    "learn": {"time_limit", "experience", "scheduler", "encoding", "report", "timestamp"},
+    "learn": {"time_limit", "experience", "scheduler", "encoding", "report"},
 }
 _SET_HELP = "Any setting of the world, also one that shares a name with a flag. May be repeated."
 
