@@ -148,7 +148,8 @@ class Body(Trial, Protocol):
 class World(Body, Protocol):
     """An environment. The agent knows it only through percepts and actions.
 
-    Its constructor's keyword arguments are its settings. docs/agents.md lists the optional methods.
+    Its constructor's keyword arguments are its settings.
+    docs/how-to/agents.md lists the optional methods.
 
     Example:
         >>> import bdi_pomdp as bp

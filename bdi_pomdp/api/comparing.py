@@ -69,7 +69,7 @@ def compare(
         **keywords: the world's settings, as keywords.
 
     Returns:
-        One row a run; docs/compare.md lists the columns.
+        One row a run; docs/how-to/compare.md lists the columns.
 
     Example:
         >>> import bdi_pomdp as bp

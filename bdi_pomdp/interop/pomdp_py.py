@@ -1,4 +1,4 @@
-"""Exchange models and policies with pomdp-py. docs/pomdp-py.md shows both directions.
+"""Exchange models and policies with pomdp-py. docs/how-to/pomdp-py.md shows both directions.
 
 A model made by `from_agent` remembers that agent's own states, actions and observations, and they
 come back out as they went in. Those of any other model become `SimpleState`, `SimpleAction` and

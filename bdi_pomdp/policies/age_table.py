@@ -1,6 +1,6 @@
 """An act/deliberate policy for a grid, over distances, ages and how a hole lies to the route.
 
-docs/policy-file.md gives the look-up step by step.
+docs/reference/policy-file.md gives the look-up step by step.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The policy file: a zip of a JSON header and plain arrays. docs/policy-file.md describes it."""
+"""The policy file: a zip of a JSON header and plain arrays. See docs/reference/policy-file.md."""
 
 import hashlib
 import json

@@ -71,7 +71,7 @@ def test_a_table_survives_its_file(tmp_path, actions):
 
 
 def test_the_documented_format_suffices_to_read_a_table(saved):
-    """Follows docs/policy-file.md, with the standard library alone."""
+    """Follows docs/reference/policy-file.md, with the standard library alone."""
     with zipfile.ZipFile(saved) as archive:
         text, member = archive.read("header.json"), archive.read("entries.npy")
     header = json.loads(text)

@@ -19,7 +19,7 @@ from bdi_pomdp.worlds.registry import BUILT_IN, make_world, settings_class
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
-API_PAGE = (ROOT / "docs" / "api.md").read_text()
+API_PAGE = (ROOT / "docs" / "reference" / "api.md").read_text()
 # Users implement these, or are handed them. They do not construct them.
 NOT_CALLED = {
     "Solution",

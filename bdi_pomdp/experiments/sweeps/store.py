@@ -1,5 +1,5 @@
 """Finished trials, kept in SQLite as they come, so that a kill or a full disk loses no more than
-the last moment's work. docs/experiments.md describes the format.
+the last moment's work. docs/how-to/experiments.md describes the format.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Read a model in Cassandra's `.pomdp` or `.mdp` format. docs/model-files.md has the grammar."""
+"""Read Cassandra's `.pomdp` and `.mdp` files. docs/reference/model-files.md has the grammar."""
 
 import math
 import warnings

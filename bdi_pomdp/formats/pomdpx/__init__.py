@@ -1,1 +1,1 @@
-"""POMDPX, the XML format of factored POMDPs. docs/pomdpx.md says what is read."""
+"""POMDPX, the XML format of factored POMDPs. docs/reference/pomdpx.md says what is read."""

@@ -1,1 +1,1 @@
-"""Estimate a model from a step function, and try its policy there. See docs/simulators.md."""
+"""Estimate a model from a step function, and try its policy there."""

@@ -22,7 +22,8 @@ FORCED_STOP_SECONDS = 20
 class City:
     """One vehicle serves jobs that arrive over time, on roads that close and jam.
 
-    The keyword arguments are the settings of docs/city.md. An action is a road's number or a
+    The keyword arguments are the settings of docs/reference/worlds/city.md.
+    An action is a road's number or a
     `Stop`. The vehicle starts at the central junction, which is also the hospital.
     """
 

@@ -68,7 +68,7 @@ RULES: dict[str, Strategy | Callable[[float], Strategy]] = {
 
 
 def features(beliefs: ClassicBeliefs, intention: Intention) -> dict[str, float]:
-    """What a deliberation could bring, judged without a search. docs/classic.md defines each."""
+    """What a deliberation could bring, judged without a search. The world's page defines each."""
     goal, left = intention.goal, len(intention.plan)
     if not beliefs.fills(goal, intention.plan):
         return {"sound": False, "left": 0, "rival": 0}

@@ -34,7 +34,8 @@ TRIES = 50
 class ClassicTileworld:
     """Holes, tiles and obstacles come and go, and the agent pushes the tiles into the holes.
 
-    The keyword arguments are the settings of docs/classic.md. An action is a move (dx, dy).
+    The keyword arguments are the settings of docs/reference/worlds/classic.md.
+    An action is a move (dx, dy).
     Each object has random draws of its own, so every agent meets the same ones under one seed.
     """
 

@@ -33,7 +33,7 @@ class Tileworld:
     An action is a move (dx, dy), and a percept holds the agent's cell and the holes in sight.
 
     Args:
-        settings: those of docs/tileworld.md, such as `grid`, `dynamism` and `planning_cost`.
+        settings: those of docs/reference/worlds/tileworld.md, such as `grid` and `dynamism`.
 
     Example:
         >>> import bdi_pomdp as bp
