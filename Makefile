@@ -29,7 +29,8 @@ $(LOWEST)/.installed: pyproject.toml
 	$(LOWEST)/bin/python -m pip install --quiet uv
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct \
 		--requirements pyproject.toml --editable . \
-		$(addprefix --extra ,agentspeak dask dev gymnasium peers pomdp-py storm)
+		$(addprefix --extra ,agentspeak dask dev docs gymnasium langgraph peers pettingzoo \
+		pomdp-py py-trees smolagents storm)
 	touch $@
 
 $(BIN)/python:

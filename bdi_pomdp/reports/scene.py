@@ -11,15 +11,18 @@ from bdi_pomdp.agents.protocols import Beliefs, Intention
 Point = tuple[float, float]
 
 # A marker is drawn at each of a shape's points, and a line through them all.
-MARKERS = ("obstacle", "target", "item", "belief", "hazard", "other", "goal", "agent")
-LINES = ("grid", "road", "slow", "closed", "sight", "plan")
+MARKERS = ("obstacle", "target", "item", "belief", "hazard", "other", "goal", "teammate", "agent")
+LINES = ("grid", "road", "slow", "closed", "sight", "link", "plan")
+# Ground fills the unit square around each point, beneath all else.
+GROUNDS = ("grass", "brush", "forest", "water", "pavement", "burnt", "cleared", "fire")
+ROLES = MARKERS + LINES + GROUNDS
 
 
 class Shape(NamedTuple):
     """Something to draw. Its role fixes its look, the same in every world."""
 
     role: str
-    """One of `MARKERS` or `LINES`."""
+    """One of `ROLES`."""
     points: Sequence[Point]
     label: str = ""
     """A few characters, written on a marker."""

@@ -11,7 +11,7 @@ from bdi_pomdp.agents.protocols import Action, Intention, Percept, StrategyLike
 from bdi_pomdp.agents.simulation import AnyWorld, Simulation, Team
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.reports.replay import Deliberation, FlatShape, Frame, Replay
-from bdi_pomdp.reports.scene import LINES, MARKERS, Shape
+from bdi_pomdp.reports.scene import ROLES, Shape
 from bdi_pomdp.trials.running import MAX_DECISIONS, trial_error
 
 _LONGEST_TEXT = 80
@@ -149,8 +149,8 @@ def _hashable(shapes: Iterable[Shape]) -> Iterator[Shape]:
 
 
 def _flatten(shape: Shape) -> FlatShape:
-    if shape.role not in MARKERS + LINES:
-        raise InputError(f"in the scene: {unknown('role', shape.role, MARKERS + LINES)}")
+    if shape.role not in ROLES:
+        raise InputError(f"in the scene: {unknown('role', shape.role, ROLES)}")
     numbers = (_short(number) for x, y in shape.points for number in (x, y))
     return [shape.role, str(shape.label)[:_LONGEST_TEXT], *numbers]
 

@@ -6,6 +6,7 @@ A release may add lines to that file. Changing or removing one breaks somebody's
 import ast
 import inspect
 import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -14,12 +15,12 @@ import typer.main
 import bdi_pomdp as bp
 from bdi_pomdp.agents.capabilities import rules_of
 from bdi_pomdp.cli.main import COMMANDS, _application
-from bdi_pomdp.interop import pomdp_py
 from bdi_pomdp.worlds.registry import BUILT_IN, make_world, settings_class
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
 API_PAGE = (ROOT / "docs" / "reference" / "api.md").read_text()
+PUBLIC_MODULES = re.findall(r"^\| `(bdi_pomdp\.[\w.]+)`", API_PAGE, re.MULTILINE)
 # Users implement these, or are handed them. They do not construct them.
 NOT_CALLED = {
     "Solution",
@@ -88,12 +89,13 @@ def samples(folder):
 
 
 def python_surface(folder):
-    for module, prefix in ((bp, ""), (pomdp_py, "pomdp_py.")):
+    prefixes = {import_module(name): name.rpartition(".")[2] + "." for name in PUBLIC_MODULES}
+    for module, prefix in {bp: "", **prefixes}.items():
         for name in module.__all__:
             if callable(getattr(module, name)) and name not in NOT_CALLED:
                 yield from parameters(prefix + name, getattr(module, name))
             else:
-                yield f"python {name}"
+                yield f"python {prefix}{name}"
     yield from parameters("GymnasiumWorld.replanning", bp.GymnasiumWorld.replanning)
     for protocol in (bp.World, bp.Planner, bp.Strategy):
         names = [name for name in dir(protocol) if not name.startswith("_")]
@@ -179,4 +181,4 @@ def test_type_checkers_see_every_public_name():
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_an_example_uses_only_public_modules(path):
-    assert set(re.findall(r"bdi_pomdp\.[\w.]+", path.read_text())) <= {pomdp_py.__name__}
+    assert set(re.findall(r"bdi_pomdp\.[\w.]+", path.read_text())) <= set(PUBLIC_MODULES)

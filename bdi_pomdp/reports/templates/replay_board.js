@@ -1,12 +1,22 @@
 "use strict";
 // Drawing. A shape is [role, label, x, y, x, y, ...], and roles are painted in the order below.
 // A width or a size is in the scene's units, and never less than `least` pixels.
+const ground = (fill, name) => ({ square: true, ground: true, fill, size: 1, least: 1, name });
 const LOOKS = {
+  grass: ground("#eef2d5", "grass"),
+  brush: ground("#d3dfae", "brush"),
+  forest: ground("#a3c597", "forest"),
+  water: ground("#a9d3ee", "water"),
+  pavement: ground("#d2d2d2", "pavement"),
+  burnt: ground("#55504c", "burnt"),
+  cleared: ground("#b98a55", "cleared"),
+  fire: ground("#e8501a", "fire"),
   grid: { line: "#e3e3e3", width: 0, least: 1 },
   road: { line: "#c9c9c9", width: 0.4, least: 0.6, name: "road" },
   slow: { line: "#e69f00", width: 0.4, least: 1.5, name: "slow road" },
   closed: { line: "#d55e00", width: 0.5, least: 2, name: "closed road" },
   sight: { line: "#56b4e9", width: 0, least: 1.5, name: "edge of sight" },
+  link: { line: "#222222", width: 0.1, least: 1.5, name: "link" },
   obstacle: { square: true, fill: "#a5a5a5", size: 1, least: 1, name: "obstacle" },
   plan: { line: "#009e73", dashes: [5, 4], width: 0.12, least: 2, name: "plan" },
   target: { fill: "#222222", size: 0.8, least: 5, name: "target" },
@@ -15,6 +25,7 @@ const LOOKS = {
   hazard: { fill: "#d55e00", size: 0.6, least: 4, name: "hazard" },
   other: { square: true, fill: "#cc79a7", size: 0.6, least: 4, name: "other" },
   goal: { ring: "#009e73", size: 1.2, least: 11, name: "intention" },
+  teammate: { fill: "#56b4e9", size: 0.75, least: 7, name: "teammate" },
   agent: { fill: "#0072b2", size: 0.75, least: 8, name: "agent" },
 };
 const ROLES = Object.keys(LOOKS);
@@ -76,7 +87,8 @@ function paintLines(pen, shapes, look, scale, place) {
 }
 
 function paintMarkers(pen, shapes, look, scale, place) {
-  const size = Math.max(look.size * scale, look.least);
+  // Squares of ground overlap a little, or seams would show between them.
+  const size = Math.max(look.size * scale, look.least) + (look.ground ? 0.7 : 0);
   Object.assign(pen, { strokeStyle: look.ring, lineWidth: 2 });
   Object.assign(pen, { textAlign: "center", textBaseline: "middle" });
   pen.font = `${Math.round(size * 0.6)}px system-ui, sans-serif`;

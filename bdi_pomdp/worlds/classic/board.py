@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-Cell = tuple[int, int]
+from bdi_pomdp.worlds.grid import FOUR_MOVES, Cell
 
-MOVES = ((1, 0), (0, 1), (-1, 0), (0, -1))
+MOVES = FOUR_MOVES
 
 # The agent can stand, and a tile can go, wherever the content is below TILE.
 EMPTY, HOLE, TILE, OBSTACLE = range(4)

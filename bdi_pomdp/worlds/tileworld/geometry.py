@@ -5,13 +5,9 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-Cell = tuple[int, int]
+from bdi_pomdp.worlds.grid import EIGHT_MOVES, Cell, chebyshev
 
-MOVES = ((1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1))
-
-
-def distance(first: Cell, second: Cell) -> int:
-    return max(abs(first[0] - second[0]), abs(first[1] - second[1]))
+MOVES, distance = EIGHT_MOVES, chebyshev
 
 
 def first_move(start: Cell, goal: Cell) -> Cell:
