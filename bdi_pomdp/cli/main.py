@@ -32,6 +32,8 @@ COMMANDS = {
 }
 BAD_INPUT = 2
 INTERRUPTED = 130
+# A full disk, or a pipe whose reader has left.
+_OUTPUT_LOST = errno.ENOSPC, errno.EINVAL if sys.platform == "win32" else errno.EPIPE
 
 
 class _NoteHandler(logging.Handler):
@@ -73,7 +75,7 @@ def run(arguments: Sequence[str]) -> int:
             return _fail("out of memory; try a smaller problem", arguments)
         except OSError as error:
             # Whatever writes a file names it, so this was a print.
-            if error.errno in (errno.ENOSPC, errno.EPIPE) and not error.filename:
+            if error.errno in _OUTPUT_LOST and not error.filename:
                 raise
             place = f"{error.filename}: " if error.filename else ""
             return _fail(f"{place}{error.strerror or error}", arguments)

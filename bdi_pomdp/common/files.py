@@ -4,6 +4,7 @@ import errno
 import gzip
 import os
 import stat
+import sys
 import uuid
 import zlib
 from collections.abc import Callable, Iterator
@@ -60,9 +61,10 @@ def atomic_write(path: PathLike, kind: FileKind | None = None) -> Iterator[Binar
             file.flush()
             os.fsync(file.fileno())
         if old:
-            with suppress(OSError, AttributeError):
-                os.chown(draft, -1, old.st_gid)
-                os.chown(draft, old.st_uid, -1)
+            if sys.platform != "win32":
+                with suppress(OSError):
+                    os.chown(draft, -1, old.st_gid)
+                    os.chown(draft, old.st_uid, -1)
             # Some file systems have no permissions to set.
             with suppress(OSError):
                 draft.chmod(stat.S_IMODE(old.st_mode))

@@ -257,15 +257,29 @@ def die_with_parent() -> None:
         ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
 
 
-def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
+def life_of(pid: int) -> Callable[[], bool]:
+    """A test of whether a process still runs. On Windows, an orphan keeps its parent's number."""
     import psutil
 
+    process = psutil.Process(pid)
+
+    def is_alive() -> bool:
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    return is_alive
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+
     def watch() -> None:
-        while os.getppid() == parent and psutil.pid_exists(parent):
+        while is_alive():
             time.sleep(0.5)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    is_alive = life_of(parent)
     die_with_parent()
     threading.Thread(target=watch, daemon=True).start()

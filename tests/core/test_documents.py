@@ -20,7 +20,7 @@ def each(paths):
 
 
 def blocks(path, *languages):
-    found = re.findall(r"^```(\w*)\n(.*?)^```$", path.read_text(), re.MULTILINE | re.DOTALL)
+    found = re.findall(r"^```(\w*)\n(.*?)^```$", path.read_text("utf-8"), re.MULTILINE | re.DOTALL)
     return [text for language, text in found if language in languages]
 
 
@@ -66,20 +66,19 @@ def test_the_readme_s_commands_run(cli, like_the_root):
 
 
 def test_the_readme_shows_what_the_demo_prints(cli):
-    recipe = (ROOT / "Makefile").read_text().replace("\\\n", "")
-    commands = re.findall(r"\$\(BIN\)/bdi-pomdp (.*)", recipe)
-    printed = "".join(cli(*command.split()).out for command in commands)
+    commands = runpy.run_path(ROOT / "tasks.py")["DEMO"]
+    printed = "".join(cli(*command.split()[1:]).out for command in commands)
     assert blocks(PAGES[0], "text")[0].splitlines()[1:] == re.findall(r"(?m)^20  .*", printed)
 
 
 @each(PAGES)
 def test_a_page_s_links_lead_somewhere(path):
-    for target in re.findall(r"\]\((?!http)([^)\s]+)\)", path.read_text()):
+    for target in re.findall(r"\]\((?!http)([^)\s]+)\)", path.read_text("utf-8")):
         name, _, anchor = target.partition("#")
         page = path.parent / name if name else path
         assert page.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
             slugs = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
             assert anchor in slugs, target
 

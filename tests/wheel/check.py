@@ -10,6 +10,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from pathlib import Path
@@ -79,9 +80,10 @@ def make_read_only(package):
 
 def install(interpreter, from_git):
     run(interpreter, "-m", "venv", "environment")
-    python = Path("environment/bin/python").absolute()
+    python = Path(sysconfig.get_path("scripts", "venv", {"base": Path.cwd() / "environment"}))
+    python /= "python"
     run(python, "-m", "pip", "install", f"git+{ROOT.as_uri()}" if from_git else wheel(python))
-    package = next(Path("environment").glob("lib/*/site-packages/bdi_pomdp"))
+    package = next(Path("environment").glob("**/site-packages/bdi_pomdp"))
     if missing := files(ROOT / "bdi_pomdp") - files(package):
         sys.exit(f"not installed: {', '.join(map(str, missing))}")
     make_read_only(package)

@@ -145,11 +145,12 @@ class Kernel:
         source = Path(self.py_func.__code__.co_filename)
         name = f"{source.stem}.{self.py_func.__qualname__}-*.nbi"
         if chosen := os.environ.get("NUMBA_CACHE_DIR"):
-            roots = [Path(chosen)]
+            root = Path(chosen)
         elif os.access(source.parent, os.W_OK):
             return any((source.parent / "__pycache__").glob(name))
         else:
-            homes = os.environ.get("XDG_CACHE_HOME", "~/.cache"), "~/Library/Caches"
-            roots = [Path(os.path.expanduser(home), "numba") for home in homes]  # noqa: PTH111
-        folders = [each for root in roots for each in root.glob(f"{source.parent.name}_*")]
+            from platformdirs import user_cache_path
+
+            root = user_cache_path("numba", appauthor=False)
+        folders = root.glob(f"{source.parent.name}_*")
         return any(any(each.glob(name)) for each in folders)

@@ -26,7 +26,7 @@ from bdi_pomdp.experiments.comparison.design import Comparison, Instance
 from bdi_pomdp.experiments.comparison.isolation import Caps, attempt
 from bdi_pomdp.experiments.comparison.solving import task_for, warm_up
 from bdi_pomdp.experiments.comparison.verification import Row, Verifier, verifier_for
-from bdi_pomdp.trials.workers import die_with_parent
+from bdi_pomdp.trials.workers import die_with_parent, life_of
 
 _THREAD_SETTINGS = ("NUMBA", "OMP", "OPENBLAS", "MKL")
 
@@ -57,12 +57,15 @@ def run_instances(
             stdout=subprocess.PIPE,
             stderr=log,
             env=environment,
+            # Ctrl-C is for the caller alone. Each system reads one of these two.
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         ) as runner,
     ):
         assert runner.stdin and runner.stdout
         try:
-            with suppress(BrokenPipeError), runner.stdin:
+            # If it has died, its status says why. Windows has no BrokenPipeError for that.
+            with suppress(OSError), runner.stdin:
                 cloudpickle.dump((comparison, instances, os.getpid()), runner.stdin)
             for line in runner.stdout:
                 if isinstance(message := json.loads(line), dict):
@@ -100,7 +103,7 @@ def serve() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     warnings.simplefilter("ignore")
     comparison, instances, caller = pickle.load(sys.stdin.buffer)
-    server = _Server(comparison, psutil.Process(caller))
+    server = _Server(comparison, caller)
 
     def send(message: object) -> None:
         print(json.dumps(message), file=channel, flush=True)
@@ -114,8 +117,8 @@ def serve() -> None:
 
 
 class _Server:
-    def __init__(self, comparison: Comparison, caller: psutil.Process) -> None:
-        self._lineup, self._caller = comparison, caller
+    def __init__(self, comparison: Comparison, caller: int) -> None:
+        self._lineup, self._caller_is_alive = comparison, life_of(caller)
         # Loaded once for all runs. The BLAS threads that start here are safe to fork.
         import_module("scipy.optimize")
         self._own_threads = psutil.Process().num_threads()
@@ -153,7 +156,7 @@ class _Server:
                     task_for(instance.source, model, config, caps.seconds, seed),
                     caps,
                     fork=psutil.Process().num_threads() <= self._own_threads,
-                    abandoned=self._abandoned,
+                    abandoned=lambda: not self._caller_is_alive(),
                 )
                 gc.unfreeze()
                 names = {
@@ -162,9 +165,3 @@ class _Server:
                     "solver": config.name,
                 }
                 yield {**names, "repeat": repeat, **verifier.row(model, made, config.tolerance)}
-
-    def _abandoned(self) -> bool:
-        try:
-            return not self._caller.is_running() or self._caller.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
