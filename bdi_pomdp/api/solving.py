@@ -54,7 +54,7 @@ def solve(  # type: ignore[misc]
 
         v(s) = max_a  r(s, a) + γ Σ_t p(t | s, a) v(t).
 
-    Each solver stops once the residual Tv − v of a backup proves that |v − v*| is within the
+    Each solver stops once the residual Tv − v of a backup proves that `|v − v*|` is within the
     tolerance in every state, rounding included. For a POMDP it stops once the lower and upper
     bounds at the start belief are that close. A solve that stops short of the tolerance warns, and
     its result is not `converged`.

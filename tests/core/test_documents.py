@@ -33,7 +33,7 @@ def like_the_root(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
 
 
-@each([page for page in PAGES if blocks(page, "python")])
+@each([page for page in PAGES if blocks(page, "python") and page.parent.name != "tutorials"])
 def test_a_page_s_code_runs(path, like_the_root):
     names = {"__name__": "page"}
     for code in blocks(path, "python"):

@@ -39,7 +39,7 @@ def account(table: AgeTable, situation: Situation | None, output: PathLike | Non
     lines += ["", *text_map(panel, table.grid, remark)]
     if output is not None:
         panels = [Panel(x, situation, partial(_reconsider, table, a, d)) for x, a, d in cases]
-        draw(table, panels, table.grid, output)
+        draw(table, panels, table.grid, output, "outside: intended hole gone")
     return Description(lines, facts | {"habits": habits})
 
 

@@ -60,9 +60,12 @@ def text_map(panel: Panel, grid: int, remark: str = "") -> list[str]:
     ]
 
 
-def draw(policy: Policy, panels: Sequence[Panel], grid: int, output: PathLike) -> None:
+def draw(
+    policy: Policy, panels: Sequence[Panel], grid: int, output: PathLike, outside: str = ""
+) -> None:
+    """`outside` says what holds beyond the intention's distance, which is then marked."""
     from matplotlib.colors import ListedColormap
-    from matplotlib.patches import Patch
+    from matplotlib.patches import Patch, Rectangle
     from matplotlib.ticker import MaxNLocator
 
     from bdi_pomdp.reports.style import BLACK, ORANGE, SKY, drawing, save_figure
@@ -81,6 +84,12 @@ def draw(policy: Policy, panels: Sequence[Panel], grid: int, output: PathLike) -
                 *axes.plot(*intention, "*", color=BLACK, markersize=10, label="intention"),
                 *axes.plot(x, y, color=BLACK, linewidth=1, label="route"),
             ]
+            if outside:
+                reach = distance(agent, intention) + 0.5
+                corner, side = (agent[0] - reach, agent[1] - reach), 2 * reach
+                square = Rectangle(corner, side, side, fill=False, linestyle=":", label=outside)
+                marks.append(axes.add_patch(square))
+                axes.set(xlim=extent[:2], ylim=extent[2:])
             axes.set_title(panel.title)
             axes.grid(False)
             for axis in (axes.xaxis, axes.yaxis):
@@ -89,7 +98,7 @@ def draw(policy: Policy, panels: Sequence[Panel], grid: int, output: PathLike) -
             Patch(color=SKY, label="closest hole here: act"),
             Patch(color=ORANGE, label="deliberate"),
         ]
-        figure.legend(handles=colours + marks, loc="outside lower center", ncols=5, columnspacing=1)
+        figure.legend(handles=colours + marks, loc="outside lower center", ncols=6, columnspacing=1)
         made = policy.made_by.get("settings", {})
         shown = {k: made[k] for k in ("dynamism", "dynamism_range", "planning_cost") if k in made}
         name = f"{policy.made_by.get('model', 'compiled')} table"
