@@ -71,8 +71,8 @@ def check_solution(
     """Measure a `Solution`, or values and perhaps a policy, against the optimum.
 
     The optimum v* is found again by policy iteration with direct solves, which stops when no action
-    changes. The check is `ok` if `|values − v*|` is within `tolerance`, and the policy loses no more
-    than values that close can explain: twice the tolerance a step.
+    changes. The check is `ok` if `|values − v*|` is within `tolerance`, and the policy loses no
+    more than values that close can explain: twice the tolerance a step.
 
     Args:
         model: an `MDP`.

@@ -1,4 +1,4 @@
-"""Value and policy iteration, written once for any Bellman operator.
+"""Value and policy iteration for any Bellman operator. `auto` has loops of its own, for matrices.
 
 The methods are those of Puterman, Markov Decision Processes, chapter 6. Each one ends on a plain
 backup, and answers with the midpoint of the error bounds that the backup proves. Only plain value
