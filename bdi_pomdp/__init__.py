@@ -12,6 +12,7 @@ from bdi_pomdp.common.version import VERSION as __version__
 if TYPE_CHECKING:
     from bdi_pomdp.agents.protocols import Intention as Intention
     from bdi_pomdp.agents.protocols import Planner as Planner
+    from bdi_pomdp.agents.protocols import SharedWorld as SharedWorld
     from bdi_pomdp.agents.protocols import Strategy as Strategy
     from bdi_pomdp.agents.protocols import World as World
     from bdi_pomdp.agents.recorder import Recorder as Recorder
@@ -53,6 +54,7 @@ _HOMES = {
     "POMDP": "models.pomdp",
     "Planner": "agents.protocols",
     "Recorder": "agents.recorder",
+    "SharedWorld": "agents.protocols",
     "Solution": "solvers.solution",
     "Strategy": "agents.protocols",
     "Tileworld": "worlds.tileworld.world",

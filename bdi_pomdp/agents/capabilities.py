@@ -4,7 +4,7 @@ Worlds are duck-typed, and may forward attributes to one that they wrap, so the 
 member and never for a base class.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeGuard
 
 from numpy.typing import NDArray
@@ -54,7 +54,9 @@ class Accelerated(Protocol):
 
 
 def is_shared(world: object) -> TypeGuard[SharedWorld]:
-    return all(hasattr(world, name) for name in ("members", "begin", "advance"))
+    """It goes by the methods, since a world may have its `members` only after `reset`."""
+    has_methods = hasattr(world, "begin") and hasattr(world, "advance")
+    return has_methods and (hasattr(world, "members") or not hasattr(world, "act"))
 
 
 def is_learnable(world: object) -> TypeGuard[Learnable]:
@@ -98,6 +100,16 @@ def measures_of(world: object) -> Mapping[str, float]:
 def was_truncated(world: object) -> bool | None:
     """Whether a limit, and not a goal, ended the trial. None if the world does not say."""
     return getattr(world, "truncated", None)
+
+
+def is_active_of(world: SharedWorld) -> Callable[[Hashable], bool]:
+    """Whether a member still takes part."""
+    return getattr(world, "is_active", lambda member: True)
+
+
+def begin_look_of(world: SharedWorld) -> Callable[[Hashable], float]:
+    """How long a member's look takes."""
+    return getattr(world, "begin_look", lambda member: 0)
 
 
 def why_unrepeatable(world: object) -> str | None:

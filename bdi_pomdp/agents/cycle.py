@@ -129,22 +129,3 @@ class Reasoner:
         if length > 1:
             self.commitment += max(moves - 1, 0) / (length - 1)
             self.plans += 1
-
-
-class Teammate(Reasoner):
-    """An agent in a shared world. It proceeds one timed piece at a time, in turn with others."""
-
-    _pieces: Iterator[bool] = iter(())
-
-    def proceed(self, deliberate: bool) -> None:
-        self._pieces = self._proceeding(as_choice(deliberate))
-
-    def resume(self) -> bool:
-        """Do the next piece of the cycle that is under way. False if none is left."""
-        return next(self._pieces, False)
-
-    def _proceeding(self, deliberate: bool) -> Iterator[bool]:
-        if deliberate:
-            yield from self._deliberate()
-        self._execute()
-        yield True

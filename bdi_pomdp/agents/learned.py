@@ -3,6 +3,7 @@
 import copy
 import math
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self, cast
 
@@ -11,9 +12,9 @@ from numpy.typing import NDArray
 
 from bdi_pomdp.agents.capabilities import Features, FeatureValue, was_truncated
 from bdi_pomdp.agents.choices import as_choice
-from bdi_pomdp.agents.cycle import reconsider_of, should_look_of
-from bdi_pomdp.agents.protocols import Beliefs, Intention, StrategyLike, World
-from bdi_pomdp.agents.simulation import Simulation, fresh
+from bdi_pomdp.agents.cycle import Reasoner, reconsider_of, should_look_of
+from bdi_pomdp.agents.protocols import Beliefs, Intention, StrategyLike
+from bdi_pomdp.agents.simulation import AnyWorld, Simulation, fresh
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.policies.tree import Tree, answer
@@ -96,6 +97,9 @@ class Trace(NamedTuple):
     The first four fields have an entry for each trial, and the others for each decision, if those
     were recorded. A trial ends CUT (by a limit), FINISHED (by itself) or ENDED (the world does not
     say which). One that had to be stopped is CUT, and scores NaN.
+
+    An episode is one agent's decisions in one trial. The reward of each is what the whole team won
+    until that agent's next decision, or after its last until the trial's end.
     """
 
     scores: NDArray[np.float64]
@@ -108,10 +112,18 @@ class Trace(NamedTuple):
     chances: NDArray[np.float64]
     rewards: NDArray[np.float64]
     durations: NDArray[np.float64]
+    episodes: NDArray[np.int64] | None = None
+    """The decisions in each recorded episode. None if each trial is one episode."""
+
+
+class _Episode(NamedTuple):
+    states: list[dict[str, FeatureValue]]
+    rows: list[tuple[float, float, float, float]]
+    """Each choice and its chance, with the reward and the time so far. A last row is the end."""
 
 
 def explore(
-    world: World,
+    world: AnyWorld,
     explorer: Explorer,
     seeds: Iterable[int],
     cap: int,
@@ -121,36 +133,33 @@ def explore(
     """Run trials of at most `cap` decisions. Once the seconds are up, the rest are left out."""
     deadline = time.monotonic() + seconds
     trials: list[tuple[float, int, int, int]] = []
-    states: list[dict[str, FeatureValue]] = []
-    steps: list[NDArray[np.float64]] = [np.empty((0, 4))]
+    recorded: list[_Episode] = []
     for seed in seeds:
         simulation, draw = Simulation(world, explorer, seed), seed * INCREMENT
-        seen, rows, firings = [], [], 0
+        episodes: dict[Reasoner, _Episode] = defaultdict(lambda: _Episode([], []))
+        firings = 0
         for agent in simulation.decisions(cap):
             if time.monotonic() > deadline:
-                return _trace(trials, states, steps)
+                return _trace(trials, recorded)
             state = cast(Explorer, agent.strategy).observe(agent.beliefs, agent.intention)
             chance = answer(cast(Tree, explorer.tree), state)
             draw = (draw * MULTIPLIER + INCREMENT) & _WORD
             deliberate = (draw >> 11) * 2.0**-53 < chance
             firings += deliberate and bool(agent.intention.plan)
-            seen.append(state)
-            rows.append((deliberate, chance, *_totals(simulation)))
+            states, rows = episodes[agent]
+            states.append(state)
+            rows.append((deliberate, chance, simulation.reward, world.time))
             agent.proceed(deliberate)
-        table = np.array([*rows, (0, 0, *_totals(simulation))], float)
+        last = (0, 0, simulation.reward, world.time)
+        table = np.array([*(row for each in episodes.values() for row in each.rows), last], float)
         score = float(simulation.measures()["effectiveness"]) if world.done else 0.0
         _require_finite(seed, reward=table[:, 2], time=table[:, 3], effectiveness=np.array([score]))
         truncated = was_truncated(world) if world.done else True
         end = ENDED if truncated is None else CUT if truncated else FINISHED
-        trials.append((score if world.done else math.nan, len(rows), firings, end))
+        trials.append((score if world.done else math.nan, len(table) - 1, firings, end))
         if record:
-            states += seen
-            steps.append(np.hstack([table[:-1, :2], np.diff(table[:, 2:], axis=0)]))
-    return _trace(trials, states, steps)
-
-
-def _totals(simulation: Simulation) -> tuple[float, float]:
-    return simulation.agents[0].reward, simulation.world.time
+            recorded += [_Episode(states, [*rows, last]) for states, rows in episodes.values()]
+    return _trace(trials, recorded)
 
 
 def _require_finite(seed: int, **series: NDArray[np.float64]) -> None:
@@ -163,11 +172,8 @@ def _require_finite(seed: int, **series: NDArray[np.float64]) -> None:
             )
 
 
-def _trace(
-    trials: list[tuple[float, int, int, int]],
-    states: list[dict[str, FeatureValue]],
-    steps: list[NDArray[np.float64]],
-) -> Trace:
+def _trace(trials: list[tuple[float, int, int, int]], episodes: list[_Episode]) -> Trace:
+    states = [state for episode in episodes for state in episode.states]
     scores, *counts = np.array(trials, float).reshape(-1, 4).T
     lengths, firings, ends = np.array(counts, np.int64)
     names = states[0].keys() if states else {}.keys()
@@ -178,5 +184,9 @@ def _trace(
                 f"features gave {changed} only at times; give the same names every time"
             )
     features = {name: [state[name] for state in states] for name in names}
-    choices, *others = np.concatenate(steps).T
-    return Trace(scores, lengths, firings, ends.astype(np.int8), features, choices > 0, *others)
+    tables = (np.array(episode.rows, float) for episode in episodes)
+    steps = [np.hstack([table[:-1, :2], np.diff(table[:, 2:], axis=0)]) for table in tables]
+    choices, chances, rewards, durations = np.concatenate([np.empty((0, 4)), *steps]).T
+    decided = features, choices > 0, chances, rewards, durations
+    sizes = np.array(list(map(len, steps)), np.int64)
+    return Trace(scores, lengths, firings, ends.astype(np.int8), *decided, sizes)

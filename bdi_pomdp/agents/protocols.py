@@ -178,21 +178,45 @@ class SharedWorld(Trial, Protocol):
     """An environment with several agents. Its time moves only when the simulation advances it.
 
     An action takes effect in the next `advance`, together with all that began at the same time,
-    so the order in which the members are asked favours none.
+    so the order in which the members are asked favours none. `reward` is the whole team's.
+    docs/how-to/teams.md lists the optional methods.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> class Row(bp.Planner):
+        ...     planning_cost = 1
+        ...     def options(self, beliefs, intention): return ["shore"]
+        ...     def plan(self, beliefs, goal): return ["pull"] * 4
+        >>> class Boat:
+        ...     members = ["bow", "stern"]
+        ...     done = property(lambda self: self.time >= 10)
+        ...     def reset(self, seed): self.time = self.reward = self.pulls = 0
+        ...     def planner(self, member): return Row()
+        ...     def look(self, member): return self.reward
+        ...     def begin(self, member, action): self.pulls += 1; return 1
+        ...     def advance(self, time):
+        ...         self.time, self.reward = time, self.pulls
+        ...         return []
+        >>> rows = bp.evaluate(world=Boat, agents=["bold", ["bold", "cautious"]], trials=1, jobs=1)
+        >>> rows.effectiveness.tolist()
+        [16, 13]
     """
 
     @property
     def members(self) -> Sequence[Hashable]:
         """The names of the agents, after `reset`."""
 
-    def reset(self, seed: int) -> None: ...
+    def reset(self, seed: int) -> None:
+        """Start a trial. The same seed and the same actions must give the same trial."""
 
-    def planner(self, member: Hashable) -> Planner: ...
+    def planner(self, member: Hashable) -> Planner:
+        """A planner for this member in one trial."""
 
-    def look(self, member: Hashable) -> Percept: ...
+    def look(self, member: Hashable) -> Percept:
+        """What the member perceives now."""
 
     def begin(self, member: Hashable, action: Action) -> float:
         """Take note of an action, and say how long it keeps the member busy."""
 
     def advance(self, time: float) -> Iterable[Hashable]:
-        """Let the time come, and name the members whose actions failed."""
+        """Let the time come, which may be now, and name the members whose actions failed."""

@@ -2,24 +2,16 @@
 
 import copy
 import math
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import cast
 
 from bdi_pomdp.agents.capabilities import is_shared, measures_of
-from bdi_pomdp.agents.cycle import Reasoner, Teammate
-from bdi_pomdp.agents.protocols import Action, Percept, SharedWorld, StrategyLike, Trial, World
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.agents.cycle import Reasoner
+from bdi_pomdp.agents.protocols import SharedWorld, StrategyLike, Trial, World
+from bdi_pomdp.agents.teams import Schedule, Team
 
 AnyWorld = World | SharedWorld
-
-
-@dataclass(frozen=True)
-class Team:
-    """A strategy for each member of a shared world, in their order."""
-
-    strategies: tuple[StrategyLike, ...]
 
 
 def fresh(strategy: StrategyLike | Team) -> StrategyLike:
@@ -35,21 +27,21 @@ class Simulation:
         world.reset(seed)
         self.world = world
         self.agents: Sequence[Reasoner]
+        self._decisions: Iterator[Reasoner]
+        self.schedule: Schedule | None = None
         if is_shared(world):
-            members = world.members
-            each = strategy.strategies if isinstance(strategy, Team) else [strategy] * len(members)
-            if len(each) != len(members):
-                raise InputError(f"the world has {len(members)} agents, but the team {len(each)}")
-            team = {
-                member: Teammate(_MemberBody(world, member, world.time), fresh(own), planner)
-                for member, own, planner in zip(
-                    members, each, map(world.planner, members), strict=True
-                )
-            }
-            self.agents, self._decisions = list(team.values()), _team_decisions(world, team)
+            shared = [strategy] * len(world.members)
+            each = strategy.strategies if isinstance(strategy, Team) else shared
+            self.schedule = Schedule(world, list(map(fresh, each)))
+            self.agents, self._decisions = self.schedule.agents, self.schedule.decisions()
         else:
             agent = Reasoner(body := cast(World, world), fresh(strategy), body.planner())
             self.agents, self._decisions = [agent], _solo_decisions(world, agent)
+
+    @property
+    def reward(self) -> float:
+        """The world's reward, less what all the agents paid for deliberations."""
+        return self.world.reward - (self.schedule or self.agents[0]).paid
 
     def decisions(self, cap: int | None = None) -> Iterator[Reasoner]:
         """Each agent in turn as it faces a choice, until the trial is over or `cap` more are made.
@@ -91,43 +83,3 @@ def _solo_decisions(world: Trial, agent: Reasoner) -> Iterator[Reasoner]:
         agent.perceive()
         if not world.done:
             yield agent
-
-
-def _team_decisions(world: SharedWorld, team: dict[Hashable, Teammate]) -> Iterator[Reasoner]:
-    """Run every agent up to the present, then move the world to when the next one is free."""
-    now = world.time
-    while not world.done:
-        for agent in team.values():
-            while agent.body.time <= now:
-                if not agent.resume():
-                    agent.perceive()
-                    yield agent
-        now = min(agent.body.time for agent in team.values())
-        for member in world.advance(now):
-            team[member].give_up()
-
-
-@dataclass
-class _MemberBody:
-    """One member's side of a shared world. Its `time` is when that member is next free."""
-
-    world: SharedWorld
-    member: Hashable
-    time: float
-
-    @property
-    def reward(self) -> float:
-        return self.world.reward
-
-    @property
-    def done(self) -> bool:
-        return self.world.done
-
-    def look(self) -> Percept:
-        return self.world.look(self.member)
-
-    def act(self, action: Action) -> None:
-        self.time += self.world.begin(self.member, action)
-
-    def wait(self, duration: float) -> None:
-        self.time += duration

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, cast
 
+from bdi_pomdp.agents.capabilities import is_shared
 from bdi_pomdp.agents.protocols import World
+from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.formats.policies.suffixes import as_policy
 from bdi_pomdp.interop.agentspeak_guard import add_predicate
 from bdi_pomdp.policies.base import PolicyLike
@@ -44,6 +46,8 @@ def as_gymnasium(
     from bdi_pomdp.worlds.registry import build_world
 
     built = unshared(cast(World, build_world(world, keywords, settings).world))
+    if is_shared(built):
+        raise InputError("this world has several agents; give it to as_pettingzoo")
     check_learnable(built)
     return ReconsiderationEnv(built)
 

@@ -2,9 +2,11 @@
 
 from typing import cast
 
+from bdi_pomdp.agents.capabilities import is_shared
 from bdi_pomdp.agents.cycle import Reasoner
 from bdi_pomdp.agents.protocols import Planner, StrategyLike, World
 from bdi_pomdp.agents.simulation import fresh, trial_measures
+from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.trials.strategies import AgentLike, strategy_for
 
 
@@ -32,6 +34,11 @@ class Agent(Reasoner):
     def __init__(
         self, world: World, strategy: AgentLike, *, seed: int = 0, planner: Planner | None = None
     ) -> None:
+        if is_shared(world):
+            raise InputError(
+                "an Agent has a world to itself, and this one has several members",
+                remedies=["run them with evaluate, or step them with as_pettingzoo"],
+            )
         found = strategy_for(strategy, world)
         # The caller's own object is not copied, so that its state can be read afterwards.
         own = found is strategy and not isinstance(found, type)

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.reports.pages import write_page
 
-# [role, label, x, y, x, y, ...]
+# [role, label, x, y, x, y, ...]. Ground has the first and the last cell of each run along a row.
 FlatShape = list[str | float]
 
 
@@ -36,15 +36,23 @@ class Deliberation(NamedTuple):
 
 
 @dataclass
-class Replay:
-    """One agent's trial from `begin` to `end`. A frame holds until the next."""
+class Track:
+    """What one agent did. A frame holds until the next."""
+
+    name: str = ""
+    frames: list[Frame] = field(default_factory=list)
+    deliberations: list[Deliberation] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Replay(Track):
+    """One trial from `begin` to `end`. For a team, its own frames hold what is common to all."""
 
     begin: float
     end: float = 0
     cut: bool = False
     """Whether the recording ended because it was full."""
-    frames: list[Frame] = field(default_factory=list)
-    deliberations: list[Deliberation] = field(default_factory=list)
+    members: list[Track] = field(default_factory=list)
     parts: list[str | FlatShape] = field(default_factory=list)
     """Each distinct text and shape."""
     backdrop: list[FlatShape] = field(default_factory=list)
@@ -63,7 +71,7 @@ def write_replay(
         "backdrop": first.backdrop,
         "legend": first.legend,
         "agents": [
-            {"frames": replay.frames, "deliberations": replay.deliberations, "parts": replay.parts}
+            {**_as_json(replay), "parts": replay.parts, "members": [*map(_as_json, replay.members)]}
             for replay in replays.values()
         ],
     }
@@ -79,6 +87,10 @@ def write_replay(
         # With no "<" left in it, no text can close the script element.
         data=Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")),
     )
+
+
+def _as_json(track: Track) -> dict[str, object]:
+    return {"name": track.name, "frames": track.frames, "deliberations": track.deliberations}
 
 
 def measures_table(replays: Mapping[str, Replay]) -> tuple[list[str], list[list[str]]]:

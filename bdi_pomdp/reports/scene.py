@@ -33,7 +33,10 @@ class Scene(Protocol):
 
     Two attributes are optional. `legend` maps roles to the world's words, as {"target": "hole"}.
     `divisible_waits = True` promises that `wait(2)` is `wait(1)` twice, so that a replay may show
-    the world moving on during a deliberation.
+    the world moving on during a deliberation. In a shared world it promises that of `advance`.
+
+    A shared world's `frame` is given the first member's mind, and draws what is common to all. Its
+    optional `member_frame(member, beliefs, intention)` draws one member, with its goal and plan.
     """
 
     def backdrop(self) -> Iterable[Shape]:

@@ -51,10 +51,8 @@ def check_beginnings(world: AnyWorld, decisions: int = CHECKED_DECISIONS) -> int
 
 
 def check_learnable(world: AnyWorld, decisions: int = CHECKED_DECISIONS) -> int:
-    """As `check_beginnings`, and the world must have one agent, and features."""
+    """As `check_beginnings`, and the world must have features."""
     made = check_beginnings(world, decisions)
-    if is_shared(world):
-        raise InputError("this world has several agents; give one with a single agent")
     if not is_learnable(world):
         raise InputError("the world needs a method features(beliefs, intention) that gives a dict")
     return made
@@ -74,19 +72,20 @@ def kind_of(name: object, value: object) -> str:
 
 
 def _check_members(world: AnyWorld) -> None:
-    methods = _SHARED_METHODS if is_shared(world) else _METHODS
+    is_meant_shared = is_shared(world) or (hasattr(world, "members") and not hasattr(world, "act"))
+    methods = _SHARED_METHODS if is_meant_shared else _METHODS
     for name in methods:
         if not callable(getattr(world, name, None)):
             raise InputError(f"the world has no method {name}; it needs {', '.join(methods)}")
     world.reset(0)
-    for name in ("time", "reward", "done"):
+    for name in ("time", "reward", "done", *["members"] * is_meant_shared):
         if not hasattr(world, name) or callable(getattr(world, name)):
             raise InputError(f"after reset, the world needs {name} as an attribute or a property")
     if world.done:
         raise InputError("the world is done right after reset; set done to False there")
-    planner = Simulation(world, Bold()).agents[0].planner
+    agents = Simulation(world, Bold()).agents
     for name in _PLANNER_MEMBERS:
-        if not hasattr(planner, name):
+        if not all(hasattr(agent.planner, name) for agent in agents):
             raise InputError(f"the world's planner has no {name}; derive it from bdi_pomdp.Planner")
 
 
@@ -96,16 +95,11 @@ def _trial(world: AnyWorld, seed: int, decisions: int) -> list[Observed]:
     features_of = world.features if is_learnable(world) else lambda beliefs, intention: {}
     seen: list[Observed] = []
     kinds: dict[str, str] = {}
-    last_decided: dict[Reasoner, float] = {}
-    kept = None
+    kept, last_decided = None, -math.inf
     for agent in simulation.decisions(decisions):
         moment = _totals(world)
-        if agent in last_decided and world.time <= last_decided[agent]:
-            raise InputError(
-                f"the world's time went from {last_decided[agent]} to {world.time} over a cycle; "
-                "every act and wait must add to it"
-            )
-        last_decided[agent] = world.time
+        _check_clock(simulation, last_decided)
+        last_decided = world.time
         features = _checked_features(features_of(agent.beliefs, agent.intention), kinds)
         seen.append({**moment, **{f"the feature {name!r}": v for name, v in features.items()}})
         # At ever longer intervals, since beliefs may be large.
@@ -117,6 +111,19 @@ def _trial(world: AnyWorld, seed: int, decisions: int) -> list[Observed]:
         world.reset(seed + 1)
         _check_honesty(features_of, *kept)
     return seen
+
+
+def _check_clock(simulation: Simulation, last_decided: float) -> None:
+    time, schedule = simulation.world.time, simulation.schedule
+    if schedule is None and time <= last_decided:
+        raise InputError(
+            f"the world's time went from {last_decided} to {time} over a cycle; "
+            "every act and wait must add to it"
+        )
+    if schedule is not None and not math.isclose(time, schedule.now):
+        raise InputError(
+            f"the world's time is {time} after advance({schedule.now:g}); set it to the time given"
+        )
 
 
 def _totals(world: AnyWorld) -> dict[str, float]:

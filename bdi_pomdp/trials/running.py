@@ -9,7 +9,8 @@ import numpy as np
 
 from bdi_pomdp.agents.capabilities import Measures, is_accelerated
 from bdi_pomdp.agents.protocols import StrategyLike
-from bdi_pomdp.agents.simulation import AnyWorld, Simulation, Team
+from bdi_pomdp.agents.simulation import AnyWorld, Simulation
+from bdi_pomdp.agents.teams import Team
 from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.blame import users_frame
 from bdi_pomdp.common.errors import Give, InputError

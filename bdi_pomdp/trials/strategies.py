@@ -15,7 +15,8 @@ from bdi_pomdp.agents.capabilities import (
 )
 from bdi_pomdp.agents.learned import BASELINE, Follower
 from bdi_pomdp.agents.protocols import StrategyLike
-from bdi_pomdp.agents.simulation import AnyWorld, Simulation, Team
+from bdi_pomdp.agents.simulation import AnyWorld, Simulation
+from bdi_pomdp.agents.teams import Team
 from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError, Note, unknown
 from bdi_pomdp.compiler.cache import cached_policy, check_compilable

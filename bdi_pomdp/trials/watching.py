@@ -5,7 +5,8 @@ import warnings
 from collections.abc import Mapping, Sequence
 
 from bdi_pomdp.agents.protocols import StrategyLike
-from bdi_pomdp.agents.simulation import AnyWorld, Team
+from bdi_pomdp.agents.simulation import AnyWorld
+from bdi_pomdp.agents.teams import Team
 from bdi_pomdp.common.errors import Give, InputError, Note
 from bdi_pomdp.common.files import PathLike, require_writable
 from bdi_pomdp.reports.replay import Replay, write_replay

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bdi_pomdp as bp
-from bdi_pomdp.agents.simulation import Simulation, Team
+from bdi_pomdp.agents.simulation import Simulation
 from bdi_pomdp.agents.strategies import Bold, Cautious, Every
+from bdi_pomdp.agents.teams import Team
 
 
 class Walker(bp.Planner):

@@ -8,7 +8,8 @@ import numpy as np
 
 from bdi_pomdp.agents.capabilities import Measures
 from bdi_pomdp.agents.protocols import StrategyLike
-from bdi_pomdp.agents.simulation import AnyWorld, Team
+from bdi_pomdp.agents.simulation import AnyWorld
+from bdi_pomdp.agents.teams import Team
 from bdi_pomdp.experiments.sweeps.design import DesignCell
 from bdi_pomdp.trials.running import TrialError, as_columns, is_compiled, run_trial, run_trials
 from bdi_pomdp.trials.workers import Workload

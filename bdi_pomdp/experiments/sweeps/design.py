@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bdi_pomdp.agents.protocols import StrategyLike
-from bdi_pomdp.agents.simulation import AnyWorld, Team
+from bdi_pomdp.agents.simulation import AnyWorld
+from bdi_pomdp.agents.teams import Team
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.experiments.folder import without
 from bdi_pomdp.reports.labels import describe

@@ -14,7 +14,8 @@ import numpy as np
 from pydantic.fields import FieldInfo
 
 from bdi_pomdp.agents.protocols import StrategyLike
-from bdi_pomdp.agents.simulation import AnyWorld, Team
+from bdi_pomdp.agents.simulation import AnyWorld
+from bdi_pomdp.agents.teams import Team
 from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError, Note, unknown

@@ -9,8 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from bdi_pomdp.agents.capabilities import Learnable, candidates_of, edges_of, rules_of
 from bdi_pomdp.agents.learned import BASELINE
-from bdi_pomdp.agents.protocols import World
-from bdi_pomdp.agents.simulation import Simulation
+from bdi_pomdp.agents.simulation import AnyWorld, Simulation
 from bdi_pomdp.agents.strategies import Bold
 from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import Give, InputError, Note
@@ -139,7 +138,7 @@ class _Run:
     def _full_check(self) -> int:
         return 3 * min(checking.CHECKED_DECISIONS, self._budget.decisions // 150)
 
-    def _timed_check(self, worlds: Sequence[World], length: int) -> int:
+    def _timed_check(self, worlds: Sequence[AnyWorld], length: int) -> int:
         began = time.monotonic()
         made = sum(checking.check_beginnings(world, length) for world in worlds)
         seconds = max(time.monotonic() - began, 1e-9)

@@ -6,10 +6,10 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from bdi_pomdp.agents.capabilities import fingerprint_of
-from bdi_pomdp.agents.protocols import World
+from bdi_pomdp.agents.simulation import AnyWorld
 from bdi_pomdp.common.arguments import checked_time_limit, whole_number
 from bdi_pomdp.common.errors import Give, InputError, Note
 from bdi_pomdp.common.files import PathLike, require_path
@@ -26,7 +26,7 @@ _LEFT_TO_THE_WORLD = ("time_limit", "experience", "scheduler", "report", "encodi
 
 @dataclass(frozen=True)
 class Request:
-    worlds: Sequence[World]
+    worlds: Sequence[AnyWorld]
     made_by: Mapping[str, object]
     """What a policy records of the worlds."""
     edges: Edges
@@ -80,7 +80,7 @@ def read_request(
     ):
         raise InputError(f"the policy would overwrite the experience {output}; name another file")
     return Request(
-        [cast(World, each.world) for each in built],
+        [each.world for each in built],
         _made_by(built),
         arguments["edges"] or {},
         decisions,

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from bdi_pomdp.agents.capabilities import Accelerated, FeatureValue, Learnable
 from bdi_pomdp.agents.learned import Explorer, Trace, explore
-from bdi_pomdp.agents.protocols import StrategyLike, World
+from bdi_pomdp.agents.protocols import StrategyLike
+from bdi_pomdp.agents.simulation import AnyWorld
 from bdi_pomdp.agents.strategies import Bold
 from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError
@@ -35,7 +36,7 @@ from bdi_pomdp.trials.workers import Workers, Workload
 _KEPT_DECISIONS = 20_000
 
 
-def has_engine(world: World) -> bool:
+def has_engine(world: AnyWorld) -> bool:
     """Whether the world has an engine that can both explore and run trials."""
     return hasattr(world, "explore_compiled") and is_compiled(world, Bold())
 
@@ -63,7 +64,7 @@ class Sampler:
     """
 
     def __init__(
-        self, worlds: Sequence[World], workers: Workers, budget: Budget, experience: Experience
+        self, worlds: Sequence[AnyWorld], workers: Workers, budget: Budget, experience: Experience
     ) -> None:
         self._workers, self._budget, self._experience = workers, budget, experience
         self._job = Workload(
@@ -151,7 +152,7 @@ class Sampler:
         experience.longest_trial = max(experience.longest_trial, int(longest))
 
 
-def run_task(worlds: Sequence[World], task: Task) -> Results:
+def run_task(worlds: Sequence[AnyWorld], task: Task) -> Results:
     """Trials take turns among the worlds, by their seeds."""
     began, seeds = time.monotonic(), task.seeds
     deadline = began + task.seconds
@@ -172,7 +173,7 @@ def run_task(worlds: Sequence[World], task: Task) -> Results:
     )
 
 
-def _trace(world: World, task: Task, seconds: float) -> Trace:
+def _trace(world: AnyWorld, task: Task, seconds: float) -> Trace:
     rule = cast(StrategyLike, strategy_for(task.contender.rule, world))
     explorer = Explorer(task.contender.tree, cast(Learnable, world).features, rule)
     if has_engine(world):
@@ -185,8 +186,12 @@ def _trace(world: World, task: Task, seconds: float) -> Trace:
 
 
 def _decisions(trace: Trace) -> Decisions:
-    ends, decided = np.full(len(trace.choices), GOES_ON, np.int8), trace.lengths > 0
-    ends[np.cumsum(trace.lengths)[decided] - 1] = trace.ends[decided]
+    episodes = trace.lengths if trace.episodes is None else trace.episodes
+    ends, last = (
+        np.full(len(trace.choices), GOES_ON, np.int8),
+        np.cumsum(episodes[episodes > 0]) - 1,
+    )
+    ends[last] = np.repeat(trace.ends, trace.lengths)[last]
     features = {name: _column(name, values) for name, values in trace.features.items()}
     return Decisions(features, trace.choices, trace.rewards, trace.durations, ends, trace.chances)
 

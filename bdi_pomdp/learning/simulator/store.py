@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from bdi_pomdp.agents.capabilities import rules_of
-from bdi_pomdp.agents.protocols import World
+from bdi_pomdp.agents.simulation import AnyWorld
 from bdi_pomdp.common.errors import Give, InputError
 from bdi_pomdp.common.files import PathLike, atomic_write, require_writable
 from bdi_pomdp.learning.estimation.decisions import Column, Decisions, Floats, Label
@@ -116,7 +116,7 @@ def open_experience(path: PathLike | None, world: Mapping[str, object], seed: in
 
 
 def require_same_world(
-    experience: Experience, worlds: Sequence[World], path: PathLike | None
+    experience: Experience, worlds: Sequence[AnyWorld], path: PathLike | None
 ) -> int:
     """Replay the first trial's start, since the world may have changed. Returns the cost."""
     pilot = experience.pilot
@@ -133,7 +133,9 @@ def require_same_world(
             raise InputError(cause, remedies=_ANOTHER_FILE)
     seeds = trial_seeds(experience.seed, pilot.first, pilot.first + 1)
     now = run_task(worlds, Task(first[0].contender, seeds, _REPLAYED_DECISIONS, True)).decisions
-    if now is None or _start(now, len(now)) != _start(first[0].decisions, len(now)):
+    # A team's decisions are kept member by member, so only the first member's line up.
+    count = 0 if now is None else int(np.flatnonzero(now.ends)[0]) + 1
+    if now is None or _start(now, count) != _start(first[0].decisions, count):
         raise InputError(cause, remedies=_ANOTHER_FILE)
     return len(now)
 

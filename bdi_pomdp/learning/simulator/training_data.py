@@ -7,7 +7,7 @@ import numpy as np
 
 from bdi_pomdp.agents.cycle import should_look_of
 from bdi_pomdp.agents.learned import BASELINE, MOVES
-from bdi_pomdp.agents.protocols import World
+from bdi_pomdp.agents.simulation import AnyWorld
 from bdi_pomdp.learning.estimation import tables, trees
 from bdi_pomdp.learning.estimation.decisions import Decisions, Tree
 from bdi_pomdp.learning.estimation.trees import Edges
@@ -23,7 +23,7 @@ _PLENTY = 80_000
 
 @dataclass
 class TrainingData:
-    world: World
+    world: AnyWorld
     own_features: Sequence[str]
     edges: Edges
     experience: Experience

@@ -1,7 +1,8 @@
 "use strict";
 // Drawing. A shape is [role, label, x, y, x, y, ...], and roles are painted in the order below.
+// The roles with no place in reports/scene.py are the player's own, for teams.
 // A width or a size is in the scene's units, and never less than `least` pixels.
-const ground = (fill, name) => ({ square: true, ground: true, fill, size: 1, least: 1, name });
+const ground = (fill, name) => ({ ground: true, fill, name });
 const LOOKS = {
   grass: ground("#eef2d5", "grass"),
   brush: ground("#d3dfae", "brush"),
@@ -18,13 +19,16 @@ const LOOKS = {
   sight: { line: "#56b4e9", width: 0, least: 1.5, name: "edge of sight" },
   link: { line: "#222222", width: 0.1, least: 1.5, name: "link" },
   obstacle: { square: true, fill: "#a5a5a5", size: 1, least: 1, name: "obstacle" },
+  "their plan": { line: "#7fbfab", dashes: [3, 4], width: 0.08, least: 1.5 },
   plan: { line: "#009e73", dashes: [5, 4], width: 0.12, least: 2, name: "plan" },
   target: { fill: "#222222", size: 0.8, least: 5, name: "target" },
   item: { square: true, fill: "#e69f00", size: 0.65, least: 4, name: "item" },
   belief: { ring: "#cc79a7", dashes: [3, 2], size: 0.8, least: 5, name: "belief" },
   hazard: { fill: "#d55e00", size: 0.6, least: 4, name: "hazard" },
   other: { square: true, fill: "#cc79a7", size: 0.6, least: 4, name: "other" },
+  "their goal": { ring: "#7fbfab", size: 1.2, least: 11 },
   goal: { ring: "#009e73", size: 1.2, least: 11, name: "intention" },
+  thinking: { fill: "#ffc233", size: 1.25, least: 15, name: "deliberating" },
   teammate: { fill: "#56b4e9", size: 0.75, least: 7, name: "teammate" },
   agent: { fill: "#0072b2", size: 0.75, least: 8, name: "agent" },
 };
@@ -71,6 +75,7 @@ function paint(pen, shapes, view) {
     }
     pen.setLineDash(look.dashes ?? []);
     if (look.line) paintLines(pen, own, look, view.scale, place);
+    else if (look.ground) paintGround(pen, own, look, view.scale, place);
     else paintMarkers(pen, own, look, view.scale, place);
   }
 }
@@ -86,9 +91,21 @@ function paintLines(pen, shapes, look, scale, place) {
   }
 }
 
+// The points are the first and the last cell of each run along a row.
+function paintGround(pen, shapes, look, scale, place) {
+  // Runs overlap a little, or seams would show between them.
+  const size = scale + 0.7;
+  pen.fillStyle = look.fill;
+  for (const shape of shapes) {
+    for (let at = 2; at < shape.length; at += 4) {
+      const [x, y] = place([shape[at], shape[at + 1]]);
+      pen.fillRect(x - size / 2, y - size / 2, (shape[at + 2] - shape[at]) * scale + size, size);
+    }
+  }
+}
+
 function paintMarkers(pen, shapes, look, scale, place) {
-  // Squares of ground overlap a little, or seams would show between them.
-  const size = Math.max(look.size * scale, look.least) + (look.ground ? 0.7 : 0);
+  const size = Math.max(look.size * scale, look.least);
   Object.assign(pen, { strokeStyle: look.ring, lineWidth: 2 });
   Object.assign(pen, { textAlign: "center", textBaseline: "middle" });
   pen.font = `${Math.round(size * 0.6)}px system-ui, sans-serif`;
