@@ -199,7 +199,7 @@ class SharedWorld(Trial, Protocol):
         ...         return []
         >>> rows = bp.evaluate(world=Boat, agents=["bold", ["bold", "cautious"]], trials=1, jobs=1)
         >>> rows.effectiveness.tolist()
-        [16, 13]
+        [16.0, 13.0]
     """
 
     @property

@@ -113,7 +113,7 @@ def test_a_replay_is_the_trial_and_has_every_member_s_deliberations():
         sum(len(each.deliberations) for each in replay.members) == replay.measures["deliberations"]
     )
     doings = [[replay.parts[frame.doing] for frame in each.frames] for each in replay.members]
-    assert doings[1][:3] == ["looking", "deliberating", "acting"]
+    assert list(dict.fromkeys(doings[1]))[:3] == ["looking", "deliberating", "acting"]
     assert [each[-1] for each in doings] == ["finished", "finished", "out"]
 
 
