@@ -22,6 +22,7 @@ BUILT_IN = {
     "tileworld": "bdi_pomdp.worlds.tileworld.world:Tileworld",
     "classic": "bdi_pomdp.worlds.classic.world:ClassicTileworld",
     "city": "bdi_pomdp.worlds.city.world:City",
+    "mice": "bdi_pomdp.worlds.mice.world:Mice",
 }
 DEFAULT_WORLD = "tileworld"
 ENTRY_POINTS = "bdi_pomdp.worlds"

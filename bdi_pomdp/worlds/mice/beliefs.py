@@ -1,0 +1,162 @@
+"""What a member of the team believes, from its own looks and from its teammates' reports."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.worlds.grid import Cell, Grid, chebyshev, manhattan, shifted
+from bdi_pomdp.worlds.mice.kinds import Kind, Message, Percept, Sighting
+from bdi_pomdp.worlds.mice.scenario import Goal, Scenario
+from bdi_pomdp.worlds.mice.sight import is_hidden
+
+# The steps for which a sighting or a claim is believed.
+MEMORY = 30
+
+# A goal stays the same while its target moves: the target's name, and the side.
+Post = tuple[str, Cell]
+
+
+def post_of(goal: Goal) -> Post:
+    return goal.target.name, goal.side
+
+
+def cell_of(goal: Goal) -> Cell:
+    return shifted(goal.target.cell, goal.side)
+
+
+class Report(NamedTuple):
+    """The message that goes with a plan's first command."""
+
+    post: Post | None
+    """The goal that the sender claims, or None if it is searching."""
+    arrival: float
+    targets: list[Sighting]
+
+
+class Chart(NamedTuple):
+    """What every member knows from the start."""
+
+    grid: Grid
+    kinds: Mapping[str, Kind]
+    blockers: Mapping[str, set[str]]
+    fixed: Mapping[Cell, Sighting]
+    opaque: set[Cell]
+    """The cells of the fixed agents that block sight."""
+
+
+class Offer(NamedTuple):
+    goal: Goal
+    cell: Cell
+    cost: float
+    """The city-block distance, and the goal's penalty."""
+
+
+class MiceBeliefs:
+    """Each look brings the same object up to date."""
+
+    me: Sighting
+    load: list[Sighting]
+    messages: list[Message]
+
+    def __init__(self, chart: Chart, scenario: Scenario) -> None:
+        self.chart, self.scenario = chart, scenario
+        self.others: dict[str, Sighting] = {}
+        self.claims: dict[str, Report] = {}
+        """The last report of each member that has a goal, itself included."""
+        self.unreachable: set[Post] = set()
+        """The goals for which the last deliberation looked for a route and found none."""
+        self._claimants: dict[str, list[str]] = {}
+        self._taken: dict[Cell, list[str]] = {}
+        self._offers: dict[Post, Offer] | None = None
+
+    def update(self, percept: Percept) -> None:
+        self.me, self.load, seen, self.messages = percept
+        now, others = self.me.time, self.others
+        for sender, report in self.messages:
+            if isinstance(report, Report):
+                self.claims[sender] = report
+                for told in report.targets:
+                    if told.name not in others or others[told.name].time < told.time:
+                        others[told.name] = told
+        self.claims = {
+            sender: report
+            for sender, report in self.claims.items()
+            if report.post and now - report.arrival < MEMORY
+        }
+        self.others = fresh = {each.name: each for each in seen}
+        for each in others.values():
+            if each.name not in fresh and now - each.time < MEMORY and not self._would_see(each):
+                fresh[each.name] = each
+        for each in self.load:
+            fresh.pop(each.name, None)
+        self._claimants, self._taken, self._offers = {}, {}, None
+        for sender, (post, *_) in sorted(self.claims.items(), key=lambda claim: claim[1].arrival):
+            if post:
+                self._claimants.setdefault(post[0], []).append(sender)
+        for each in fresh.values():
+            # An agent that can move is not taken to be in the way once it is out of sight.
+            if each.time == now or not self.chart.kinds[each.kind].speed:
+                self._taken.setdefault(each.cell, []).append(each.kind)
+
+    def step(self, move: Cell) -> None:
+        """Suppose that its own move succeeded, and that nothing else changed."""
+        body = self.me, *self.load
+        self.me, *self.load = (each._replace(cell=shifted(each.cell, move)) for each in body)
+        self.messages, self._offers = [], None
+
+    def known(self, kind: str) -> list[Sighting]:
+        """The other agents of a kind that it sees, remembers or was told of."""
+        if kind not in self.chart.kinds:
+            raise InputError(unknown("kind", kind, self.chart.kinds))
+        among = self.chart.fixed if self.chart.kinds[kind].fixed else self.others
+        return [each for each in among.values() if each.kind == kind]
+
+    def is_open(self, cell: Cell, kind: str) -> bool:
+        """Whether the cell is on the grid, and no other agent there is known to block this kind."""
+        grid, _, blockers, fixed, _ = self.chart
+        if cell in fixed and fixed[cell].kind in blockers[kind]:
+            return False
+        if cell in self._taken and not blockers[kind].isdisjoint(self._taken[cell]):
+            return False
+        return grid.holds(cell)
+
+    def fits(self, cell: Cell) -> bool:
+        """Whether it could stand there, with its load."""
+        me = self.me
+        for part in self.load:
+            place = cell[0] + part.cell[0] - me.cell[0], cell[1] + part.cell[1] - me.cell[1]
+            if not self.is_open(place, part.kind):
+                return False
+        return self.is_open(cell, me.kind)
+
+    def claimants(self, target: Sighting) -> list[str]:
+        """The members, itself included, that have said they are after it, the soonest first."""
+        return self._claimants.get(target.name, [])
+
+    def offers(self) -> dict[Post, Offer]:
+        """The scenario's goals, less those that are taken or that a nearer teammate has claimed."""
+        if self._offers is None:
+            self._offers = dict(self._offering())
+        return self._offers
+
+    def _offering(self) -> Iterator[tuple[Post, Offer]]:
+        here, now, speed = self.me.cell, self.me.time, self.chart.kinds[self.me.kind].speed
+        rivals: dict[Post | None, float] = {}
+        for sender, (claim, arrival, _) in self.claims.items():
+            if sender != self.me.name:
+                rivals[claim] = min(max(arrival - now, 0), rivals.get(claim, arrival))
+        for goal in self.scenario.goals(self):
+            post, cell = post_of(goal), cell_of(goal)
+            distance = manhattan(here, cell)
+            is_lost = post in rivals and rivals[post] < distance / speed
+            if not is_lost and self.fits(cell):
+                yield post, Offer(goal, cell, distance + goal.penalty)
+
+    def _would_see(self, other: Sighting) -> bool:
+        """Whether it would be in sight if it were still there, as far as the map tells."""
+        kind, eye = self.chart.kinds[self.me.kind], self.me.cell
+        return (
+            chebyshev(eye, other.cell) <= kind.sight
+            and (kind.senses is None or other.kind in kind.senses)
+            and not is_hidden(eye, other.cell, self.chart.opaque)
+        )
