@@ -23,6 +23,7 @@ BUILT_IN = {
     "classic": "bdi_pomdp.worlds.classic.world:ClassicTileworld",
     "city": "bdi_pomdp.worlds.city.world:City",
     "mice": "bdi_pomdp.worlds.mice.world:Mice",
+    "truckworld": "bdi_pomdp.worlds.truckworld.world:Truckworld",
 }
 DEFAULT_WORLD = "tileworld"
 ENTRY_POINTS = "bdi_pomdp.worlds"
