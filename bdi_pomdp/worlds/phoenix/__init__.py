@@ -1,0 +1,1 @@
+"""Phoenix: a fire boss and bulldozers fight forest fires."""
