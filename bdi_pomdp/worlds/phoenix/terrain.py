@@ -183,7 +183,8 @@ class Terrain:
 
     def _high_ground(self, count: int) -> list[int]:
         """The map is divided evenly, and a tower stands on the highest cell amid each part."""
-        heights = np.where(self.layers.cover == WATER, -math.inf, self.layers.elevation)
+        wet = (self.layers.cover == WATER) | self.layers.rivers
+        heights = np.where(wet, -math.inf, self.layers.elevation)
         rows = min(count, max(1, round(math.sqrt(count * self.height / self.width))))
         towers = []
         for row in range(rows):
