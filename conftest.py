@@ -43,6 +43,11 @@ def docstring_examples_write_in_an_empty_folder(request):
         request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def docstring_examples_have_a_log(doctest_namespace):
+    doctest_namespace["log"] = ROOT / "tests" / "fixtures" / "log-1.csv"
+
+
 @pytest.fixture(scope="session")
 def root():
     return ROOT

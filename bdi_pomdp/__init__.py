@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from bdi_pomdp.agents.recorder import Recorder as Recorder
     from bdi_pomdp.api.comparing import compare as compare
     from bdi_pomdp.api.compiling import compile as compile
+    from bdi_pomdp.api.drifting import drift as drift
     from bdi_pomdp.api.evaluating import evaluate as evaluate
     from bdi_pomdp.api.explaining import explain as explain
     from bdi_pomdp.api.exporting import export as export
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from bdi_pomdp.formats.model_files import read_model as read_model
     from bdi_pomdp.formats.model_files import write_model as write_model
     from bdi_pomdp.interop.gymnasium_world import GymnasiumWorld as GymnasiumWorld
+    from bdi_pomdp.interop.trigger import Trigger as Trigger
     from bdi_pomdp.models.mdp import MDP as MDP
     from bdi_pomdp.models.pomdp import POMDP as POMDP
     from bdi_pomdp.solvers.checker import check_solution as check_solution
@@ -58,6 +60,7 @@ _HOMES = {
     "Solution": "solvers.solution",
     "Strategy": "agents.protocols",
     "Tileworld": "worlds.tileworld.world",
+    "Trigger": "interop.trigger",
     "World": "agents.protocols",
     "add_reconsider": "api.integrations",
     "as_gymnasium": "api.integrations",
@@ -65,6 +68,7 @@ _HOMES = {
     "check_world": "api.learning",
     "compare": "api.comparing",
     "compile": "api.compiling",
+    "drift": "api.drifting",
     "evaluate": "api.evaluating",
     "evaluate_policy": "api.solving",
     "explain": "api.explaining",

@@ -9,7 +9,8 @@ import random
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
 from enum import Enum
 from pathlib import Path
 from types import NoneType
@@ -63,9 +64,10 @@ class Recorder:
         self._dice = random.Random(None if seed is None else f"recorder {seed}")
         self._json = self._path.suffix.casefold() in (".jsonl", ".ndjson", ".json")
         self._names: list[str] | None = None
-        self._episode = 0
+        self._next_episode = 0
         self._types: dict[str, set[type]] = defaultdict(set)
-        self._row: dict[str, Any] | None = None
+        # Each open episode's last decision, which is still being credited.
+        self._rows: dict[Hashable, dict[str, Any]] = {}
         try:
             if self._path.exists() and self._path.stat().st_size:
                 self._resume()
@@ -75,7 +77,12 @@ class Recorder:
             raise InputError(f"cannot write {path}: {error.strerror or error}") from error
 
     def choose(
-        self, features: Mapping[str, object], deliberate: bool, *, explore: bool = True
+        self,
+        features: Mapping[str, object],
+        deliberate: bool,
+        *,
+        explore: bool = True,
+        episode: Hashable = None,
     ) -> bool:
         """Log a decision.
 
@@ -83,6 +90,7 @@ class Recorder:
             features: what the agent knows, by name: booleans, strings, numbers or None.
             deliberate: what your own rule says.
             explore: False where the other choice would be unsafe.
+            episode: any name for this run, where several are interleaved. The log numbers them.
 
         Returns:
             Whether to deliberate: as your rule says, but for exploration. The agent must obey.
@@ -110,18 +118,23 @@ class Recorder:
                 f"not {', '.join(values)}; keep to them, or start another file"
             )
         self._note_gaps(values)
-        self._write()
+        if last := self._rows.get(episode):
+            self._write(last)
+        number = last["episode"] if last else self._next_episode
+        self._next_episode += last is None
         deliberate = wanted != (explore and self._dice.random() < self._exploration)
-        self._row = {"episode": self._episode, **{name: values[name] for name in self._names}}
-        self._row |= {"choice": META_ACTIONS[deliberate], "reward": 0.0, "duration": 0.0}
+        row = {"episode": number, **{name: values[name] for name in self._names}}
+        row |= {"choice": META_ACTIONS[deliberate], "reward": 0.0, "duration": 0.0}
+        self._rows[episode] = row
         return deliberate
 
-    def add(self, *, reward: float = 0, duration: float = 0) -> None:
+    def add(self, *, reward: float = 0, duration: float = 0, episode: Hashable = None) -> None:
         """Credit the last decision with what has followed it, as often as you like.
 
         Args:
             reward: what was won. A cost is negative.
             duration: the time that passed, planning included, in any one unit.
+            episode: as in `choose`.
 
         Example:
             >>> import bdi_pomdp as bp
@@ -133,17 +146,17 @@ class Recorder:
             >>> open("add.csv").readlines()[-1]
             '0,False,act,5.0,3.0\\n'
         """
-        if self._row is None:
+        if episode not in self._rows:
             raise InputError("there is no decision to credit; call choose first")
-        if not (math.isfinite(reward) and 0 <= duration < math.inf):
-            raise InputError(
-                f"a reward should be finite and a duration 0 or more, not {reward} and {duration}"
-            )
-        self._row["reward"] += float(reward)
-        self._row["duration"] += float(duration)
+        require_credit(reward, duration)
+        self._rows[episode]["reward"] += float(reward)
+        self._rows[episode]["duration"] += float(duration)
 
-    def end_episode(self) -> None:
+    def end_episode(self, *, episode: Hashable = None) -> None:
         """Write the last decision. The next one begins a new episode.
+
+        Args:
+            episode: as in `choose`.
 
         Example:
             >>> import bdi_pomdp as bp
@@ -155,12 +168,11 @@ class Recorder:
             >>> open("episodes.csv").readlines()[-1]
             '1,True,deliberate,0.0,0.0\\n'
         """
-        if self._row is not None:
-            self._write()
-            self._episode += 1
+        if last := self._rows.pop(episode, None):
+            self._write(last)
 
     def close(self) -> None:
-        """End the episode and close the file, as the end of a `with` block does.
+        """End every episode and close the file, as the end of a `with` block does.
 
         Example:
             >>> import bdi_pomdp as bp
@@ -170,7 +182,8 @@ class Recorder:
             >>> open("close.csv").readlines()[-1]
             '0,False,act,0.0,0.0\\n'
         """
-        self.end_episode()
+        for episode in list(self._rows):
+            self.end_episode(episode=episode)
         self._file.close()
 
     def __enter__(self) -> Self:
@@ -189,15 +202,12 @@ class Recorder:
                     remedy = "a bin holds only numbers, so log math.inf in place of None"
                     warnings.warn(Note(cause, remedies=[remedy]), stacklevel=3)
 
-    def _write(self) -> None:
-        if self._row is None:
-            return
+    def _write(self, row: Mapping[str, object]) -> None:
         if self._json:
-            self._file.write(json.dumps(self._row) + "\n")
+            self._file.write(json.dumps(row) + "\n")
         else:
-            cells = self._row.values()
+            cells = row.values()
             self._file.write(csv_line(guarded(c) if isinstance(c, str) else c for c in cells))
-        self._row = None
 
     def _resume(self) -> None:
         """Take the features from the first row and the episode from the last, and mend a cut."""
@@ -230,7 +240,16 @@ class Recorder:
             elif not tail.endswith(b"\n"):
                 file.write(b"\n")
         episodes = re.findall(rb'\n(?:\{"episode": )?(\d{1,18}),', tail[:end])
-        self._episode = max(map(int, episodes), default=-1) + 1
+        self._next_episode = max(map(int, episodes), default=-1) + 1
+
+
+def require_credit(reward: float, duration: float) -> None:
+    with suppress(TypeError):
+        if math.isfinite(reward) and 0 <= duration < math.inf:
+            return
+    raise InputError(
+        f"a reward should be finite and a duration 0 or more, not {reward!r} and {duration!r}"
+    )
 
 
 def _require_csv_text(path: Path, cells: Iterable[object]) -> None:

@@ -21,3 +21,13 @@ SchedulerFlag = Annotated[str | None, option("ADDRESS", "Run on this Dask schedu
 OverwriteFlag = Annotated[
     bool, Option("--overwrite", help="Discard the results that the folder holds.")
 ]
+ColumnsFlag = Annotated[
+    str | None,
+    option(
+        "reward=score,...", "The logs' names for episode, choice, reward, duration or timestamp."
+    ),
+]
+DecimalFlag = Annotated[
+    str | None, option("point|comma", "The logs' decimal mark, where it is in doubt.")
+]
+EncodingFlag = Annotated[str | None, option("NAME", "The logs' encoding, such as cp1251.")]

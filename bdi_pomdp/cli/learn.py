@@ -5,7 +5,17 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from bdi_pomdp.cli.flags import JobsFlag, JsonFlag, SchedulerFlag, TypedSettings, WorldFlag, option
+from bdi_pomdp.cli.flags import (
+    ColumnsFlag,
+    DecimalFlag,
+    EncodingFlag,
+    JobsFlag,
+    JsonFlag,
+    SchedulerFlag,
+    TypedSettings,
+    WorldFlag,
+    option,
+)
 from bdi_pomdp.cli.main import INTERRUPTED
 from bdi_pomdp.cli.output import print_json, print_table, progress_bar
 from bdi_pomdp.cli.settings import read_pairs
@@ -33,23 +43,15 @@ def command(
     features: Annotated[
         str | None, option("A,B", "The logs' columns to decide by. Default: all others.")
     ] = None,
-    columns: Annotated[
-        str | None,
-        option(
-            "reward=score,...",
-            "The logs' names for episode, choice, reward, duration or timestamp.",
-        ),
-    ] = None,
+    columns: ColumnsFlag = None,
     edges: Annotated[
         list[str] | None, option("NAME=2,5,10", "Where a number may be cut; once a feature.")
     ] = None,
     ends: Annotated[
         str | None, option("goal|limit", "What ends the logs' episodes. Default: inferred.")
     ] = None,
-    decimal: Annotated[
-        str | None, option("point|comma", "The logs' decimal mark, where it is in doubt.")
-    ] = None,
-    encoding: Annotated[str | None, option("NAME", "The logs' encoding, such as cp1251.")] = None,
+    decimal: DecimalFlag = None,
+    encoding: EncodingFlag = None,
     as_json: JsonFlag = False,
     settings: TypedSettings = None,
 ) -> int:

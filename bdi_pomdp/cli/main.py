@@ -23,6 +23,7 @@ COMMANDS = {
     "learn": "Learn a policy for any world, from its simulator or from logs.",
     "explain": "Say what a policy does and what made it, and draw it.",
     "export": "Write a policy as JSON or as a Python module.",
+    "drift": "Say whether the world has changed since a policy was learned.",
     "evaluate": "Compare agents in paired trials.",
     "watch": "Write a replay of agents side by side.",
     "solve": "Solve an MDP or POMDP file.",

@@ -49,7 +49,7 @@ class Policy(ABC):
             >>> bp.load_policy("policy.npz").kind
             'table'
         """
-        fields, arrays = self._pack()
+        fields, arrays = self._stored()
         header = {"kind": self.kind, "actions": self.actions, **fields, "made_by": self.made_by}
         write_policy_file(path, header, arrays)
 
@@ -87,6 +87,10 @@ class Policy(ABC):
     @abstractmethod
     def _pack(self) -> tuple[Header, Arrays]:
         """This kind's own fields and arrays in the file. Stored trials know a policy by these."""
+
+    def _stored(self) -> tuple[Header, Arrays]:
+        """What `_pack` gives, and whatever else the file holds that no trial depends on."""
+        return self._pack()
 
     @classmethod
     @abstractmethod

@@ -83,6 +83,12 @@ class Category(Feature):
             raise InputError(f"feature {name!r} lists a value twice")
 
     def index(self, value: Any) -> int:
+        if (index := self.find(value)) is None:
+            raise InputError(unknown(self.name, value, self.values))
+        return index
+
+    def find(self, value: Any) -> int | None:
+        """The number of a value, or None if it is not listed."""
         try:
             return self._indices[value]
         except (KeyError, TypeError):
@@ -92,7 +98,7 @@ class Category(Feature):
         index = self.truths.get(TRUTHS.get(text.casefold()))
         # One word does not stand for another, since "n" and "f" need not both mean false.
         if index is None or (isinstance(value, str) and isinstance(self.values[index], str)):
-            raise InputError(unknown(self.name, value, self.values))
+            return None
         return index
 
     @cached_property

@@ -9,10 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from bdi_pomdp.common.csv_cells import TRUTH_PAIRS
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.policies import rules, tree
 from bdi_pomdp.policies.base import META_ACTIONS, Description, Policy
+from bdi_pomdp.policies.counter import Counter
 from bdi_pomdp.policies.features import Binned, Category
 from bdi_pomdp.policies.file import Arrays, Header
+from bdi_pomdp.policies.reference import Reference
 from bdi_pomdp.policies.space import StateSpace
 
 # Callers may pass these beside a world's own features, whether a learned table tests them or not.
@@ -28,6 +31,7 @@ class Table(Policy):
     A learned table also has `visits`, how often each state was met, and `fallback`, its baseline as
     a decision tree, which answers when a category has a value that was never seen. If it was
     learned from more features than it tests, `inputs` names them all; the others may be left out.
+    Its `reference` is what `drift` compares with.
 
     Example:
         >>> import bdi_pomdp as bp
@@ -37,6 +41,7 @@ class Table(Policy):
     """
 
     kind = "table"
+    reference: Reference | None = None
 
     def __init__(
         self,
@@ -138,6 +143,30 @@ class Table(Policy):
             raise InputError("this table's actions are not act and deliberate; call `action`")
         return self._choice(state) == 1
 
+    def counter(self, *files: PathLike) -> Counter:
+        """Something to ask in this learned table's place, which counts the states for `bp.drift`.
+
+        Args:
+            *files: counts that were saved earlier, or by other processes, to add up and go on from.
+
+        Returns:
+            A counter, with `reconsider`, `end_episode` and `save`.
+
+        Example:
+            >>> import bdi_pomdp as bp
+            >>> counter = bp.learn(logs=log).policy.counter()
+            >>> counter.reconsider(stale=False)
+            False
+            >>> counter.save("counts.json")
+        """
+        return Counter(self, *files)
+
+    def entry(self, number: int) -> int:
+        """The action's number in the state of this number."""
+        if self._packed:
+            return self.entries.item(number >> 3) >> (number & 7) & 1
+        return self.entries.item(number)
+
     def _choice(self, state: Mapping[str, object]) -> int:
         if self._ignored:
             state = {name: value for name, value in state.items() if name not in self._ignored}
@@ -147,9 +176,7 @@ class Table(Policy):
             if self.fallback is None:
                 raise
             return self._fall_back(self.fallback, state)
-        if self._packed:
-            return self.entries.item(number >> 3) >> (number & 7) & 1
-        return self.entries.item(number)
+        return self.entry(number)
 
     def _fall_back(self, fallback: tree.Tree, state: Mapping[str, object]) -> int:
         """Forgive a category's new value, but no other fault in the state."""
@@ -198,9 +225,16 @@ class Table(Policy):
             arrays["visits"] = self.visits
         return header, arrays
 
+    def _stored(self) -> tuple[Header, Arrays]:
+        header, arrays = self._pack()
+        if self.reference is None:
+            return header, arrays
+        header["reference"] = self.reference.describe()
+        return header, {**arrays, "reference": self.reference.cells}
+
     @classmethod
     def _unpack(cls, header: Header, arrays: Arrays) -> Self:
-        return cls(
+        table = cls(
             StateSpace.read(header),
             header["actions"],
             arrays["entries"],
@@ -209,6 +243,8 @@ class Table(Policy):
             visits=arrays.get("visits"),
             inputs=header.get("inputs"),
         )
+        table.reference = Reference.read(header, arrays)
+        return table
 
     def __repr__(self) -> str:
         names = ", ".join(self.space.names) or "no feature"

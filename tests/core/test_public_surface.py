@@ -84,6 +84,9 @@ def samples(folder):
         "An explanation": bp.explain(learned),
         "An agent": bp.Agent(bp.Tileworld(), lambda beliefs, intention: True),
         "A meta-level model": bp.Tileworld.meta_models[0],
+        "A trigger": bp.Trigger(interval=1),
+        "A counter": learned.policy.counter(),
+        "Drift": bp.drift(learned, FIXTURES / "log-1.csv"),
         "A recorder": bp.Recorder(folder / "log.csv"),
     }
 
@@ -126,6 +129,7 @@ RUNS = {
     "learn-logs": ["learn", "--logs", FIXTURES / "log-1.csv"],
     "explain": ["explain", TABLE],
     "export": ["export", TABLE, "-o", "table.json"],
+    "drift": ["drift", FIXTURES / "with-reference-1.npz", FIXTURES / "counts-1.json"],
     "evaluate": ["evaluate", *SMALL, "--trials", 3, "--dynamism", "10,20"],
     "watch": ["watch", *SMALL, "--agents", "bold"],
     "solve-mdp": ["solve", ROOT / "models" / "stock.mdp"],

@@ -27,6 +27,7 @@ COMMANDS = [
     "watch --world city --ticks 500 -o city.html",
     "watch --world phoenix --hours 1 -o phoenix.html",
     "learn --logs log-1.csv -o logged.npz",
+    "drift logged.npz log-1.csv",
     f"learn --world tileworld {SMALL} --decisions 10000 -o learned.npz",
     "export learned.npz -o learned.py",
     "solve stock.mdp -o stock.npz",

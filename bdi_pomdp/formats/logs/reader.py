@@ -55,8 +55,12 @@ def read_logs(
     columns: Mapping[str, str] | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    optional: Sequence[str] = (),
 ) -> Logs:
-    """Read a file or a DataFrame. Only empty rows and a cut last one are passed over."""
+    """Read a file or a DataFrame. Only empty rows and a cut last one are passed over.
+
+    The `optional` features are read beside the others, if the logs have them.
+    """
     columns = columns or {}
     for role in columns:
         if role not in _ROLES:
@@ -72,6 +76,9 @@ def read_logs(
     remedies = [[Give("columns", {role: "NAME"})] for role in LOG_ROLES]
     remedies[3].append(Give("columns", {"timestamp": "NAME"}))
     roles = [sheet.column(name, *advice) for name, advice in zip(names, remedies, strict=True)]
+    if optional:
+        present = set(map(folded, sheet.header))
+        features = [*(features or ()), *(name for name in optional if folded(name) in present)]
     wanted = _feature_names(sheet, features, [column.name for column in roles])
     if not (rows := len(sheet.rows)):
         raise InputError(f"{sheet.header_place}: there are no rows below the header")

@@ -12,6 +12,7 @@ from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.progress import ShowProgress
 from bdi_pomdp.common.version import VERSION
 from bdi_pomdp.formats.logs.reader import Labels, Logs
+from bdi_pomdp.learning.drift.tallies import reference_for
 from bdi_pomdp.learning.estimation import tables, trees
 from bdi_pomdp.learning.estimation.action_values import ActionValues
 from bdi_pomdp.learning.estimation.decisions import (
@@ -66,7 +67,7 @@ def learn_from_logs(
     if ends not in ENDS:
         raise InputError(f"ends should be goal or limit, not {ends!r}")
     progress(0.4, "learning")
-    everything = _decisions(logs, ENDS[ends])
+    everything = logged_decisions(logs, ENDS[ends])
     useful, episodes = without_clocks(everything, edges), Episodes.of(everything)
     edges = tables.checked_edges(useful.features, edges)
     decisions = _sampled(useful)
@@ -78,6 +79,7 @@ def learn_from_logs(
     changed = float(np.mean(decisions.answers(finding.tree) != decisions.answers(usual)))
     verdict = _verdict(finding, changed, logs.rewards.mean() * episodes.rows)
     table = tables.to_table(finding.tree, everything, edges)
+    table.reference = reference_for(table, everything)
     table.made_by.update(method="logs", decisions=len(everything), baseline=BASELINE)
     table.made_by.update(verdict=verdict, release=VERSION)
     points = [Point(len(decisions), *finding.gain)]
@@ -149,7 +151,7 @@ def _supported(decisions: Decisions) -> Flags:
     return (tries.reshape(-1, 2).min(axis=1) >= LEAST_TRIES)[leaves]
 
 
-def _decisions(logs: Logs, end: int) -> Decisions:
+def logged_decisions(logs: Logs, end: int) -> Decisions:
     """The rows, episode by episode. Those of several episodes may have been interleaved."""
     in_order = (np.diff(logs.episodes) >= 0).all()
     order = slice(None) if in_order else np.argsort(logs.episodes, kind="stable")

@@ -1,6 +1,7 @@
 """The experience as a result: the table, its scores and the verdict."""
 
 from bdi_pomdp.common.version import VERSION
+from bdi_pomdp.learning.drift.tallies import reference_for
 from bdi_pomdp.learning.estimation import trees
 from bdi_pomdp.learning.simulator import findings, judging
 from bdi_pomdp.learning.simulator.experience import Contender, Experience
@@ -21,6 +22,7 @@ def result(data: TrainingData, stopped: str | None, notes: tuple[str, ...]) -> L
     if stopped == "interrupt":
         verdict = f"Stopped after {experience.spent:,} decisions. {finding.verdict}"
     table, sample = data.table(judged.policy)
+    table.reference = reference_for(table, sample)
     decisions = experience.spent if stopped else experience.budget or experience.spent
     table.made_by |= {"method": "simulator", **experience.world}
     table.made_by |= {"decisions": decisions, "seed": experience.seed, "baseline": rule}
