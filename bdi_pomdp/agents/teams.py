@@ -27,7 +27,7 @@ def check_team_size(size: int, members: Sequence[Hashable]) -> None:
     if size != len(members):
         named = ", ".join(map(str, members[:6])) + ", …" * (len(members) > 6)
         raise InputError(
-            f"the world has {len(members)} agents, but the team {size}",
+            f"a team of {size} does not fit a world with {len(members)} members",
             remedies=[f"give one strategy for all, or one for each of {named}"],
         )
 

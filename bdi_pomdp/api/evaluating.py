@@ -44,7 +44,8 @@ def evaluate(
         experiment: a TOML file. The other arguments replace its keys.
         world: a name, "module:Class" or a class, or a list of them. By default, Tileworld.
         agents: a list, or a mapping from labels, of rules' names, policies or their paths, and
-            your own strategies. By default, bold and cautious.
+            your own strategies. By default, bold and cautious. In a shared world each is followed
+            by all members, unless it is a team: "bold+cautious", or a list with one for each.
         trials: of each agent in each condition; 50 by default.
         seed: picks the set of trials.
         measure: what to compare; "effectiveness" by default.

@@ -31,7 +31,11 @@ def command(
     ] = None,
     agents: Annotated[
         str | None,
-        option("A,B", "Rules, compiled, paper, policy files, module:Name. Default: bold,cautious."),
+        option(
+            "A,B",
+            "Rules, compiled, paper, policy files, module:Name, or a team as A+B+A. "
+            "Default: bold,cautious.",
+        ),
     ] = None,
     world: WorldFlag = None,
     trials: Annotated[

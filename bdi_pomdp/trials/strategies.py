@@ -1,6 +1,7 @@
 """Turn an agent as it was typed (`bold`, `every:4`, `compiled`, a file) into a strategy."""
 
 import os
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -16,7 +17,7 @@ from bdi_pomdp.agents.capabilities import (
 from bdi_pomdp.agents.learned import BASELINE, Follower
 from bdi_pomdp.agents.protocols import StrategyLike
 from bdi_pomdp.agents.simulation import AnyWorld, Simulation
-from bdi_pomdp.agents.teams import Team
+from bdi_pomdp.agents.teams import Team, check_team_size
 from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError, Note, unknown
 from bdi_pomdp.compiler.cache import cached_policy, check_compilable
@@ -26,8 +27,11 @@ from bdi_pomdp.policies.table import Table
 from bdi_pomdp.worlds.meta_model import MetaModel, model_behind, models_of
 from bdi_pomdp.worlds.registry import import_object, world_name
 
-# In a shared world, a list gives each member its own.
+# In a shared world, a list or "bold+cautious" gives each member its own.
 AgentLike: TypeAlias = "PolicyLike | StrategyLike | type | Sequence[AgentLike]"
+
+# A plus joins a team's members, unless it is a number's sign, as in `every:1e+3`.
+_JOINING_PLUS = re.compile(r"(?<!:)(?<!\de)\+|\+(?![\d.])", re.IGNORECASE)
 
 
 class OtherSettings(Note):
@@ -39,18 +43,40 @@ def agent_names(world: object) -> list[str]:
     return [*rules_of(world), *(model.agent for model in models_of(world).values())]
 
 
+def team_members(agent: object, world: AnyWorld) -> Sequence[object] | None:
+    """What is given for each member of a shared world, or None if one agent is given for all."""
+    if not is_shared(world):
+        return None
+    if isinstance(agent, list | tuple):
+        return agent
+    if not isinstance(agent, str) or os.path.isfile(agent):  # noqa: PTH113 - it never raises
+        return None
+    names = [name.strip() for name in _JOINING_PLUS.split(agent)]
+    if len(names) == 1 or agent.strip().casefold() in map(str.casefold, agent_names(world)):
+        return None
+    if not all(names):
+        raise InputError(f"the team {agent!r} has a gap; name a strategy on both sides of each +")
+    return names
+
+
 def check_agent(agent: AgentLike, world: AnyWorld) -> None:
-    """Raise now whatever `strategy_for` would, without compiling anything."""
-    if model := _model_of(agent, world):
-        check_compilable(model, world)
-    else:
-        strategy_for(agent, world)
+    """Raise now whatever `strategy_for` or a trial's start would, without compiling anything."""
+    members = team_members(agent, world)
+    if members is not None and is_shared(world):
+        with blamed("the world"):
+            world.reset(0)
+        check_team_size(len(members), world.members)
+    for each in members or [agent]:
+        if model := _model_of(each, world):
+            check_compilable(model, world)
+        else:
+            _one_strategy(each, world)
 
 
 def strategy_for(agent: AgentLike, world: AnyWorld) -> StrategyLike | Team:
     """The strategy for a name, a policy or its path, `module:Strategy`, or a user's own object."""
-    if isinstance(agent, list | tuple) and is_shared(world):
-        return Team(tuple(_one_strategy(each, world) for each in agent))
+    if (members := team_members(agent, world)) is not None:
+        return Team(tuple(_one_strategy(each, world) for each in members))
     return _one_strategy(agent, world)
 
 
@@ -72,6 +98,10 @@ def _one_strategy(given: object, world: AnyWorld) -> StrategyLike:
         return _one_strategy(Path(agent), world)
     if agent.strip().rpartition(":")[0] and agent.strip().rpartition(":")[2].isidentifier():
         return _one_strategy(import_object(agent), world)
+    if _JOINING_PLUS.search(agent) and not is_shared(world):
+        raise InputError(
+            f"{agent!r} is a team, but this world has one agent; part agents by commas"
+        )
     raise InputError(unknown("agent", agent, agent_names(world)))
 
 

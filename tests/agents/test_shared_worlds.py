@@ -131,7 +131,7 @@ def test_the_verbs_take_a_shared_world(cli, monkeypatch):
     agents = {"bold": "bold", "mixed": ["bold", "cautious"]}
     rows = bp.evaluate(world=Lanes, agents=agents, trials=2, jobs=1)
     assert list(rows.effectiveness) == [27, 27, 21, 21]
-    with pytest.raises(bp.InputError, match="has 2 agents, but the team 1"):
+    with pytest.raises(bp.InputError, match="team of 1 does not fit a world with 2 members"):
         bp.evaluate(world=Lanes, agents={"few": ["bold"]}, jobs=1)
     monkeypatch.syspath_prepend(__file__.rpartition("test_")[0])
     watched = cli("watch", "--world", "test_shared_worlds:Lanes", "--agents", "bold", "--json")

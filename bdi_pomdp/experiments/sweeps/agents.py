@@ -14,7 +14,7 @@ from bdi_pomdp.policies.base import Policy, unwrapped
 from bdi_pomdp.policies.loading import read_policy
 from bdi_pomdp.reports.labels import show
 from bdi_pomdp.trials.fingerprints import Fingerprint
-from bdi_pomdp.trials.strategies import AgentLike, agent_names
+from bdi_pomdp.trials.strategies import AgentLike, agent_names, team_members
 from bdi_pomdp.worlds.registry import import_object
 
 
@@ -67,11 +67,15 @@ def _named(agents: object, given: Given, world: AnyWorld) -> list[NamedAgent]:
             while label in labelled:
                 label = f"{name} ({(copies := copies + 1)})"
             labelled[label] = agent
-    loaded = {label: _load(agent, given, world) for label, agent in labelled.items()}
-    return [
-        NamedAgent(label, cast(AgentLike, agent), Fingerprint(agent).digest)
-        for label, agent in loaded.items()
-    ]
+    return [_loaded(label, agent, given, world) for label, agent in labelled.items()]
+
+
+def _loaded(label: str, agent: object, given: Given, world: AnyWorld) -> NamedAgent:
+    """A team counts by what its members hold, so that a changed file runs its trials again."""
+    members = team_members(given.locate(agent), world)
+    loaded = [_load(unwrapped(each), given, world) for each in members or [agent]]
+    found = loaded if members else loaded[0]
+    return NamedAgent(label, cast(AgentLike, found), Fingerprint(*loaded).digest)
 
 
 def _listed(agents: object) -> Sequence[object]:
@@ -90,6 +94,8 @@ def _label(agent: object) -> str:
         return os.fspath(agent)
     if isinstance(agent, Policy):
         return "policy"
+    if isinstance(agent, list | tuple):
+        return "+".join(_label(unwrapped(each)) for each in agent)
     if name := getattr(agent, "__name__", None):
         return name
     text = repr(agent).rpartition("<locals>.")[2]

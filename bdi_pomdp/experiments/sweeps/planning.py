@@ -22,7 +22,7 @@ from bdi_pomdp.common.errors import InputError, Note, unknown
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.experiments.folder import later_defaults
 from bdi_pomdp.experiments.sweeps.agents import named_agents, tuned_agents
-from bdi_pomdp.experiments.sweeps.design import Condition, Experiment, Sweep, check_size
+from bdi_pomdp.experiments.sweeps.design import Condition, Experiment, NamedAgent, Sweep, check_size
 from bdi_pomdp.experiments.sweeps.request import Given, WorldRequest, gather, is_file
 from bdi_pomdp.policies.base import Policy
 from bdi_pomdp.reports.labels import show
@@ -157,7 +157,7 @@ class _SweepPlanner:
                     if isinstance(each.given, Policy):
                         follow_policy(each.given, world, each.label)
                     else:
-                        check_agent(each.given, world)
+                        _check_agent(each, world)
 
     def _recorded(self, settings: Mapping[str, object]) -> Condition:
         values = self._model.read(settings).model_dump(warnings=False)
@@ -171,6 +171,15 @@ class _SweepPlanner:
         # `_check` has given that note already.
         with warnings.catch_warnings(action="ignore", category=OtherSettings):
             return world, strategy_for(agent, world)
+
+
+def _check_agent(agent: NamedAgent, world: AnyWorld) -> None:
+    try:
+        check_agent(agent.given, world)
+    except InputError as error:
+        if isinstance(agent.given, list):
+            raise error.within(agent.label) from None
+        raise
 
 
 def _levels(name: str, given: Given, field: FieldInfo) -> Sequence[object]:
