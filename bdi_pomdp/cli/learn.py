@@ -106,4 +106,4 @@ def _row(name: str, effectiveness: float, gain: "Gain", headline: "Gain") -> lis
         return [name, shown(effectiveness), "", ""]
     interval = f"{shown(gain.low)} to {shown(gain.high)}" if any(gain) else "the same"
     judged = math.isfinite(gain.high)
-    return [name, shown(effectiveness), shown(gain.mean), interval if judged else "not judged"]
+    return [name, shown(effectiveness), shown(gain.mean), interval if judged else "too few trials"]

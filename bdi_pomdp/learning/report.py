@@ -60,7 +60,8 @@ def _scores(learned: Learned) -> list[list[str]]:
     rows = []
     for name, (score, gain) in sorted(scores.items(), key=lambda item: -item[1].effectiveness):
         mean, low, high = map(gain.shown, gain)
-        compared = ["", ""] if gain.low == gain.high == 0 else [mean, f"{low} to {high}"]
+        interval = f"{low} to {high}" if math.isfinite(gain.high) else "too few trials"
+        compared = ["", ""] if gain.low == gain.high == 0 else [mean, interval]
         rows.append(
             ["the table" if name == LEARNED else name, learned.gain.shown(score), *compared]
         )

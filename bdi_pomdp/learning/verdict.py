@@ -25,6 +25,8 @@ class Gain(NamedTuple):
 
     def __str__(self) -> str:
         mean, low, high = (self.shown(each) for each in self)
+        if math.isinf(self.low) and math.isinf(self.high):
+            return f"{mean} (too little data for an interval)"
         return f"{mean} (95% interval {low} to {high})"
 
     def shown(self, number: float) -> str:

@@ -314,3 +314,17 @@ def test_a_rule_that_ran_few_trials_is_not_said_to_be_beaten_if_it_came_closer(b
     verdict = find(Evidence(table, rules, ["tuned"]), 1000).verdict
     assert verdict.startswith(opening)
     assert ("lead over other is not significant" in verdict) == ("every" not in opening)
+
+
+def test_a_tie_in_two_trials_gets_no_interval():
+    table = np.linspace(0, 1, 20)
+    rules = {"few": table[:2] - 0.1, "many": table - 0.1, "varied": table[:2] - [0.1, 0.2]}
+    scores = find(Evidence(table, rules, ["many"]), 1000).scores
+    assert scores["few"].gain == pytest.approx((0.1, -math.inf, math.inf))
+    assert scores["many"].gain == pytest.approx((0.1, 0.1, 0.1))
+    assert -math.inf < scores["varied"].gain.low < 0.15 < scores["varied"].gain.high
+
+
+def test_a_tiny_budget_calls_no_rule_dead():
+    learned = bp.learn(Gusty, decisions=1000, jobs=1, unit=0.001)
+    assert not any("never fired" in note for note in learned.notes)

@@ -8,7 +8,7 @@ import numpy as np
 from bdi_pomdp.agents.strategies import GENERAL_RULES, Rules
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.learning.simulator.budget import Budget
-from bdi_pomdp.learning.simulator.experience import Contender, Race
+from bdi_pomdp.learning.simulator.experience import Contender, Experience, Race
 from bdi_pomdp.learning.simulator.sampler import Sampler
 from bdi_pomdp.trials.statistics import paired_difference
 
@@ -16,6 +16,8 @@ CANDIDATES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _HEATS = 4
 # However long trials are, one for each rule may take no more than this share of the budget.
 _MOST_FOR_A_FIRST_LOOK = 0.4
+# A rule that fires once in 100 decisions is silent for this many in only one run of twenty.
+_TELLING_SILENCE = 300
 
 Families = Mapping[str, Sequence[str]]
 
@@ -88,18 +90,20 @@ def beaten(race: Race, name: str, leader: str, level: float = 0.99) -> bool:
     return bool(paired_difference(*scores).interval(level)[0] > 0)
 
 
-def warnings(race: Race, found: Families, best: Sequence[str], given: Mapping) -> Iterator[str]:
+def warnings(experience: Experience, found: Families, given: Mapping) -> Iterator[str]:
     """What looks wrong with the rules. `given` are the world's candidates."""
+    race, best = experience.tuning, experience.rules
+    races = [race, *filter(None, [experience.judging])]
     for key, names in found.items():
-        records = [record for name in names if (record := race[Contender.of(name)]).decisions]
+        records = [each[Contender.of(name)] for each in races for name in names]
+        decisions = sum(record.decisions for record in records)
         remedy = f"; give values at its own scale in the world's candidates[{key!r}]"
-        if not records or key == "bold":
+        if not decisions or key == "bold":
             continue
         if key not in GENERAL_RULES and not any(record.firings for record in records):
-            yield (
-                f"the rule {key} never fired while there was a plan, in "
-                f"{sum(record.decisions for record in records):,} decisions" + remedy * (":" in key)
-            )
+            if decisions >= _TELLING_SILENCE:
+                silence = f"never fired while there was a plan, in {decisions:,} decisions"
+                yield f"the rule {key} {silence}" + remedy * (":" in key)
         elif len(names) > 2 and (key not in {*given, *GENERAL_RULES} or best[0] in names):
             # every:1 is as often as can be, and a rule that does not fire is as seldom.
             ends = {names[0], names[-1]} - {"every:1"}

@@ -11,6 +11,8 @@ from bdi_pomdp.trials.statistics import paired_difference
 UNKNOWN = Gain(0.0, -math.inf, math.inf)
 # A gain below this share of the rule's score is not worth a larger budget.
 _NEGLIGIBLE = 0.02
+# In fewer trials, differences may all be equal by luck, and an interval of no width would mislead.
+_TRIALS_TO_TRUST_A_TIE = 10
 
 
 class Evidence(NamedTuple):
@@ -101,10 +103,9 @@ def _no_change(evidence: Evidence, rule: str, scores: dict[str, Score], spent: i
     """The table is a rule. What could have been missed shows in its best challenger."""
     table, own = evidence.table, scores[LEARNED].effectiveness
     others = [evidence.rules[name] for name in evidence.rivals if name != rule]
-    if evidence.alternative is not None and any(_score(evidence.alternative, table).gain):
+    if evidence.alternative is not None and _tells(_score(evidence.alternative, table).gain):
         others = [evidence.alternative]
-    # One that did just the same is a copy, and shows nothing.
-    tried = max(filter(any, (_score(row, table).gain for row in others)), default=UNKNOWN)
+    tried = max(filter(_tells, (_score(row, table).gain for row in others)), default=UNKNOWN)
     # Even a clear loser shows how small a gain the trials would have told from luck.
     margin = (tried.high - tried.low) / 2
     gain = Gain(0.0, -margin, max(tried.high, margin))
@@ -114,6 +115,11 @@ def _no_change(evidence: Evidence, rule: str, scores: dict[str, Score], spent: i
     )
     hopeful = Gain(max(tried.mean, 0), *gain[1:])
     return Finding(verdict + _outlook(hopeful, own, spent, evidence.promising), gain, scores)
+
+
+def _tells(gain: Gain) -> bool:
+    """A challenger shows nothing if it has no interval, or did just the same and so is a copy."""
+    return any(gain) and math.isfinite(gain.high)
 
 
 def _outlook(gain: Gain, score: float, spent: int, promising: bool) -> str:
@@ -148,5 +154,7 @@ def _score(table: Floats, other: Floats) -> Score:
     """The other's effectiveness is the table's less the gain, so that all are on the same seeds."""
     trials = min(len(table), len(other))
     difference = paired_difference(table[:trials], other[:trials])
-    low, high = map(float, difference.interval()) if trials > 1 else UNKNOWN[1:]
+    varies = difference.error > 1e-12 * abs(table[:trials]).max(initial=0)
+    known = trials > 1 and (varies or other is table or trials >= _TRIALS_TO_TRUST_A_TIE)
+    low, high = map(float, difference.interval()) if known else UNKNOWN[1:]
     return Score(float(table.mean() - difference.mean), Gain(float(difference.mean), low, high))

@@ -225,10 +225,8 @@ class _Run:
         self._saved = time.monotonic()
 
     def _notes(self) -> tuple[str, ...]:
-        experience, given = self._experience, candidates_of(self._world)
-        notes = tuple(
-            baselines.warnings(experience.tuning, self._families, experience.rules, given)
-        )
+        given = candidates_of(self._world)
+        notes = tuple(baselines.warnings(self._experience, self._families, given))
         for note in notes:
             warnings.warn(note, Note, stacklevel=1)
         return notes
