@@ -9,15 +9,10 @@ from typing import Annotated, Any
 
 import typer
 
-from bdi_pomdp.common.errors import InputError, Note
+from bdi_pomdp.common.errors import InputError
 
 Command = Callable[..., int | None]
 
-# Before these flags existed, their names reached a world's own settings, which keep them.
-_YOUNGER_FLAGS = {
-    "evaluate": {"max_decisions"},
-    "learn": {"time_limit", "experience", "scheduler", "encoding", "report"},
-}
 _SET_HELP = "Any setting of the world, also one that shares a name with a flag. May be repeated."
 
 
@@ -30,7 +25,7 @@ def add_setting_flags(command: Command, arguments: Sequence[str]) -> Command:
     if "settings" not in own:
         return command
 
-    from bdi_pomdp.common.settings import ambiguity_note
+    from bdi_pomdp.common.settings import ambiguity_note, kept_by_the_world, kept_note
     from bdi_pomdp.worlds.registry import DEFAULT_WORLD, describe_settings
 
     words = [part for word in arguments for part in word.split("=", word.startswith("--"))]
@@ -38,7 +33,7 @@ def add_setting_flags(command: Command, arguments: Sequence[str]) -> Command:
     described = describe_settings(world)
     assigned = {pair.partition("=")[0].strip() for flag, pair in pairwise(words) if flag == "--set"}
     assigned = {name.replace("-", "_") for name in assigned}
-    yielded = (described.keys() & own.keys() & _YOUNGER_FLAGS.get(arguments[0], set())) - assigned
+    yielded = kept_by_the_world(arguments[0], described, assigned)
     taken = {*own, "set", "json", "help"} - {"settings", "context", *yielded}
     # Prefixed, so that no setting's name can collide with the command's parameters.
     flags = [
@@ -59,10 +54,8 @@ def add_setting_flags(command: Command, arguments: Sequence[str]) -> Command:
         for name in sorted(taken & described.keys() - settings.keys()):
             if _flag(name) in words:
                 warnings.warn(ambiguity_note(name), stacklevel=1)
-        for name in sorted(yielded & settings.keys()):
-            cause = f"{_flag(name)} is taken as the world's setting, and not as the run's own"
-            remedy = f"give the world's with --set {name}=VALUE to free the flag"
-            warnings.warn(Note(cause, remedies=[remedy]), stacklevel=1)
+        for name in sorted(settings.keys() & yielded):
+            warnings.warn(kept_note(name), stacklevel=1)
         return command(**given, settings=settings or None)
 
     kept = [parameter for name, parameter in own.items() if name not in ("settings", *yielded)]

@@ -8,6 +8,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, Va
 
 from bdi_pomdp.common.errors import Give, InputError, Note, unknown
 
+# Each verb's arguments that came after a world could have a setting of the same name.
+_YOUNGER_ARGUMENTS = {
+    "evaluate": ("max_decisions",),
+    "learn": ("time_limit", "experience", "scheduler", "encoding", "report"),
+}
+
 
 class Settings(BaseModel):
     """Frozen, hashable settings. Values may come as text, as they do from flags."""
@@ -56,6 +62,30 @@ def merged_settings(
         if value is not None and name in known and name not in settings:
             warnings.warn(ambiguity_note(name), stacklevel=3)
     return {**keywords, **settings}
+
+
+def kept_by_the_world(verb: str, known: Collection[str], explicit: Collection[str]) -> list[str]:
+    """The verb's arguments whose bare keyword or flag means the world's setting, as it always has.
+
+    Giving that setting `explicit`ly, in `settings` or by --set, frees the name for the verb.
+    """
+    return [name for name in _YOUNGER_ARGUMENTS.get(verb, ()) if name in {*known} - {*explicit}]
+
+
+def left_to_the_world(
+    verb: str, known: Collection[str], arguments: Mapping[str, object], settings: object
+) -> dict[str, object]:
+    """Those of the verb's arguments that are given and are the world's, each with a note."""
+    kept = kept_by_the_world(verb, known, settings if isinstance(settings, Mapping) else ())
+    given = {name: arguments[name] for name in kept if arguments.get(name) is not None}
+    for name in given:
+        warnings.warn(kept_note(name), stacklevel=4)
+    return given
+
+
+def kept_note(name: str) -> Note:
+    cause = f"{name} is taken as the world's setting, and not as the run's own"
+    return Note(cause, remedies=[Give("settings", {name: "VALUE"}, "to free the name", "--set")])
 
 
 def ambiguity_note(name: str) -> Note:

@@ -125,6 +125,6 @@ def test_a_setting_keeps_its_flag_when_a_command_gains_one_of_that_name(cli, roo
     run = "evaluate", "--world", "limited:Limited", "--trials", 2, "--jobs", 1, "--json"
     ran = cli(*run, "--max-decisions", 3)
     assert ran.json["summary"][0]["seen"] == 3
-    assert "--set max_decisions=VALUE to free the flag" in ran.err
+    assert "--set max_decisions=VALUE to free the name" in ran.err
     freed = cli(*run, "--set", "max_decisions=4", "--max-decisions", 3)
     assert "not done after 3 decisions" in freed.err

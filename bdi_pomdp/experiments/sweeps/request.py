@@ -8,7 +8,7 @@ from typing import Any
 
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.common.files import PathLike
-from bdi_pomdp.common.settings import merged_settings
+from bdi_pomdp.common.settings import left_to_the_world, merged_settings
 from bdi_pomdp.formats.toml import TomlTable, plain_key, read_toml
 from bdi_pomdp.worlds.registry import (
     DEFAULT_WORLD,
@@ -86,14 +86,13 @@ def gather(
     # A world of the file that is not chosen still makes its settings known.
     top.allow([*_setting_names([*named, *parts]), *OPTIONS, *AGENT_OPTIONS, "world"])
     usable = _setting_names(parts)
-    # This option is younger than some worlds' setting of its name, which keeps the bare keyword.
-    if keywords is not None and "max_decisions" in usable and "max_decisions" in passed:
-        keywords = {**keywords, "max_decisions": passed.pop("max_decisions").value}
     if keywords is not None:
+        kept = left_to_the_world("evaluate", usable, arguments, settings)
+        passed = {name: given for name, given in passed.items() if name not in kept}
         typed = {
             k: v for k, v in passed.items() if v.value is not False and k not in _NOT_AMBIGUOUS
         }
-        settings = merged_settings(usable, keywords, settings, **typed)
+        settings = merged_settings(usable, {**keywords, **kept}, settings, **typed)
     settings = settings or {}
     for name in settings.keys() - usable:
         raise InputError(unknown("setting", name, [*usable, *OPTIONS, *AGENT_OPTIONS]))

@@ -3,7 +3,6 @@
 import itertools
 import math
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,17 +10,15 @@ from typing import Any
 from bdi_pomdp.agents.capabilities import fingerprint_of
 from bdi_pomdp.agents.simulation import AnyWorld
 from bdi_pomdp.common.arguments import checked_time_limit, whole_number
-from bdi_pomdp.common.errors import Give, InputError, Note
+from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike, require_path
-from bdi_pomdp.common.settings import Settings, merged_settings
+from bdi_pomdp.common.settings import Settings, left_to_the_world, merged_settings
 from bdi_pomdp.learning.estimation.trees import Edges
 from bdi_pomdp.learning.simulator.budget import MAX_DECISIONS, MIN_DECISIONS
 from bdi_pomdp.trials.running import MAX_SEED
 from bdi_pomdp.worlds.registry import BuiltWorld, WorldLike, build_world, settings_class
 
 MAX_VARIANTS = 100
-# Arguments that came after worlds could have settings of the same names. Those keep the keyword.
-_LEFT_TO_THE_WORLD = ("time_limit", "experience", "scheduler", "report", "encoding")
 
 
 @dataclass(frozen=True)
@@ -49,19 +46,10 @@ def read_request(
     """`arguments` are those of `learn` itself."""
     if isinstance(world, str | type) or (callable(world) and not hasattr(world, "reset")):
         fields = settings_class(world)
-        own = {
-            name: value or None
-            for name, value in arguments.items()
-            if name not in _LEFT_TO_THE_WORLD
-        }
-        given = merged_settings(fields.model_fields, keywords, settings, **own)
-        for name in _LEFT_TO_THE_WORLD:
-            if (
-                name in fields.model_fields
-                and name not in given
-                and arguments.get(name) is not None
-            ):
-                given[name] = _left_to_the_world(name, arguments.pop(name))
+        kept = left_to_the_world("learn", fields.model_fields, arguments, settings)
+        arguments = {name: value for name, value in arguments.items() if name not in kept}
+        own = {name: value or None for name, value in arguments.items()}
+        given = merged_settings(fields.model_fields, {**keywords, **kept}, settings, **own)
         built = [build_world(world, each) for each in _variants(fields, given)]
     else:
         built = [build_world(world, keywords, settings)]
@@ -91,13 +79,6 @@ def read_request(
         experience,
         arguments.get("report"),
     )
-
-
-def _left_to_the_world(name: str, value: object) -> object:
-    remedy = Give("settings", {name: "VALUE"}, "for the world, and this is learn's own", "--set")
-    warnings.warn(Note(f"{name} is taken as the world's setting", remedies=[remedy]), stacklevel=4)
-    # The command line has read it as learn's own.
-    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _made_by(built: Sequence[BuiltWorld]) -> dict[str, object]:
