@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from bdi_pomdp.api.exporting import export as export
     from bdi_pomdp.api.integrations import add_reconsider as add_reconsider
     from bdi_pomdp.api.integrations import as_gymnasium as as_gymnasium
+    from bdi_pomdp.api.integrations import as_pettingzoo as as_pettingzoo
     from bdi_pomdp.api.learning import check_world as check_world
     from bdi_pomdp.api.learning import learn as learn
     from bdi_pomdp.api.loop import Agent as Agent
@@ -64,6 +65,7 @@ _HOMES = {
     "World": "agents.protocols",
     "add_reconsider": "api.integrations",
     "as_gymnasium": "api.integrations",
+    "as_pettingzoo": "api.integrations",
     "check_solution": "solvers.checker",
     "check_world": "api.learning",
     "compare": "api.comparing",

@@ -1,4 +1,4 @@
-"""Worlds and tables for other libraries: Gymnasium and python-agentspeak."""
+"""Worlds and tables for other libraries: Gymnasium, PettingZoo and python-agentspeak."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, cast
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from agentspeak import Actions
 
     from bdi_pomdp.interop.gymnasium_environment import ReconsiderationEnv
+    from bdi_pomdp.interop.pettingzoo_environments import TeamAECEnv, TeamParallelEnv
     from bdi_pomdp.worlds.registry import WorldLike
 
 
@@ -41,7 +42,8 @@ def as_gymnasium(
         >>> info["features"]["has_plan"]
         False
     """
-    from bdi_pomdp.interop.gymnasium_environment import ReconsiderationEnv, unshared
+    from bdi_pomdp.interop.gymnasium_environment import ReconsiderationEnv
+    from bdi_pomdp.interop.gymnasium_observations import unshared
     from bdi_pomdp.trials.checking import check_learnable
     from bdi_pomdp.worlds.registry import build_world
 
@@ -50,6 +52,47 @@ def as_gymnasium(
         raise InputError("this world has several agents; give it to as_pettingzoo")
     check_learnable(built)
     return ReconsiderationEnv(built)
+
+
+def as_pettingzoo(
+    world: "WorldLike",
+    /,
+    *,
+    parallel: bool = False,
+    settings: Mapping[str, object] | None = None,
+    **keywords: object,
+) -> "TeamAECEnv | TeamParallelEnv":
+    """A shared world with `features` as a PettingZoo environment: 0 acts and 1 deliberates.
+
+    Args:
+        world: a world's name, `module:Class`, a class, or a world itself. A world that
+            another environment already steps is copied.
+        parallel: give the parallel API, in which all members are asked in every step, though
+            only those who are free have a choice. The AEC API selects only those.
+        settings: the world's, by name. They may also be given as keywords.
+
+    Returns:
+        An environment whose agents are the members. Each observes its own features, with numbers
+        put into bins, and gets the whole team's reward.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> environment = bp.as_pettingzoo("mice", steps=20)
+        >>> environment.reset(seed=0)
+        >>> observation, reward, terminated, truncated, info = environment.last()
+        >>> info["features"]["has_plan"]
+        False
+    """
+    from bdi_pomdp.interop.gymnasium_observations import unshared
+    from bdi_pomdp.interop.pettingzoo_environments import TeamAECEnv, TeamParallelEnv
+    from bdi_pomdp.trials.checking import check_learnable
+    from bdi_pomdp.worlds.registry import build_world
+
+    built = unshared(build_world(world, keywords, settings, parallel=parallel or None).world)
+    check_learnable(built)
+    if not is_shared(built):
+        raise InputError("this world has one agent; give it to as_gymnasium")
+    return TeamParallelEnv(built) if parallel else TeamAECEnv(built)
 
 
 def add_reconsider(actions: "Actions", policy: PolicyLike, name: str = ".reconsider") -> None:

@@ -11,10 +11,9 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from bdi_pomdp.agents.capabilities import FeatureValue, Learnable, edges_of
+from bdi_pomdp.agents.capabilities import FeatureValue, Learnable, edges_of, is_shared
 from bdi_pomdp.agents.learned import MOVES, Observer
-from bdi_pomdp.agents.protocols import World
-from bdi_pomdp.agents.simulation import Simulation
+from bdi_pomdp.agents.simulation import AnyWorld, Simulation
 from bdi_pomdp.agents.strategies import Bold
 from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError, unknown
@@ -22,12 +21,14 @@ from bdi_pomdp.policies.features import Binned, Category, Feature
 from bdi_pomdp.policies.space import StateSpace
 
 _DECISIONS, _DEPARTURES = 20_000, 0.05
+# A team's decisions cost more to simulate.
+_TEAM_DECISIONS = 4_000
 _SEEDS = range(2**31 - _DECISIONS, 2**31)
 # A number gets this many bins, unless it takes so few values that each can have its own.
 _BINS, _FEW_VALUES = 6, 8
 
 
-def observed_space(world: World) -> StateSpace:
+def observed_space(world: AnyWorld) -> StateSpace:
     """The space of the values that a nearly bold agent meets, with `has_plan` first."""
     with blamed("the world"):
         columns, edges = _observed(world), edges_of(world)
@@ -37,12 +38,13 @@ def observed_space(world: World) -> StateSpace:
     return StateSpace(_feature(name, values, edges.get(name)) for name, values in columns.items())
 
 
-def _observed(world: World) -> dict[str, list[FeatureValue]]:
+def _observed(world: AnyWorld) -> dict[str, list[FeatureValue]]:
     columns: dict[str, list[FeatureValue]] = {}
     features, dice, seen = cast(Learnable, world).features, random.Random(0), 0
     observer, wanted = Observer(features), {*edges_of(world)}
+    enough = _TEAM_DECISIONS if is_shared(world) else _DECISIONS
     for seed in _SEEDS:
-        for agent in Simulation(world, Bold(), seed).decisions(_DECISIONS - seen):
+        for agent in Simulation(world, Bold(), seed).decisions(enough - seen):
             if not seen:
                 wanted.update(features(agent.beliefs, agent.intention))
             for name, value in observer.observe(agent.beliefs, agent.intention).items():
@@ -50,7 +52,7 @@ def _observed(world: World) -> dict[str, list[FeatureValue]]:
                     columns.setdefault(name, []).append(value)
             agent.proceed((not agent.intention.plan) != (dice.random() < _DEPARTURES))
             seen += 1
-        if seen == _DECISIONS:
+        if seen == enough:
             break
     if not seen:
         raise InputError("the world's trials end before the first decision")

@@ -35,7 +35,7 @@ from bdi_pomdp.trials.strategies import (
     follow_policy,
     strategy_for,
 )
-from bdi_pomdp.worlds.registry import make_world, settings_class, world_name
+from bdi_pomdp.worlds.registry import import_object, make_world, settings_class, world_name
 
 DEFAULT_AGENTS = ("bold", "cautious")
 DEFAULT_TRIALS = 50
@@ -138,7 +138,8 @@ class _SweepPlanner:
                 with self._request.settings[name].blame():
                     raise InputError(f"{name} lists {twice[0]} twice; keep one")
             self._originals[name] = dict(zip(shown, levels, strict=True))
-        contents = [_content(level) for levels in self._given.values() for level in levels]
+        fields, given = self._model.model_fields, self._given.items()
+        contents = [_content(level, fields[name]) for name, levels in given for level in levels]
         fingerprint = Fingerprint(self._request.world, *filter(None, contents)).digest
         name = world_name(self._request.world)
         later = later_defaults(self._model)
@@ -213,8 +214,13 @@ def _as_json(value: object) -> object:
     return type(value).__name__ if " at 0x" in text else text
 
 
-def _content(value: object) -> object:
-    """What a setting stands for beyond its recorded value: a file's bytes, or an object."""
+def _content(value: object, field: FieldInfo) -> object:
+    """What a setting stands for beyond its recorded value: a file's bytes, or an object.
+
+    A setting that takes `module:Name` is marked by `json_schema_extra={"names_code": True}`.
+    """
+    if field.json_schema_extra == {"names_code": True} and isinstance(value, str) and ":" in value:
+        return [import_object(value)]
     if isinstance(value, str | Path) and is_file(value):
         with Path(value).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
