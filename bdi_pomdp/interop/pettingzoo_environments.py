@@ -86,7 +86,9 @@ class _TeamEnv:
     def _infos(self) -> dict[str, Info]:
         common: Info = {"time": float(self.world.time)}
         if self.world.done:
-            common["measures"] = as_floats(trial_measures(self.world, self._schedule.agents))
+            measures = as_floats(trial_measures(self.world, self._schedule.agents))
+            # NaN differs from itself, so PettingZoo would find that a seed does not repeat.
+            common["measures"] = {k: value for k, value in measures.items() if not np.isnan(value)}
         return {name: {"features": dict(self._features[name]), **common} for name in self.agents}
 
     def _require_trial(self) -> None:

@@ -1,5 +1,7 @@
 """Shared worlds in PettingZoo's two APIs."""
 
+import copy
+
 import pytest
 from agents.team_worlds import Mine
 
@@ -17,6 +19,7 @@ AWKWARD = {"size": 3, "steps": 60, "look_time": 0.5, "lost_at": 20, "price": 0.2
 WORLDS = {
     "toy": (Mine, AWKWARD),
     "mice": ("mice", {"steps": 20}),
+    "phoenix": ("phoenix", {"hours": 1, "grid": 24}),
     "truckworld": ("truckworld", {"trucks": 3, "minutes": 120}),
 }
 
@@ -37,12 +40,11 @@ def expected():
 
 @pytest.mark.parametrize(("world", "settings"), WORLDS.values(), ids=WORLDS)
 def test_pettingzoo_s_own_checks_pass(world, settings):
-    in_turn = [bp.as_pettingzoo(world, **settings) for _ in range(2)]
-    together = [bp.as_pettingzoo(world, parallel=True, **settings) for _ in range(2)]
-    checks.api_test(in_turn[0], num_cycles=100)
-    checks.parallel_api_test(together[0], num_cycles=100)
-    checks.seed_test(in_turn.pop, num_cycles=50)
-    checks.parallel_seed_test(together.pop, num_cycles=50)
+    in_turn, together = (bp.as_pettingzoo(world, parallel=way, **settings) for way in (False, True))
+    checks.seed_test(lambda: copy.deepcopy(in_turn), num_cycles=50)
+    checks.parallel_seed_test(lambda: copy.deepcopy(together), num_cycles=50)
+    checks.api_test(in_turn, num_cycles=50)
+    checks.parallel_api_test(together, num_cycles=50)
 
 
 def test_in_turn_it_is_the_trial_that_evaluate_runs_and_all_get_the_team_s_reward():

@@ -42,6 +42,7 @@ NEEDS_EXTRA = {
     "dask": "bp.evaluate(scheduler='tcp://127.0.0.1:1', grid=4)",
     "gymnasium": "bp.as_gymnasium()",
     "peers": "bp.compare(models='forest:20', solvers='quantecon:value-iteration')",
+    "pettingzoo": "bp.as_pettingzoo('mice')",
     "pomdp-py": "from bdi_pomdp.interop import pomdp_py as to; "
     "to.to_agent(bp.read_model('pump.pomdp'))",
 }
