@@ -9,7 +9,7 @@ from bdi_pomdp.worlds.mice.kinds import Kind, Message, Percept, Sighting
 from bdi_pomdp.worlds.mice.scenario import Goal, Scenario
 from bdi_pomdp.worlds.mice.sight import is_hidden
 
-# The steps for which a sighting or a claim is believed.
+# The steps for which a sighting, a claim or a failed route is believed.
 MEMORY = 30
 
 # A goal stays the same while its target moves: the target's name, and the side.
@@ -63,8 +63,8 @@ class MiceBeliefs:
         self.others: dict[str, Sighting] = {}
         self.claims: dict[str, Report] = {}
         """The last report of each member that has a goal, itself included."""
-        self.unreachable: set[Post] = set()
-        """The goals for which the last deliberation looked for a route and found none."""
+        self.unreachable: dict[Post, float] = {}
+        """The goals to which it has lately found no route, and when."""
         self._claimants: dict[str, list[str]] = {}
         self._taken: dict[Cell, list[str]] = {}
         self._offers: dict[Post, Offer] | None = None
@@ -83,6 +83,9 @@ class MiceBeliefs:
             for sender, report in self.claims.items()
             if report.post and now - report.arrival < MEMORY
         }
+        if self.unreachable:
+            tried = self.unreachable.items()
+            self.unreachable = {post: time for post, time in tried if now - time < MEMORY}
         self.others = fresh = {each.name: each for each in seen}
         for each in others.values():
             if each.name not in fresh and now - each.time < MEMORY and not self._would_see(each):
@@ -146,6 +149,8 @@ class MiceBeliefs:
             if sender != self.me.name:
                 rivals[claim] = min(max(arrival - now, 0), rivals.get(claim, arrival))
         for goal in self.scenario.goals(self):
+            if not (isinstance(goal, Goal) and isinstance(goal.target, Sighting)):
+                raise InputError(f"goals should give Goal(one of beliefs.known), not {goal!r:.80}")
             post, cell = post_of(goal), cell_of(goal)
             distance = manhattan(here, cell)
             is_lost = post in rivals and rivals[post] < distance / speed

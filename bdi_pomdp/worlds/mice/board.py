@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.worlds.grid import Cell, Grid
-from bdi_pomdp.worlds.mice.kinds import Kind, Message, Percept, Sighting
+from bdi_pomdp.worlds.mice.kinds import MAX_AGENTS, Kind, Message, Percept, Sighting
 from bdi_pomdp.worlds.mice.sight import is_hidden
 from bdi_pomdp.worlds.streams import scramble, uniform
 
@@ -105,6 +105,8 @@ class Board:
         self._refuse_fixed(self._kind(kind))
         if not self.is_open(cell, kind):
             return None
+        if len(self.present) >= MAX_AGENTS:
+            raise InputError(f"adding a {kind} would pass the limit of {MAX_AGENTS:,} agents")
         return self.enter(self.create(self.kinds[kind]), cell)
 
     def remove(self, agent: Agent) -> None:

@@ -62,8 +62,8 @@ class Kind:
 
     def __post_init__(self) -> None:
         for field in ("senses", "blocks", "carries"):
-            if (given := getattr(self, field)) is not None:
-                object.__setattr__(self, field, as_names(given))
+            if (given := getattr(self, field)) is not None or field != "senses":
+                object.__setattr__(self, field, as_names(given or ()))
         try:
             self._check()
         except InputError as error:

@@ -52,11 +52,13 @@ class MicePlanner(Planner):
         return beliefs
 
     def options(self, beliefs: MiceBeliefs, intention: Intention) -> list[Goal | Search]:
-        """The goals, cheapest first, and then places to search. What it intends wins a tie."""
+        """The goals, cheapest first, then its search, then staying. What it intends wins a tie."""
         old = intention.goal
         held = post_of(old) if isinstance(old, Goal) else None
         offers = beliefs.offers()
         ranked = sorted(offers, key=lambda post: (offers[post].cost, post != held))
+        # Or a few goals behind a wall would hide all the rest.
+        ranked.sort(key=lambda post: post in beliefs.unreachable)
         searches = [old] if isinstance(old, Search) and intention.plan else []
         return [*(offers[post].goal for post in ranked[:TRIES]), *searches, Search(beliefs.me.cell)]
 
@@ -64,12 +66,14 @@ class MicePlanner(Planner):
         self, beliefs: MiceBeliefs, options: Sequence[Goal | Search], intention: Intention
     ) -> Goal | Search:
         *wanted, stay = options
-        beliefs.unreachable.clear()
         for goal in wanted:
-            if self._find_route(beliefs, destination(goal)):
-                return goal
+            is_reached = self._find_route(beliefs, destination(goal))
             if isinstance(goal, Goal):
-                beliefs.unreachable.add(post_of(goal))
+                beliefs.unreachable.pop(post_of(goal), None)
+                if not is_reached:
+                    beliefs.unreachable[post_of(goal)] = beliefs.me.time
+            if is_reached:
+                return goal
         for _ in range(TRIES):
             if self._find_route(beliefs, cell := self._somewhere(beliefs)):
                 return Search(cell)

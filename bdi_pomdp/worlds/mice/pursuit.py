@@ -19,7 +19,7 @@ STEPS_IN_RESERVE, STEPS_PER_SIDE = 8, 8
 
 class Pursuit(Scenario):
     kinds = (
-        Kind("pursuer", 4, speed=1, sight=6, blocks=SOLID, message_range=20),
+        Kind("pursuer", 4, speed=1, sight=6, blocks=SOLID, message_range=12),
         Kind(
             "evader",
             8,
@@ -63,8 +63,8 @@ class Pursuit(Scenario):
     def goals(self, beliefs: MiceBeliefs) -> Iterator[Goal]:
         """The places round the team's evader, or round any evader if no hunt has room.
 
-        All who have heard the same claims choose the same hunt: the one with the most hunters.
-        By distance alone, two pairs would each wait for the other to come and help.
+        All who have heard the same claims choose the same hunt: the one with the most hunters,
+        and then by name. By distance, two pairs would each wait for the other to come and help.
         """
         hunts, unclaimed = [], []
         for evader in beliefs.known("evader"):
@@ -72,9 +72,9 @@ class Pursuit(Scenario):
             if not hunters:
                 unclaimed.append(evader)
             elif len(hunters) < HUNTERS or beliefs.me.name in hunters[:HUNTERS]:
-                hunts.append((-len(hunters), len(_open_sides(beliefs, evader)), evader))
+                hunts.append((-len(hunters), evader))
         if hunts:
-            *_, evader = min(hunts)
+            _, evader = min(hunts)
             yield from (Goal(evader, side, GUARD) for side in FOUR_MOVES)
             yield from (Goal(evader, corner, GUARD, STEPS_IN_RESERVE) for corner in CORNERS)
             return

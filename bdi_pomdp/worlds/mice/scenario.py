@@ -33,7 +33,7 @@ class Goal(NamedTuple):
     penalty: float = 0
 
     def __str__(self) -> str:
-        return self.target.name + f", side {self.side}" * (self.side != STILL)
+        return self.target.name + f" {self.side}" * (self.side != STILL)
 
 
 class Scenario:

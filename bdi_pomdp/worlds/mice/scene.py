@@ -22,8 +22,8 @@ class MiceScene:
     def __init__(self, world: "Mice") -> None:
         self._world, self._board = world, world.board
         self._numbers = {member: str(number) for number, member in enumerate(world.members)}
-        team = {agent.kind for agent in world.team.values()}
-        others = [kind for kind in world.board.kinds.values() if kind not in team]
+        team = {agent.kind.name for agent in world.team.values()}
+        others = [kind for kind in world.board.kinds.values() if kind.name not in team]
         self.legend = {
             kind.role: " or ".join(each.name for each in others if each.role == kind.role)
             for kind in others

@@ -24,11 +24,16 @@ from bdi_pomdp.worlds.registry import import_object
 
 SCENARIOS = {"pursuit": Pursuit, "tileworld": TileRace}
 MAX_TURNS = 10**8
+_OF_THE_TEAM = {"sight", "message_range", "message_delay"}
 _OWN = "None keeps the scenario's own."
 
 
 class MiceSettings(Settings):
-    scenario: str | type = Field("pursuit", description="pursuit, tileworld or module:Class.")
+    scenario: str | type = Field(
+        "pursuit",
+        description="pursuit, tileworld or module:Class.",
+        json_schema_extra={"names_code": True},
+    )
     grid: int = Field(20, ge=1, le=2000, description="Side of the square.")
     steps: int = Field(200, ge=1, le=MAX_STEPS, description="Length of a trial.")
     dynamism: float = Field(
@@ -83,51 +88,55 @@ class MiceSettings(Settings):
             _check_scenario(scenario)
         except InputError as error:
             raise error.within(f"the scenario {type(scenario).__name__}") from None
-        kinds = [self._adjusted(kind, scenario) for kind in scenario.kinds]
-        self._check_room(kinds)
+        counts = {kind.name: self._count(kind, scenario) for kind in scenario.kinds}
+        self._check_room(counts)
+        kinds = [self._adjusted(kind, counts[kind.name], scenario) for kind in scenario.kinds]
+        self._check_cells(kinds)
+        turns = self.steps * sum(kind.count * max(kind.speed, bool(kind.life)) for kind in kinds)
+        if turns > MAX_TURNS:
+            raise InputError(
+                f"agents would take {turns:,.0f} turns in a trial, over the limit of "
+                f"{MAX_TURNS:,}; use fewer agents or steps",
+                setting="steps",
+            )
         return kinds
 
-    def _adjusted(self, kind: Kind, scenario: Scenario) -> Kind:
-        count = max(round(kind.count * self.population), min(kind.count, 1))
+    def _count(self, kind: Kind, scenario: Scenario) -> int:
+        if self.team_size and kind.name in as_names(scenario.team):
+            return self.team_size
+        if self.targets and kind.name == scenario.target:
+            return self.targets
+        return max(round(kind.count * self.population), min(kind.count, 1))
+
+    def _adjusted(self, kind: Kind, count: int, scenario: Scenario) -> Kind:
         if kind.name in as_names(scenario.team):
-            return replace(
-                kind,
-                count=self.team_size or count,
-                **self.model_dump(
-                    include={"sight", "message_range", "message_delay"}, exclude_none=True
-                ),
-            )
+            given = self.model_dump(include=_OF_THE_TEAM, exclude_none=True)
+            return replace(kind, count=count, **given)
         if (speed := kind.speed * self.dynamism) > MAX_SPEED:
             raise InputError(
                 f"at dynamism {self.dynamism:g} the kind {kind.name!r} would act {speed:g} times "
                 f"a step, over the limit of {MAX_SPEED}",
                 setting="dynamism",
             )
-        is_target = kind.name == scenario.target
-        return replace(
-            kind, speed=speed, count=self.targets if is_target and self.targets else count
-        )
+        return replace(kind, count=count, speed=speed)
 
-    def _check_room(self, kinds: list[Kind]) -> None:
-        total, grid = sum(kind.count for kind in kinds), Grid(self.grid, self.grid)
+    def _check_room(self, counts: dict[str, int]) -> None:
+        total = sum(counts.values())
+        if total > MAX_AGENTS:
+            raise InputError(f"{total:,} agents are over the limit of {MAX_AGENTS:,}")
         if total > self.grid**2:
-            counts = ", ".join(f"{kind.count:,} {kind.name}" for kind in kinds)
+            listed = ", ".join(f"{count:,} {name}" for name, count in counts.items())
             raise InputError(
-                f"{total:,} agents ({counts}) do not fit on {self.grid**2:,} cells",
+                f"{total:,} agents ({listed}) do not fit on {self.grid**2:,} cells",
                 setting="grid",
                 remedies=[Give("grid", math.isqrt(total - 1) + 1, "or more"), "use fewer agents"],
             )
+
+    def _check_cells(self, kinds: list[Kind]) -> None:
         for cell, times in Counter(cell for kind in kinds for cell in kind.cells).items():
-            if times > 1 or not grid.holds(cell):
+            if times > 1 or not Grid(self.grid, self.grid).holds(cell):
                 fault = f"is given {times} times" if times > 1 else f"is off a grid of {self.grid}"
                 raise InputError(f"the starting cell {cell} {fault}", setting="grid")
-        turns = self.steps * sum(kind.count * max(kind.speed, bool(kind.life)) for kind in kinds)
-        if total > MAX_AGENTS or turns > MAX_TURNS:
-            raise InputError(
-                f"{total:,} agents with {turns:,.0f} turns in a trial are over the limit of "
-                f"{MAX_AGENTS:,} agents or {MAX_TURNS:,} turns; use fewer agents or steps",
-                setting="steps",
-            )
 
 
 def _check_scenario(scenario: Scenario) -> None:
