@@ -25,6 +25,7 @@ BUILT_IN = {
     "phoenix": "bdi_pomdp.worlds.phoenix.world:Phoenix",
     "mice": "bdi_pomdp.worlds.mice.world:Mice",
     "truckworld": "bdi_pomdp.worlds.truckworld.world:Truckworld",
+    "nasa": "bdi_pomdp.worlds.nasa.world:NasaTileworld",
 }
 DEFAULT_WORLD = "tileworld"
 ENTRY_POINTS = "bdi_pomdp.worlds"
