@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.worlds.grid import Cell, Grid
@@ -45,6 +46,7 @@ def goal_text(given: object) -> str:
     return picture
 
 
+@lru_cache
 def goal_cells(text: str, grid: int) -> tuple[Cell, ...]:
     """The cells of what `goal_text` gave, in order. A picture lies in the middle of the grid."""
     if "," in text:

@@ -1,6 +1,5 @@
 """The NASA Tileworld's settings. The source gives no figures, so the defaults are ours."""
 
-from functools import cached_property
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -40,7 +39,7 @@ class NasaSettings(Settings):
             )
         return self
 
-    @cached_property
+    @property
     def pattern(self) -> tuple[Cell, ...]:
         """The cells of the goal."""
         return goal_cells(self.goal, self.grid)

@@ -7,7 +7,7 @@ from bdi_pomdp.agents.protocols import Intention
 from bdi_pomdp.agents.strategies import Rules, whole_interval
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.worlds.grid import manhattan
-from bdi_pomdp.worlds.nasa.planner import CARRY, DONE, FETCH, NasaBeliefs, Stage
+from bdi_pomdp.worlds.nasa.planner import CARRY, DONE, FETCH, RELEASE, NasaBeliefs, Stage
 
 CHECKPOINTS = ("before grasp", "after grasp", "before release", "after release")
 BEFORE_GRASP, AFTER_GRASP, BEFORE_RELEASE, AFTER_RELEASE = CHECKPOINTS
@@ -25,7 +25,7 @@ class Lookout:
 
     def should_look(self, beliefs: NasaBeliefs, intention: Intention) -> bool:
         # The cycle asks before it has carried the beliefs over the last command.
-        if intention.goal is None or beliefs.unchecked + 1 >= self.interval:
+        if is_idle(beliefs, intention) or beliefs.unchecked + 1 >= self.interval:
             return True
         checkpoint, settings = checkpoint_of(intention), beliefs.settings
         risk = settings.grasp_failure if checkpoint == AFTER_GRASP else settings.move_failure
@@ -35,6 +35,11 @@ class Lookout:
     def reconsider(self, beliefs: NasaBeliefs, intention: Intention) -> bool:
         # Only a look brings news.
         return not intention.plan or not (beliefs.unchecked or beliefs.is_good(intention.plan))
+
+
+def is_idle(beliefs: NasaBeliefs, intention: Intention) -> bool:
+    """Whether the agent has no errand, or has just posted the release that completes the goal."""
+    return intention.goal is None or not (intention.plan or beliefs.after(RELEASE).gaps())
 
 
 def checkpoint_of(intention: Intention) -> str | None:

@@ -9,6 +9,7 @@ from bdi_pomdp.agents.strategies import Rules
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.worlds.grid import FOUR_MOVES, Cell, Grid, shifted
 from bdi_pomdp.worlds.nasa import strategies
+from bdi_pomdp.worlds.nasa.meta_models import Errands
 from bdi_pomdp.worlds.nasa.planner import GRASP, RELEASE, Command, ErrandPlanner, NasaPercept
 from bdi_pomdp.worlds.nasa.scene import NasaScene
 from bdi_pomdp.worlds.nasa.settings import NasaSettings
@@ -39,6 +40,7 @@ class NasaTileworld:
     """
 
     Settings = NasaSettings
+    meta_models = (Errands(),)
     truncated = True
     candidates: ClassVar = strategies.CANDIDATES
     features = staticmethod(strategies.features)
