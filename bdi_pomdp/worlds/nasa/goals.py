@@ -22,12 +22,9 @@ _FORMS = f"{', '.join(PATTERNS)}, a picture such as XX./.XX, or cells such as '2
 
 
 def goal_text(given: object) -> str:
-    """A name, a picture, a list of its rows or a list of cells, as one line for the record."""
+    """A name, a picture, or cells in a text or a list, as one line for the record."""
     if isinstance(given, Iterable) and not isinstance(given, str):
-        parts = list(given)
-        if all(isinstance(part, str) for part in parts):
-            return goal_text("\n".join(parts))
-        cells = [",".join(map(str, part)) if isinstance(part, Iterable) else "" for part in parts]
+        cells = [",".join(map(str, part)) if isinstance(part, Iterable) else "" for part in given]
         if not all(map(_CELL.fullmatch, cells)):
             raise ValueError("should list cells, each a pair of whole numbers")
         return " ".join(cells)

@@ -17,6 +17,7 @@ class NasaSettings(Settings):
         "ring",
         description=f"Where tiles should lie: {', '.join(PATTERNS)}, a picture such as XX./.XX, "
         "or cells such as '2,3 2,4'.",
+        json_schema_extra={"holds_cells": True},
     )
     steps: int = Field(2000, ge=1, le=10**6, description="Length of a trial.")
     dynamism: float = Field(10.0, ge=0, le=1000, description="Gusts in 100 steps, on average.")
