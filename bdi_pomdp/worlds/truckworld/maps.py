@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -13,7 +14,7 @@ from pydantic import BeforeValidator, Field
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.common.settings import Settings
 from bdi_pomdp.formats.toml import TomlTable, plain_key, read_toml
-from bdi_pomdp.worlds.truckworld.things import COLOURS, Thing
+from bdi_pomdp.worlds.truckworld.things import COLOURS, Thing, traits_of
 
 VERSION = 1
 VALLEY = Path(__file__).with_name("valley.toml")
@@ -45,7 +46,7 @@ class Road(NamedTuple):
 
 
 class _PlaceEntry(Settings):
-    name: Name = Field(pattern=r"\S")
+    name: Name = ""
     x: float | None = Field(None, ge=-(10**6), le=10**6)
     y: float | None = Field(None, ge=-(10**6), le=10**6)
     rain: float = Field(1, ge=0, le=1000)
@@ -53,7 +54,7 @@ class _PlaceEntry(Settings):
 
 
 class _RoadEntry(Settings):
-    between: list[Name]
+    between: list[Name] = Field([])
     km: float | None = Field(None, gt=0, le=10**6)
     surface: Annotated[
         Literal["paved", "dirt"], BeforeValidator(lambda word: plain_key(str(word)))
@@ -77,10 +78,10 @@ class Map:
         self._names: dict[str, str] = {}
         self._graph = nx.Graph()
         self._distances: dict[str, dict[str, float]] = {}
-        tables = top.tables("places")
+        tables = _entries(top, "places", source)
         for table in tables:
             self._add_place(table, catalogue)
-        for number, table in enumerate(top.tables("roads")):
+        for number, table in enumerate(_entries(top, "roads", source)):
             self._add_road(table, number)
         self.depot = next(iter(self.places))
         self._check_connected(dict(zip(self.places, tables, strict=True)))
@@ -101,15 +102,16 @@ class Map:
         table.allow(_PlaceEntry.model_fields)
         with table.blame():
             entry = _PlaceEntry.read(table.entries)
-            name = entry.name.strip()
-            if name.casefold() in self._names:
+            if not (name := entry.name.strip()):
+                raise InputError("the place needs a name")
+            if _folded(name) in self._names:
                 raise InputError(f"two places are named {name!r}; rename one", setting="name")
             if (entry.x is None) != (entry.y is None):
                 raise InputError(f"{name} needs both x and y, or neither")
         with table.blame("things"):
             items = tuple(_item(each, catalogue) for each in entry.things)
         point = None if entry.x is None or entry.y is None else (entry.x, entry.y)
-        self._names[name.casefold()] = name
+        self._names[_folded(name)] = name
         self.places[name], self.roads[name] = Place(point, entry.rain, items), {}
 
     def _add_road(self, table: TomlTable, number: int) -> None:
@@ -119,7 +121,7 @@ class Map:
         with table.blame("between"):
             ends = [self._named(end) for end in entry.between]
             if len(ends) != 2 or ends[0] == ends[1]:
-                raise InputError(f"a road is between two different places, not {ends}")
+                raise InputError(f"between should name two different places, not {ends}")
             one, other = ends
             if other in self.roads[one]:
                 raise InputError(f"there is a road between {one} and {other} already; keep one")
@@ -131,7 +133,7 @@ class Map:
         self._graph.add_edge(one, other, weight=km)
 
     def _named(self, name: str) -> str:
-        if (found := self._names.get(name.strip().casefold())) is None:
+        if (found := self._names.get(_folded(name))) is None:
             raise InputError(unknown("place", name, self.places))
         return found
 
@@ -151,6 +153,18 @@ def _top_table(source: str) -> TomlTable:
         except ValueError as error:
             raise InputError(f"the map is not valid JSON: {error}", setting="map") from None
     return read_toml(VALLEY if source == "valley" else source)
+
+
+def _entries(top: TomlTable, key: str, source: str) -> list[TomlTable]:
+    """Python values have no lines, so a message names the entry's index."""
+    tables = top.tables(key)
+    if not source.startswith("{"):
+        return tables
+    return [TomlTable(f"the map, {key}[{at}]", [], each.entries) for at, each in enumerate(tables)]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 def _item(given: object, catalogue: Catalogue, depth: int = 0) -> Item:
@@ -173,9 +187,8 @@ def _item(given: object, catalogue: Catalogue, depth: int = 0) -> Item:
 
 
 def _trait(kind: type[Thing], name: str, value: object, catalogue: Catalogue) -> object:
-    plain = (each for each in dir(kind) if isinstance(getattr(kind, each), str | int | float))
-    if name not in (known := [each for each in plain if not each.startswith("_")]):
-        raise InputError(unknown(f"attribute of a {kind.kind}", name, known))
+    if name not in traits_of(kind):
+        raise InputError(unknown(f"attribute of a {kind.kind}", name, traits_of(kind)))
     if name in ("colour", "sells"):
         return _choice(name, value, COLOURS if name == "colour" else catalogue)
     usual = getattr(kind, name)

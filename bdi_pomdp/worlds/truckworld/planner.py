@@ -64,8 +64,12 @@ class DeliveryPlanner(Planner):
         if self._settings.trucks == 1:
             return []
         bulletin, said = _bulletin(beliefs, bids), beliefs.said
-        promised = said.bids.keys() & beliefs.orders.keys()
-        if bids.keys() == promised and bulletin.mud.keys() <= said.mud.keys():
+        given_up = (said.bids.keys() & beliefs.orders.keys()) - bids.keys()
+        if (
+            bids.keys() <= said.bids.keys()
+            and bulletin.mud.keys() <= said.mud.keys()
+            and all(beliefs.is_outbid(crate, math.inf) for crate in given_up)
+        ):
             return []
         return [Step(("use", "radio" if self._settings.radio_range else "loudspeaker", bulletin))]
 

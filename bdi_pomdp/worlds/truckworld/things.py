@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
+from bdi_pomdp.common.errors import InputError, unknown
+
 if TYPE_CHECKING:
     from bdi_pomdp.worlds.truckworld.truck import Truck
     from bdi_pomdp.worlds.truckworld.world import Truckworld
@@ -70,7 +72,12 @@ class Thing:
             cls.kind = re.sub("(?<=[a-z])(?=[A-Z])", " ", cls.__name__).lower()
 
     def __init__(self, **traits: object) -> None:
-        vars(self).update(traits)
+        for trait, value in traits.items():
+            if not hasattr(self, trait):
+                raise InputError(
+                    unknown(f"attribute of a {self.kind}", trait, traits_of(type(self)))
+                )
+            setattr(self, trait, value)
         self.name = self.kind
         self.holder, self.inside = Holder(None, things=[self]), Holder(self, self.capacity)
 
@@ -86,6 +93,12 @@ class Thing:
     def use(self, truck: "Truck", world: "Truckworld", target: object) -> bool | None:
         """A truck uses it. False says that this failed, which ends the truck's plan."""
         return False
+
+
+def traits_of(kind: type[Thing]) -> list[str]:
+    """The attributes that a map may set."""
+    names = (name for name in dir(kind) if name != "kind" and not name.startswith("_"))
+    return [name for name in names if isinstance(getattr(kind, name), str | int | float)]
 
 
 def uncovered(things: Iterable[Thing]) -> Iterator[Thing]:
