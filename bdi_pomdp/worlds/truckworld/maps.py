@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import re
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,7 +19,8 @@ from bdi_pomdp.worlds.truckworld.things import COLOURS, Thing, traits_of
 
 VERSION = 1
 VALLEY = Path(__file__).with_name("valley.toml")
-MAX_PLACES, MAX_ROADS, MAX_NESTING = 2_000, 10_000, 10
+LIMITS = {"places": 2_000, "roads": 10_000}
+MAX_NESTING = 10
 
 Catalogue = Mapping[str, type[Thing]]
 Name = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
@@ -69,16 +71,13 @@ class Map:
         top.allow(("version", "places", "roads"))
         if top.get("version", int, VERSION) != VERSION:
             raise top.error("version", f"this release reads maps of version {VERSION} only")
-        places, roads = top.get("places", list | dict, []), top.get("roads", list | dict, [])
-        if not places or len(places) > MAX_PLACES or len(roads) > MAX_ROADS:
-            limits = f"2 to {MAX_PLACES:,} places, and at most {MAX_ROADS:,} roads"
-            raise top.error(None, f"a map needs {limits}")
         self.places: dict[str, Place] = {}
         self.roads: dict[str, dict[str, Road]] = {}
         self._names: dict[str, str] = {}
         self._graph = nx.Graph()
         self._distances: dict[str, dict[str, float]] = {}
-        tables = _entries(top, "places", source)
+        if not (tables := _entries(top, "places", source)):
+            raise top.error(None, "there are no places; give two or more, with roads between them")
         for table in tables:
             self._add_place(table, catalogue)
         for number, table in enumerate(_entries(top, "roads", source)):
@@ -152,11 +151,19 @@ def _top_table(source: str) -> TomlTable:
             return TomlTable("the map", [], json.loads(source))
         except ValueError as error:
             raise InputError(f"the map is not valid JSON: {error}", setting="map") from None
-    return read_toml(VALLEY if source == "valley" else source)
+    return read_toml(VALLEY if source.casefold() == "valley" else source)
 
 
 def _entries(top: TomlTable, key: str, source: str) -> list[TomlTable]:
-    """Python values have no lines, so a message names the entry's index."""
+    """The places or the roads. Python values have no lines, so messages name their index."""
+    listed = top.entries.get(key, [])
+    if not (isinstance(listed, list) and all(isinstance(each, dict) for each in listed)):
+        example = '{name = "Mill"}' if key == "places" else '{between = ["Mill", "Inn"], km = 5}'
+        if source.startswith("{"):
+            example = re.sub(r"(\w+) =", r'"\1":', example)
+        raise top.error(key, f"{key} should be a list of entries such as {example}")
+    if len(listed) > LIMITS[key]:
+        raise top.error(key, f"{len(listed):,} {key} are over the limit of {LIMITS[key]:,}")
     tables = top.tables(key)
     if not source.startswith("{"):
         return tables

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bdi_pomdp.agents.protocols import Intention, Planner
+from bdi_pomdp.worlds.truckworld.actions import PAVED_KPH
 from bdi_pomdp.worlds.truckworld.beliefs import Bulletin, TruckBeliefs
 from bdi_pomdp.worlds.truckworld.events import Order
 from bdi_pomdp.worlds.truckworld.routes import PICTURE, Router, Step
@@ -95,10 +96,18 @@ def _best_tour(beliefs: TruckBeliefs, start: float) -> tuple[list[Stop], Rehears
             return False, order.deadline
         return True, km(beliefs.now.place, order.origin) + km(order.origin, order.destination)
 
+    def is_possible(order: Order) -> bool:
+        """By a bound, so that hopeless orders do not crowd out the others."""
+        if order.crate in carried:
+            return True
+        soonest = start + 60 * priority(order)[1] / PAVED_KPH
+        return soonest <= order.deadline and not beliefs.is_outbid(order.crate, start)
+
+    orders = sorted(filter(is_possible, beliefs.orders.values()), key=priority)
     chores = Rehearsal(beliefs, start)
     stops: list[Stop] = []
     best = chores
-    for order in sorted(beliefs.orders.values(), key=priority)[:ORDERS_CONSIDERED]:
+    for order in orders[:ORDERS_CONSIDERED]:
         new = [Stop(order, True)] * (order.crate not in carried) + [Stop(order, False)]
         ways = _insertions(chores, [], stops, new)
         stops, best = min(ways, key=lambda way: way[1].time, default=(stops, best))

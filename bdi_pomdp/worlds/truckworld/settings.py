@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Mapping
 
-from pydantic import Field, field_validator
+from pydantic import Field, model_validator
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.settings import Settings, Span
@@ -53,21 +53,29 @@ class TruckworldSettings(Settings):
         30, ge=0, le=10**9, description="Kilometres by road that a radio carries; 0 for no radios."
     )
 
-    @field_validator("map", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _as_text(cls, given: object) -> object:
+    def _map_as_text(cls, given: dict[str, object]) -> dict[str, object]:
         """A map given as Python values is kept as JSON, which results and policies can record."""
-        if isinstance(given, os.PathLike):
-            return os.fspath(given)
-        return json.dumps(given, default=_plain) if isinstance(given, Mapping) else given
+        if isinstance(map := given.get("map"), os.PathLike):
+            return {**given, "map": os.fspath(map)}
+        if isinstance(map, Mapping):
+            return {**given, "map": json.dumps(map, default=_plain)}
+        if not isinstance(given.get("map", ""), str):
+            wanted = "a file, or a dict of places and roads"
+            raise InputError(f"map should be {wanted}, not {map!r:.60}", setting="map")
+        return given
 
 
 def _plain(value: object) -> object:
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, type) and hasattr(value, "kind"):
+        return value.kind
     if hasattr(value, "tolist"):
         return value.tolist()
-    raise InputError(f"should hold only dicts, lists, text and numbers; {value!r:.60} is none")
+    cause = f"a map holds dicts, lists, text and numbers, not {value!r:.60}"
+    raise InputError(cause, setting="map")
 
 
 def hour_of(time: float) -> float:
