@@ -25,6 +25,7 @@ COMMANDS = [
     f"watch {SMALL} --agents bold,table.npz -o replay.html",
     "watch --world classic --ticks 500 -o classic.html",
     "watch --world city --ticks 500 -o city.html",
+    "watch --world truckworld --minutes 60 -o truckworld.html",
     "watch --world phoenix --hours 1 -o phoenix.html",
     "learn --logs log-1.csv -o logged.npz",
     "drift logged.npz log-1.csv",

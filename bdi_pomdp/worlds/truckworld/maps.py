@@ -21,6 +21,8 @@ VERSION = 1
 VALLEY = Path(__file__).with_name("valley.toml")
 LIMITS = {"places": 2_000, "roads": 10_000}
 MAX_NESTING = 10
+# Beyond so many places, the layout that keeps the roads' lengths takes seconds.
+MOST_FOR_A_FINE_LAYOUT = 400
 
 Catalogue = Mapping[str, type[Thing]]
 Name = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
@@ -95,7 +97,11 @@ class Map:
     def points(self) -> dict[str, tuple[float, float]]:
         """Where to draw the places. Unless all have x and y, they are laid out from the roads."""
         given = {name: place.point for name, place in self.places.items() if place.point}
-        return given if len(given) == len(self.places) else nx.kamada_kawai_layout(self._graph)
+        if len(given) == len(self.places):
+            return given
+        if len(self.places) > MOST_FOR_A_FINE_LAYOUT:
+            return nx.spectral_layout(self._graph, weight=None)
+        return nx.kamada_kawai_layout(self._graph)
 
     def _add_place(self, table: TomlTable, catalogue: Catalogue) -> None:
         table.allow(_PlaceEntry.model_fields)

@@ -28,7 +28,9 @@ class Tour:
 
     def __str__(self) -> str:
         crates = [stop.order.crate for stop in self.stops if not stop.collects]
-        return f"deliver {', '.join(crates)}" if crates else "chores"
+        if crates:
+            return f"deliver {', '.join(crates)}"
+        return "wait for a tow" if self.steps[-1].action[0] == "wait" else "chores"
 
 
 class DeliveryPlanner(Planner):

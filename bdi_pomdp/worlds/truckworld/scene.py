@@ -15,7 +15,7 @@ from bdi_pomdp.worlds.truckworld.truck import Truck
 if TYPE_CHECKING:
     from bdi_pomdp.worlds.truckworld.world import Truckworld
 
-MARKERS_PER_ROAD = 5
+MARKERS_PER_ROAD, MARGIN = 5, 1.5
 CLOUD = [(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)]
 
 
@@ -47,6 +47,10 @@ class TruckScene:
             yield self._line("slow" if road.dirt else "road", road)
         for name, point in self._points.items():
             yield Shape("obstacle", [point], name[:2])
+        # A line of one point draws nothing, but leaves room for the storms and crates at the edge.
+        xs, ys = zip(*self._points.values(), strict=True)
+        yield Shape("grid", [(min(xs) - MARGIN, min(ys) - MARGIN)])
+        yield Shape("grid", [(max(xs) + MARGIN, max(ys) + MARGIN)])
 
     def frame(self, beliefs: object, intention: Intention) -> Iterator[Shape]:
         world = self._world
