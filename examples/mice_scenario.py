@@ -26,5 +26,5 @@ class Foraging(Scenario):
 
 if __name__ == "__main__":
     agents = ["bold", "cautious", "plan-broken"]
-    trials = bp.evaluate(world="mice", scenario=Foraging, agents=agents, steps=100, trials=8)
+    trials = bp.evaluate(world="mice", scenario=Foraging, agents=agents, steps=100, trials=5)
     print(trials.groupby("agent").effectiveness.mean())

@@ -143,3 +143,31 @@ def test_a_member_that_is_removed_stops_and_the_rest_go_on(drawn):
     ant, bee = simulation.agents
     assert (ant.actions, bee.actions) == (10, 1)
     assert world.features(ant.beliefs, ant.intention)["kind"] == "ant"
+
+
+def test_a_member_remembers_what_is_out_of_sight_until_it_sees_it_gone_or_time_passes(drawn):
+    world = drawn("ba..", "b...", sight=1)
+    planner, ant = world.planner("ant_0"), world.team["ant_0"]
+
+    def known(cell):
+        world.board.move(ant, cell)
+        return [box.name for box in planner.revise(None, world.look("ant_0")).known("box")]
+
+    assert known((1, 0)) == ["box_0", "box_1"]
+    world.board.remove(world.board.present["box_0"])
+    assert known((3, 0)) == ["box_0", "box_1"]
+    assert known((1, 0)) == ["box_1"]
+    world.advance(29)
+    assert known((3, 0)) == ["box_1"]
+    world.advance(30)
+    assert known((3, 0)) == []
+
+
+def test_a_member_that_never_looks_again_keeps_track_of_its_own_moves(drawn):
+    class Blind(Cautious):
+        def should_look(self, beliefs, intention):
+            return False
+
+    world = drawn("a...b", steps=20)
+    Simulation(world, Blind()).run()
+    assert (world.team["ant_0"].cell, world.failures) == ((4, 0), 0)

@@ -24,6 +24,7 @@ COMMANDS = [
     f"evaluate {SMALL} --agents bold,table.npz --dynamism 10,20 --trials 5 -o sweep",
     f"watch {SMALL} --agents bold,table.npz -o replay.html",
     "watch --world classic --ticks 500 -o classic.html",
+    "watch --world mice --steps 20 -o mice.html",
     "watch --world city --ticks 500 -o city.html",
     "watch --world truckworld --minutes 60 -o truckworld.html",
     "watch --world phoenix --hours 1 -o phoenix.html",

@@ -71,35 +71,44 @@ class MiceBeliefs:
 
     def update(self, percept: Percept) -> None:
         self.me, self.load, seen, self.messages = percept
-        now, others = self.me.time, self.others
+        self._hear()
+        self._see(seen)
+        if tried := self.unreachable.items():
+            self.unreachable = {post: time for post, time in tried if self._is_recent(time)}
+        self._offers = None
+
+    def _hear(self) -> None:
         for sender, report in self.messages:
             if isinstance(report, Report):
                 self.claims[sender] = report
                 for told in report.targets:
-                    if told.name not in others or others[told.name].time < told.time:
-                        others[told.name] = told
+                    if told.name not in self.others or self.others[told.name].time < told.time:
+                        self.others[told.name] = told
         self.claims = {
             sender: report
             for sender, report in self.claims.items()
-            if report.post and now - report.arrival < MEMORY
+            if report.post and self._is_recent(report.arrival)
         }
-        if self.unreachable:
-            tried = self.unreachable.items()
-            self.unreachable = {post: time for post, time in tried if now - time < MEMORY}
-        self.others = fresh = {each.name: each for each in seen}
-        for each in others.values():
-            if each.name not in fresh and now - each.time < MEMORY and not self._would_see(each):
-                fresh[each.name] = each
+        self._claimants = {}
+        for sender, report in sorted(self.claims.items(), key=lambda claim: claim[1].arrival):
+            if report.post:
+                self._claimants.setdefault(report.post[0], []).append(sender)
+
+    def _see(self, seen: list[Sighting]) -> None:
+        others = {each.name: each for each in seen}
+        for each in self.others.values():
+            if each.name not in others and self._is_recent(each.time) and not self._would_see(each):
+                others[each.name] = each
         for each in self.load:
-            fresh.pop(each.name, None)
-        self._claimants, self._taken, self._offers = {}, {}, None
-        for sender, (post, *_) in sorted(self.claims.items(), key=lambda claim: claim[1].arrival):
-            if post:
-                self._claimants.setdefault(post[0], []).append(sender)
-        for each in fresh.values():
+            others.pop(each.name, None)
+        self.others, self._taken = others, {}
+        for each in others.values():
             # An agent that can move is not taken to be in the way once it is out of sight.
-            if each.time == now or not self.chart.kinds[each.kind].speed:
+            if each.time == self.me.time or not self.chart.kinds[each.kind].speed:
                 self._taken.setdefault(each.cell, []).append(each.kind)
+
+    def _is_recent(self, time: float) -> bool:
+        return self.me.time - time < MEMORY
 
     def step(self, move: Cell) -> None:
         """Suppose that its own move succeeded, and that nothing else changed."""
@@ -116,7 +125,9 @@ class MiceBeliefs:
 
     def is_open(self, cell: Cell, kind: str) -> bool:
         """Whether the cell is on the grid, and no other agent there is known to block this kind."""
-        grid, _, blockers, fixed, _ = self.chart
+        grid, kinds, blockers, fixed, _ = self.chart
+        if kind not in kinds:
+            raise InputError(unknown("kind", kind, kinds))
         if cell in fixed and fixed[cell].kind in blockers[kind]:
             return False
         if cell in self._taken and not blockers[kind].isdisjoint(self._taken[cell]):

@@ -6,7 +6,6 @@ from numbers import Integral, Real
 from typing import NamedTuple
 
 from bdi_pomdp.common.errors import InputError, unknown
-from bdi_pomdp.reports.scene import MARKERS
 from bdi_pomdp.worlds.grid import Cell
 
 MAX_AGENTS = 10**6
@@ -15,6 +14,7 @@ MAX_SIGHT = 100
 MAX_STEPS = 10**6
 
 STILL = (0, 0)
+ROLES = "obstacle", "target", "item", "hazard", "other"
 
 
 @dataclass(frozen=True)
@@ -88,8 +88,8 @@ class Kind:
             raise InputError(f"it has {len(self.cells)} cells, but its count is {self.count}")
         if self.fixed and (self.speed or life):
             raise InputError("it is fixed, so it can have no speed and no life")
-        if self.role not in MARKERS:
-            raise InputError(unknown("role", self.role, MARKERS))
+        if self.role not in ROLES:
+            raise InputError(unknown("role", self.role, ROLES))
 
 
 def as_names(given: Collection[str]) -> tuple[str, ...]:

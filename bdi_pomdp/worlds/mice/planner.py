@@ -57,7 +57,7 @@ class MicePlanner(Planner):
         held = post_of(old) if isinstance(old, Goal) else None
         offers = beliefs.offers()
         ranked = sorted(offers, key=lambda post: (offers[post].cost, post != held))
-        # Or a few goals behind a wall would hide all the rest.
+        # Those that had no route go last, or a few behind a wall would hide all the rest.
         ranked.sort(key=lambda post: post in beliefs.unreachable)
         searches = [old] if isinstance(old, Search) and intention.plan else []
         return [*(offers[post].goal for post in ranked[:TRIES]), *searches, Search(beliefs.me.cell)]
@@ -65,6 +65,7 @@ class MicePlanner(Planner):
     def choose(
         self, beliefs: MiceBeliefs, options: Sequence[Goal | Search], intention: Intention
     ) -> Goal | Search:
+        """The first that has a route. New places to search are tried before staying."""
         *wanted, stay = options
         for goal in wanted:
             is_reached = self._find_route(beliefs, destination(goal))

@@ -22,9 +22,9 @@ class Goal(NamedTuple):
 
     Example:
         >>> from bdi_pomdp.worlds.mice import Command, Goal
-        >>> def goals(self, beliefs):
-        ...     for tile in beliefs.known("tile"):
-        ...         yield Goal(tile, finish=[Command(link=tile.name)])
+        >>> def goals(self, beliefs):  # a method of a scenario
+        ...     tiles = beliefs.known("tile")
+        ...     return [Goal(tile, finish=[Command(link=tile.name)]) for tile in tiles]
     """
 
     target: Sighting
