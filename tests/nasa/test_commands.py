@@ -1,0 +1,51 @@
+import runpy
+
+import pytest
+
+import bdi_pomdp as bp
+
+WORLD = "--world", "nasa", "--steps", 150
+# With no wind and no slips the model is small.
+SIMPLE = "--dynamism", 0, "--move-failure", 0, "--sensing-cost", 0
+
+
+def test_the_world_keeps_the_protocol():
+    assert bp.check_world("nasa", steps=200) is None
+
+
+def test_the_agent_by_name_is_the_controller_in_the_file(cli, tmp_path):
+    assert cli("compile", *WORLD, *SIMPLE, "-o", "errands.npz").status == 0
+    agents = "--agents", "compiled,errands.npz"
+    ran = cli("evaluate", *WORLD, *SIMPLE, *agents, "--trials", 1, "--jobs", 1, "--json")
+    by_name, from_file = (row["mean"] for row in ran.json["summary"])
+    assert by_name == from_file > 0.3
+    watched = cli("watch", *WORLD, *SIMPLE, *agents, "-o", "replay.html")
+    assert watched.out.count(f"{by_name:.3f}") == 2
+    assert "cell of the goal" in (tmp_path / "replay.html").read_text(encoding="utf-8")
+
+
+def test_explain_says_where_it_looks(controller):
+    text = bp.explain(controller).text
+    assert "3 to the tile, 2 with it: plan, move 3, grasp, LOOK, move 2" in text
+    assert "it plans again at once." in text
+
+
+def test_the_export_acts_as_the_controller_does(controller, tmp_path):
+    bp.export(controller, tmp_path / "errands.py")
+    exported = runpy.run_path(str(tmp_path / "errands.py"))
+    node = exported["step"](controller.start, "carry:3:blind")
+    assert exported["action"](node) == "look"
+
+
+def test_a_controller_is_refused_in_another_world(controller):
+    with pytest.raises(bp.InputError, match="no reconsideration policy for the world tileworld"):
+        bp.Agent(bp.Tileworld(), controller)
+
+
+def test_a_learned_table_looks_when_its_baseline_does():
+    learned = bp.learn("nasa", steps=200, decisions=6000, jobs=1)
+    agents = {"bold": "bold", "learned": learned.policy}
+    rows = bp.evaluate(world="nasa", steps=400, agents=agents, trials=5, jobs=1)
+    means = rows.groupby("agent")[["effectiveness", "looks", "actions"]].mean()
+    assert means.effectiveness["learned"] > means.effectiveness["bold"]
+    assert means.looks["learned"] < 0.7 * means.actions["learned"]
