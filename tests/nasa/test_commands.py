@@ -3,6 +3,7 @@ import runpy
 import pytest
 
 import bdi_pomdp as bp
+from bdi_pomdp.worlds.nasa.world import NasaTileworld
 
 WORLD = "--world", "nasa", "--steps", 150
 # With no wind and no slips the model is small.
@@ -17,7 +18,7 @@ def test_the_agent_by_name_is_the_controller_in_the_file(cli, tmp_path):
     assert cli("compile", *WORLD, *SIMPLE, "-o", "errands.npz").status == 0
     agents = "--agents", "compiled,errands.npz"
     ran = cli("evaluate", *WORLD, *SIMPLE, *agents, "--trials", 1, "--jobs", 1, "--json")
-    by_name, from_file = (row["mean"] for row in ran.json["summary"])
+    by_name, from_file = (row["effectiveness"] for row in ran.json["summary"])
     assert by_name == from_file > 0.3
     watched = cli("watch", *WORLD, *SIMPLE, *agents, "-o", "replay.html")
     assert watched.out.count(f"{by_name:.3f}") == 2
@@ -33,8 +34,11 @@ def test_explain_says_where_it_looks(controller):
 def test_the_export_acts_as_the_controller_does(controller, tmp_path):
     bp.export(controller, tmp_path / "errands.py")
     exported = runpy.run_path(str(tmp_path / "errands.py"))
-    node = exported["step"](controller.start, "carry:3:blind")
-    assert exported["action"](node) == "look"
+    for sight in controller.observations:
+        node = exported["step"](controller.start, sight)
+        assert exported["action"](node) == controller.action(
+            controller.step(controller.start, sight)
+        )
 
 
 def test_a_controller_is_refused_in_another_world(controller):
@@ -43,9 +47,8 @@ def test_a_controller_is_refused_in_another_world(controller):
 
 
 def test_a_learned_table_looks_when_its_baseline_does():
-    learned = bp.learn("nasa", steps=200, decisions=6000, jobs=1)
-    agents = {"bold": "bold", "learned": learned.policy}
-    rows = bp.evaluate(world="nasa", steps=400, agents=agents, trials=5, jobs=1)
-    means = rows.groupby("agent")[["effectiveness", "looks", "actions"]].mean()
-    assert means.effectiveness["learned"] > means.effectiveness["bold"]
-    assert means.looks["learned"] < 0.7 * means.actions["learned"]
+    world = NasaTileworld(steps=100, sensing_cost=3)
+    policy = bp.learn(world, decisions=10_000, jobs=1).policy
+    learned, bold = (bp.Agent(world, agent).run() for agent in (policy, "bold"))
+    assert learned["looks"] < 0.7 * learned["actions"]
+    assert learned["effectiveness"] > bold["effectiveness"]

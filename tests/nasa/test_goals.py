@@ -59,7 +59,7 @@ def test_python_a_flag_and_a_file_give_the_same_goal(cli, tmp_path):
     (tmp_path / "cells.toml").write_text("goal = [[4, 4], [5, 4], [5, 5]]", encoding="utf-8")
     for given in (["--goal", "4,4 5,4 5,5"], ["--goal", "XX/.X"], ["cells.toml"]):
         (summary,) = cli("evaluate", *given, *QUICK, "--json").json["summary"]
-        assert summary["mean"] == pytest.approx(rows["effectiveness"].item())
+        assert summary["effectiveness"] == pytest.approx(rows["effectiveness"].item())
 
 
 def test_goals_can_be_swept(cli):

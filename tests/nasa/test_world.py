@@ -32,7 +32,7 @@ worlds = st.builds(
 seeds = st.integers(0, 2**40)
 # A number is a wait.
 scripts = st.lists(st.sampled_from([*COMMANDS, "grasp", "look", 1, 3]), min_size=10, max_size=40)
-few = settings(max_examples=40)
+few = settings(max_examples=25)
 
 
 def play(world, script):

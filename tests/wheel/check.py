@@ -26,6 +26,7 @@ COMMANDS = [
     "watch --world classic --ticks 500 -o classic.html",
     "watch --world mice --steps 20 -o mice.html",
     "watch --world city --ticks 500 -o city.html",
+    "watch --world nasa --steps 100 -o nasa.html",
     "watch --world truckworld --minutes 60 -o truckworld.html",
     "watch --world phoenix --hours 1 -o phoenix.html",
     "learn --logs log-1.csv -o logged.npz",

@@ -194,6 +194,8 @@ def _levels(name: str, given: Given, field: FieldInfo) -> Sequence[object]:
     if isinstance(value, range):
         return value
     levels = [each.item() if isinstance(each, np.generic) else given.locate(each) for each in value]
+    if field.json_schema_extra == {"holds_cells": True}:
+        return _cell_levels(levels)
     all_numbers = all(isinstance(each, int | float) for each in levels)
     if field.annotation == tuple[int, int]:
         if len(levels) == 2 and not all_numbers and all(str(each).isdigit() for each in levels):
@@ -205,6 +207,15 @@ def _levels(name: str, given: Given, field: FieldInfo) -> Sequence[object]:
     holds_many = kind in (list, tuple, Sequence) or isinstance(field.default, list | tuple)
     nested = any(isinstance(each, list | tuple) for each in levels)
     return [value] if holds_many and not nested else levels
+
+
+def _cell_levels(levels: list[object]) -> list[object]:
+    """A list of (x, y) is one value. So is a flag's "2,3 2,4", which was cut at its commas."""
+    if all(isinstance(each, list | tuple) and all(map(np.isscalar, each)) for each in levels):
+        return [levels]
+    words = [each for each in levels if isinstance(each, str) and "," not in each]
+    is_cut = len(words) == len(levels) and any(map(str.isdigit, "".join(words)))
+    return [",".join(words)] if is_cut else levels
 
 
 def _as_json(value: object) -> object:
