@@ -7,6 +7,7 @@ from agents.team_worlds import Mine
 import bdi_pomdp as bp
 from bdi_pomdp.agents.strategies import Bold, Cautious, Every
 from bdi_pomdp.agents.teams import Team
+from bdi_pomdp.experiments.sweeps.planning import plan_experiment
 from bdi_pomdp.policies.features import Category
 from bdi_pomdp.policies.space import StateSpace
 from bdi_pomdp.policies.table import Table
@@ -85,3 +86,11 @@ def test_a_wrong_team_gets_one_line(cli, verb, world, agents, message):
     done = cli(verb, "--world", world, "--agents", agents)
     assert (done.status, done.err.count("\n")) == (2, 1)
     assert message in done.err
+
+
+def test_the_example_experiment_s_teams_fit_their_worlds(root):
+    experiment = plan_experiment(root / "models/experiments/teams.toml", None, {}, None)
+    assert [(each.world, len(each.labels)) for each in experiment.sweeps] == [
+        ("mice", 5),
+        ("phoenix", 4),
+    ]

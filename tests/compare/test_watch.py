@@ -7,6 +7,7 @@ import shutil
 import subprocess
 
 import pytest
+from agents.team_worlds import Mine
 
 import bdi_pomdp as bp
 from bdi_pomdp.common.errors import Note
@@ -223,16 +224,40 @@ document.body.dataset.seen = JSON.stringify([document.title, seen]);
 </script>"""
 
 
-@pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
-def test_the_page_plays_in_a_browser(tmp_path):
-    watch(["bold", "cautious"], page := tmp_path / "own.html", world=Drawn)
-    page.write_text(page.read_text("utf-8") + DRIVER, "utf-8")
+TEAM_DRIVER = """<script>
+const text = (part) => document.querySelector(part).textContent;
+const seen = [];
+const note = () => seen.push([text(".doing"), text("dd.deliberations"), text(".log li")]);
+seek(5); note();
+document.querySelectorAll(".members tbody tr")[1].click(); note();
+document.body.dataset.seen = JSON.stringify(seen);
+</script>"""
+
+
+def driven(page, driver):
+    """What a script that is added to the page has seen in a browser."""
+    page.write_text(page.read_text("utf-8") + driver, "utf-8")
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
     flags += ["--disable-background-networking", "--disable-component-update", "--dump-dom"]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [CHROMIUM, *flags, f"--user-data-dir={tmp_path / 'profile'}", page.as_uri()]
+    command = [CHROMIUM, *flags, f"--user-data-dir={page.parent / 'profile'}", page.as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    title, seen = json.loads(html.unescape(re.search(r'data-seen="(.*?)"', shown)[1]))
+    return json.loads(html.unescape(re.search(r'data-seen="(.*?)"', shown)[1]))
+
+
+@pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
+def test_a_team_s_page_follows_all_or_one(tmp_path):
+    watch(["bold"], page := tmp_path / "team.html", world=Mine)
+    team, drill = driven(page, TEAM_DRIVER)
+    assert team[:2] == ["1 of 2 deliberating", "2"]
+    assert team[2].startswith("0: drill 1 chose")
+    assert drill[:2] == ["deliberating", "1"]
+
+
+@pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
+def test_the_page_plays_in_a_browser(tmp_path):
+    watch(["bold", "cautious"], page := tmp_path / "own.html", world=Drawn)
+    title, seen = driven(page, DRIVER)
     assert title == "Replay: bold, cautious"
     assert [(clock.split()[1], button, reward) for clock, button, _, reward in seen] == [
         ("2", "Pause", "0"),
