@@ -113,7 +113,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=20)
     parser.add_argument("--training", type=int, default=20_000, help="decisions to learn from")
     parser.add_argument("--served", type=int, nargs="+", default=[2_000, 20_000])
-    parser.add_argument("--verbose", action="store_true")
+    parser.add_argument("--verbose", action="store_true", help="print every verdict in full")
     options = parser.parse_args()
     warnings.simplefilter("ignore", bp.Note)
     verdicts = {(size, factor): Counter() for size in options.served for factor in FACTORS}

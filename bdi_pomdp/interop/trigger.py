@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Self
 
 from bdi_pomdp.agents.learned import HAS_PLAN, MOVES
@@ -194,7 +195,10 @@ class Trigger:
 
     def _rule(self, state: Mapping[str, Any]) -> bool:
         if self._policy is None:
-            return bool(state[MOVES] >= self._interval)
+            if not isinstance(moves := state[MOVES], Real):
+                cause = f"moves should count the steps since the last plan, not {moves!r:.60}"
+                raise InputError(f"{cause}; give your feature another name")
+            return float(moves) >= self._interval
         # A log may gather more features than the policy of the day was learned from.
         taken = {name: state[name] for name in self._policy.features if name in state}
         return self._policy.reconsider(**taken)
@@ -231,12 +235,16 @@ class Trigger:
             self._counter.save(self._counts)
 
 
-def require_trigger(trigger: object) -> None:
+def require_trigger(trigger: object, **functions: object) -> None:
+    """Check an adapter's arguments. A function may be None, but for `features`."""
     if not isinstance(trigger, Trigger):
         raise InputError(
             f"trigger should be a bp.Trigger, not {trigger!r:.60}; "
             "give bp.Trigger(policy) or bp.Trigger(interval=N)"
         )
+    for name, function in functions.items():
+        if not callable(function) and (function is not None or name == "features"):
+            raise InputError(f"{name} should be a function, not {function!r:.60}")
 
 
 def _table(given: PolicyLike) -> Table | AgeTable:

@@ -44,6 +44,9 @@ NEEDS_EXTRA = {
     "agentspeak": "bp.add_reconsider(None, 'table.npz')",
     "dask": "bp.evaluate(scheduler='tcp://127.0.0.1:1', grid=4)",
     "gymnasium": "bp.as_gymnasium()",
+    "langgraph": "import bdi_pomdp.interop.langgraph",
+    "py-trees": "import bdi_pomdp.interop.py_trees",
+    "smolagents": "import bdi_pomdp.interop.smolagents",
     "peers": "bp.compare(models='forest:20', solvers='quantecon:value-iteration')",
     "pettingzoo": "bp.as_pettingzoo('mice')",
     "pomdp-py": "from bdi_pomdp.interop import pomdp_py as to; "

@@ -110,7 +110,7 @@ def _bins(feature: Compared, column: Column) -> Rows:
 
 def _binned(name: str, column: Column) -> Compared:
     if column.labels is None:
-        return Binned(name, _edges(column.values))
+        return Binned(name, _edges(np.asarray(column.values, float)))
     counts = np.bincount(column.values.astype(np.intp), minlength=len(column.labels))
     commonest = np.sort(np.argsort(-counts, kind="stable")[: references.MOST_BINS])
     return Category(name, [column.labels[place] for place in commonest])

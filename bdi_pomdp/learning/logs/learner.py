@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bdi_pomdp.agents.learned import HAS_PLAN
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.progress import ShowProgress
 from bdi_pomdp.common.version import VERSION
@@ -77,6 +78,8 @@ def learn_from_logs(
     finding = _find(decisions, episodes, logged, edges)
 
     changed = float(np.mean(decisions.answers(finding.tree) != decisions.answers(usual)))
+    if changed:
+        _warn_if_it_never_replans(finding.tree, decisions)
     verdict = _verdict(finding, changed, logs.rewards.mean() * episodes.rows)
     table = tables.to_table(finding.tree, everything, edges)
     table.reference = reference_for(table, everything)
@@ -185,6 +188,19 @@ def _warn(decisions: Decisions) -> None:
         message = (
             f"{unexplained:.0%} of the logged choices differ from the usual one in their state; "
             "unless that was chance, add what the agent went by, or the estimate will mislead"
+        )
+        warnings.warn(message, Note, stacklevel=2)
+
+
+def _warn_if_it_never_replans(tree: Tree, decisions: Decisions) -> None:
+    """A short log shows at once what plans cost, and only later what they save."""
+    replans = decisions.answers(tree) > 0
+    if has_plan := decisions.features.get(HAS_PLAN):
+        replans &= has_plan.values > 0
+    if not replans.any():
+        message = (
+            "the table never re-plans, though the logs cannot show what becomes of plans that "
+            "are kept for longer than theirs; log more, with a longer interval, before using it"
         )
         warnings.warn(message, Note, stacklevel=2)
 
