@@ -12,7 +12,7 @@ from bdi_pomdp.agents.protocols import Intention, Planner
 from bdi_pomdp.worlds.city.beliefs import Action, CityBeliefs, CityPercept, Job, Stop
 from bdi_pomdp.worlds.city.roads import Roads
 from bdi_pomdp.worlds.city.routing import Numbers, Times, best_order, quickest_routes
-from bdi_pomdp.worlds.city.settings import STEP_SECONDS, CitySettings
+from bdi_pomdp.worlds.city.settings import STEP_SECONDS, CitySettings, Mission
 from bdi_pomdp.worlds.city.traffic import mean_waits
 
 # The search for the best order takes time and memory in proportion to 3 ** jobs.
@@ -80,14 +80,14 @@ class TourPlanner(Planner):
         departure = beliefs.seconds + self.planning_cost * STEP_SECONDS
         order = best_order(
             times.take(rows, 0).take(rows, 1),
-            np.array([due - departure for job in jobs for due in self._due(job)]),
+            np.array([due - departure for job in jobs for due in latest_stops(job, mission)]),
             np.array([job.aboard for job in jobs]),
             1 if mission.passengers else len(jobs),
             float(mission.stop_seconds),
         )
         actions: list[Action] = []
         for origin, stop in pairwise([-1, *order]):
-            actions += self._route(last_road[rows[origin]], places[origin], places[stop])
+            actions += route_to(places[stop], places[origin], last_road[rows[origin]], roads)
             actions.append(Stop(jobs[stop // 2].number, places[stop], pick_up=stop % 2 == 0))
         expected = (
             mission.stop_seconds if isinstance(a, Stop) else seconds.item(a) for a in actions
@@ -119,20 +119,23 @@ class TourPlanner(Planner):
 
         def rank(entry: tuple[Job, float]) -> tuple[bool, bool, float]:
             job, time = entry
-            return beliefs.seconds + time >= self._due(job)[job.aboard], not job.aboard, time
+            due = latest_stops(job, self._mission)[job.aboard]
+            return beliefs.seconds + time >= due, not job.aboard, time
 
         ranked = sorted(zip(jobs, times[0].tolist(), strict=True), key=rank)
         return [job for job, _ in ranked[:JOBS_CONSIDERED]]
 
-    def _due(self, job: Job) -> tuple[float, float]:
-        """The latest arrivals for the pick-up and for the drop-off."""
-        mission = self._mission
-        any_time = mission.due_at_pick_up or (mission.passengers and job.aboard)
-        return job.deadline, math.inf if any_time else job.deadline
 
-    def _route(self, last_road: Numbers, origin: int, junction: int) -> list[int]:
-        route, start = [], self._roads.start
-        while junction != origin:
-            route.append(road := last_road.item(junction))
-            junction = start[road]
-        return route[::-1]
+def latest_stops(job: Job, mission: Mission) -> tuple[float, float]:
+    """The latest times for the pick-up and for the drop-off."""
+    any_time = mission.due_at_pick_up or (mission.passengers and job.aboard)
+    return job.deadline, math.inf if any_time else job.deadline
+
+
+def route_to(junction: int, origin: int, last_road: Numbers, roads: Roads) -> list[int]:
+    """The roads of the route that `quickest_routes` found from the origin."""
+    route = []
+    while junction != origin:
+        route.append(road := last_road.item(junction))
+        junction = roads.start[road]
+    return route[::-1]

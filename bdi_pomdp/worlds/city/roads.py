@@ -33,13 +33,14 @@ class Roads:
         self.seconds: list[float] = [
             max(3.6 * road["length"] / road["speed_kph"], LEAST_SECONDS) for *_, road in edges
         ]
+        self.limit: list[float] = [road["speed_kph"] / 3.6 for *_, road in edges]
         self.signal: list[bool] = [signal for _, signal in graph.nodes(data="signal")]
         self.first: list[int] = np.searchsorted(self.start, range(self.junctions + 1)).tolist()
         self.arrays = np.array(self.first, np.int32), np.array(self.end, np.int32)
         self.entering: list[list[int]] = [[] for _ in graph]
         for road, end in enumerate(self.end):
             self.entering[end].append(road)
-        self._names: list[str] = [road["name"] for *_, road in edges]
+        self.names: list[str] = [road["name"] for *_, road in edges]
         self._addresses: list[str | None] = [text for _, text in graph.nodes(data="address")]
 
         places = _places(graph)
@@ -88,7 +89,7 @@ class Roads:
 
     def address(self, junction: int) -> str:
         roads = [*self.leaving(junction), *self.entering[junction]]
-        streets = [name for name in dict.fromkeys(self._names[road] for road in roads) if name]
+        streets = [name for name in dict.fromkeys(self.names[road] for road in roads) if name]
         corner = " at ".join(streets[:2])
         return self._addresses[junction] or corner or f"junction {self.labels[junction]}"
 

@@ -98,7 +98,9 @@ class CitySettings(Settings):
     @property
     def work(self) -> Mission:
         """The mission, with any gestation and life that were given in place of its own."""
-        usual = MISSIONS[self.mission]
+        return self._with_spans(MISSIONS[self.mission])
+
+    def _with_spans(self, usual: Mission) -> Mission:
         gestation = usual.gestation if self.gestation == USUAL else self.gestation
         return usual._replace(
             gestation=gestation, life=usual.life if self.life == USUAL else self.life

@@ -81,13 +81,13 @@ def rules(monitor: PlanMonitor) -> dict[str, Strategy | Callable[[float], Strate
         "blocked": Blocked(),
         "each-stop": EachStop(),
         "new-job": NewJob(),
-        "period:SECONDS": lambda seconds: Period(_positive(seconds)),
-        "distance:METRES": lambda metres: Distance(_positive(metres)),
-        "delay:SECONDS": lambda seconds: Delay(monitor, _positive(seconds)),
+        "period:SECONDS": lambda seconds: Period(positive(seconds)),
+        "distance:METRES": lambda metres: Distance(positive(metres)),
+        "delay:SECONDS": lambda seconds: Delay(monitor, positive(seconds)),
     }
 
 
-def _positive(value: float) -> float:
+def positive(value: float) -> float:
     if not 0 < value < math.inf:
         raise InputError(f"the number should be above 0 and finite, not {value:g}")
     return value
