@@ -15,7 +15,10 @@ MARKERS = ("obstacle", "target", "item", "belief", "hazard", "other", "goal", "t
 LINES = ("grid", "road", "slow", "closed", "sight", "link", "plan")
 # Ground fills the unit square around each point, beneath all else.
 GROUNDS = ("grass", "brush", "forest", "water", "pavement", "burnt", "cleared", "fire")
-ROLES = MARKERS + LINES + GROUNDS
+# For streets whose unit is a lane's width. The first two are markers, and the rest lines.
+STREETS = ("junction", "pedestrian", "lane", "marking", "centre", "crossing", "building", "car")
+SIGNALS = ("red", "amber", "green")
+ROLES = MARKERS + LINES + GROUNDS + STREETS + SIGNALS
 
 
 class Shape(NamedTuple):
@@ -34,6 +37,9 @@ class Scene(Protocol):
     Two attributes are optional. `legend` maps roles to the world's words, as {"target": "hole"}.
     `divisible_waits = True` promises that `wait(2)` is `wait(1)` twice, so that a replay may show
     the world moving on during a deliberation. In a shared world it promises that of `advance`.
+
+    A lone agent's world with long actions may have `during_actions(take_frame)`. It is given a
+    function, which the world then calls whenever it wants a frame within an action or a wait.
 
     A shared world's `frame` is given the first member's mind, and draws what is common to all. Its
     optional `member_frame(member, beliefs, intention)` draws one member, with its goal and plan.

@@ -118,6 +118,8 @@ class _SoloCamera(_Witness):
     """Takes a frame of all that it notes."""
 
     def run(self, simulation: Simulation, end: float) -> None:
+        if during_actions := getattr(self._scene, "during_actions", None):
+            during_actions(self._note_again)
         for _ in simulation.decisions(MAX_DECISIONS):
             self.decide()
             if self._body.time >= end or self._film.room <= 0:
@@ -130,6 +132,10 @@ class _SoloCamera(_Witness):
         if world.time + lasting >= self._film.replay.begin or world.done:
             shapes = [] if self._scene is None else self._scene.frame(agent.beliefs, intention)
             self._film.add_frame(self.track, world.time, agent.reward, self.texts(), shapes)
+
+    def _note_again(self) -> None:
+        if self._film.room > 0:
+            self.note(self.doing, self.intention)
 
     def _pass(self, duration: float) -> None:
         if getattr(self._scene, "divisible_waits", False):
