@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from bdi_pomdp.api.integrations import add_reconsider as add_reconsider
     from bdi_pomdp.api.integrations import as_gymnasium as as_gymnasium
     from bdi_pomdp.api.integrations import as_pettingzoo as as_pettingzoo
+    from bdi_pomdp.api.integrations import driving_env as driving_env
     from bdi_pomdp.api.learning import check_world as check_world
     from bdi_pomdp.api.learning import learn as learn
     from bdi_pomdp.api.loop import Agent as Agent
@@ -42,12 +43,14 @@ if TYPE_CHECKING:
     from bdi_pomdp.models.pomdp import POMDP as POMDP
     from bdi_pomdp.solvers.checker import check_solution as check_solution
     from bdi_pomdp.solvers.solution import Solution as Solution
+    from bdi_pomdp.worlds.driving.world import Driving as Driving
     from bdi_pomdp.worlds.meta_model import MetaModel as MetaModel
     from bdi_pomdp.worlds.tileworld.world import Tileworld as Tileworld
 
 _HOMES = {
     "Agent": "api.loop",
     "ConvergenceWarning": "common.errors",
+    "Driving": "worlds.driving.world",
     "GymnasiumWorld": "interop.gymnasium_world",
     "InputError": "common.errors",
     "Intention": "agents.protocols",
@@ -71,6 +74,7 @@ _HOMES = {
     "compare": "api.comparing",
     "compile": "api.compiling",
     "drift": "api.drifting",
+    "driving_env": "api.integrations",
     "evaluate": "api.evaluating",
     "evaluate_policy": "api.solving",
     "explain": "api.explaining",

@@ -13,6 +13,7 @@ from bdi_pomdp.policies.base import PolicyLike
 if TYPE_CHECKING:
     from agentspeak import Actions
 
+    from bdi_pomdp.interop.gymnasium_driving import DrivingEnv
     from bdi_pomdp.interop.gymnasium_environment import ReconsiderationEnv
     from bdi_pomdp.interop.pettingzoo_environments import TeamAECEnv, TeamParallelEnv
     from bdi_pomdp.worlds.registry import WorldLike
@@ -93,6 +94,31 @@ def as_pettingzoo(
     if not is_shared(built):
         raise InputError("this world has one agent; give it to as_gymnasium")
     return TeamParallelEnv(built) if parallel else TeamAECEnv(built)
+
+
+def driving_env(**settings: object) -> "DrivingEnv":
+    """The pedals and the wheel of the `driving` world, as a Gymnasium environment.
+
+    Args:
+        settings: the world's, by name.
+
+    Returns:
+        An environment in which a step is half a second. An action is (pedal, wheel), each from −1
+        to 1: full brake to full gas, and full lock from right to left. `observation_names` names
+        the parts of an observation, and `world` is the `Driving` that it steps.
+
+    Example:
+        >>> import bdi_pomdp as bp
+        >>> environment = bp.driving_env(mission="joy-ride")
+        >>> observation, info = environment.reset(seed=0)
+        >>> observation, reward, terminated, truncated, info = environment.step([0.5, 0])
+        >>> environment.observation_names[0], round(float(observation[0]), 2)
+        ('speed', 1.74)
+    """
+    from bdi_pomdp.interop.gymnasium_driving import DrivingEnv
+    from bdi_pomdp.worlds.driving.world import Driving
+
+    return DrivingEnv(Driving(**settings))
 
 
 def add_reconsider(actions: "Actions", policy: PolicyLike, name: str = ".reconsider") -> None:

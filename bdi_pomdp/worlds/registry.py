@@ -22,6 +22,7 @@ BUILT_IN = {
     "tileworld": "bdi_pomdp.worlds.tileworld.world:Tileworld",
     "classic": "bdi_pomdp.worlds.classic.world:ClassicTileworld",
     "city": "bdi_pomdp.worlds.city.world:City",
+    "driving": "bdi_pomdp.worlds.driving.world:Driving",
     "phoenix": "bdi_pomdp.worlds.phoenix.world:Phoenix",
     "mice": "bdi_pomdp.worlds.mice.world:Mice",
     "truckworld": "bdi_pomdp.worlds.truckworld.world:Truckworld",

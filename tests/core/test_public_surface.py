@@ -87,6 +87,8 @@ def samples(folder):
         "A trigger": bp.Trigger(interval=1),
         "A counter": learned.policy.counter(),
         "Drift": bp.drift(learned, FIXTURES / "log-1.csv"),
+        "A driving world": bp.Driving(),
+        "A driving environment": bp.driving_env(),
         "A recorder": bp.Recorder(folder / "log.csv"),
     }
 

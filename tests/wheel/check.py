@@ -28,6 +28,7 @@ COMMANDS = [
     "watch --world city --ticks 500 -o city.html",
     "watch --world nasa --steps 100 -o nasa.html",
     "watch --world truckworld --minutes 60 -o truckworld.html",
+    "watch --world driving --ticks 30 --grid 3 -o driving.html",
     "watch --world phoenix --hours 1 -o phoenix.html",
     "learn --logs log-1.csv -o logged.npz",
     "drift logged.npz log-1.csv",
