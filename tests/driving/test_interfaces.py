@@ -60,6 +60,13 @@ def test_a_bad_setting_gets_one_line(cli, flag, value, words):
     assert words in finished.err
 
 
+def test_numpy_s_single_precision_does_not_get_into_the_physics(crossroads):
+    one, other = crossroads(), crossroads()
+    one.control(("gas", np.float32(20)), ("steer", np.float32(1)))
+    other.control(("gas", 20), ("steer", 1))
+    assert json.dumps(one.percepts()) == json.dumps(other.percepts())
+
+
 def test_a_manoeuvre_needs_a_road(crossroads):
     with pytest.raises(bp.InputError, match="the map has no road 99"):
         crossroads().act(Manoeuvre("left", 99))

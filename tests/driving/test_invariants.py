@@ -112,7 +112,7 @@ def test_the_trace_agrees_with_itself_and_the_odometer(mission, seed):
     assert np.trapezoid(trace.speed, trace.seconds) / 1000 == pytest.approx(distance, rel=0.03)
     heading, course = np.radians(trace.heading), np.arctan2(trace.y.diff(), trace.x.diff())
     straight = (np.cos(heading.diff()) > 0.9999) & (trace.speed > 1)
-    assert np.cos(course - heading)[straight].min() > 0.99
+    assert (np.cos(course - heading)[straight] > 0.99).all()
 
 
 @settings(max_examples=5)

@@ -74,11 +74,11 @@ class Vehicle:
         """Set a control, which holds until it is set again. One foot works both pedals."""
         match control:
             case ("gas", percent):
-                self.throttle, self.brake = percent, 0
+                self.throttle, self.brake = float(percent), 0
             case ("brake", percent):
-                self.throttle, self.brake = 0, percent
+                self.throttle, self.brake = 0, float(percent)
             case ("steer", angle):
-                self.wheel_angle = angle
+                self.wheel_angle = float(angle)
             case "straighten" | ("straighten",):
                 self.wheel_angle = 0
 
