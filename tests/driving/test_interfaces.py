@@ -102,7 +102,7 @@ def test_the_environment_steps_the_world_s_own_controls():
         assert observation in environment.observation_space
     assert environment.world.trace().equals(world.trace())
     assert total == pytest.approx(world.reward) and info["collisions"] > 0
-    assert info["measures"] == world.measures()
+    assert info["measures"] == pytest.approx(world.measures(), nan_ok=True)
 
 
 @pytest.mark.parametrize(
@@ -116,14 +116,14 @@ def test_an_action_out_of_range_gets_one_line(action, message):
         environment.step(action)
 
 
-@pytest.mark.filterwarnings("ignore:the means leave out")
-def test_evaluate_gives_each_mission_its_measures():
-    missions = ["delivery", "taxi", "ambulance", "police", "joy-ride"]
+def test_evaluate_sweeps_the_missions():
+    missions = ["taxi", "police"]
     rows = bp.evaluate(
-        world="driving", mission=missions, ticks=60, agents=["bold"], trials=2, jobs=1
+        world="driving", mission=missions, grid=3, ticks=300, agents=["every:2"], trials=2, jobs=1
     )
-    counts = ["deliveries", "fares", "patients", "tickets_issued", "tickets_received"]
-    assert (rows[counts].notna().to_numpy() == np.repeat(np.eye(5), 2, axis=0)).all()
+    taxi, police = (rows[rows.mission == mission] for mission in missions)
+    assert taxi.jobs_done.sum() > 0 and taxi.tickets_issued.sum() == 0
+    assert police.tickets_issued.sum() == police.jobs_done.sum() > 0
 
 
 def test_a_replay_shows_the_street_every_two_seconds_and_changes_nothing(cli, tmp_path):

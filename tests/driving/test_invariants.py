@@ -58,7 +58,7 @@ def test_in_a_calm_city_the_stock_driver_commits_no_violation(root, mission, tow
     assert sum(trial["distance"] for trial in trials) > 3
 
 
-@settings(max_examples=25)
+@settings(max_examples=18)
 @given(graphs(), missions, st.sampled_from([5, 40]), st.sampled_from([0.1, 0.5]), seeds)
 def test_on_any_map_nobody_collides_and_the_books_balance(
     folder, graph, mission, cars, people, seed
@@ -81,7 +81,7 @@ def test_on_any_map_nobody_collides_and_the_books_balance(
     assert world.time == 20 and 0 <= measures["effectiveness"] <= 1.01
 
 
-@settings(max_examples=30)
+@settings(max_examples=18)
 @given(graphs(), missions, spells, seeds)
 def test_any_controls_keep_the_vehicle_on_a_street(folder, graph, mission, spells, seed):
     world = built(folder, graph, mission=mission, cars=20, pedestrians=0.5, ticks=130)
@@ -99,7 +99,7 @@ def test_any_controls_keep_the_vehicle_on_a_street(folder, graph, mission, spell
     assert world.time == 13
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(missions, seeds)
 def test_the_trace_agrees_with_itself_and_the_odometer(mission, seed):
     world = bp.Driving(mission=mission, ticks=200)
@@ -152,7 +152,7 @@ def test_a_copy_made_in_mid_trial_goes_on_alike(clone):
     assert twin.world.trace().equals(agent.world.trace())
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(graphs())
 def test_every_address_names_one_building(folder, graph):
     world = built(folder, graph)

@@ -233,8 +233,8 @@ def test_a_taxi_ride_takes_the_time_on_paper(crossroads):
     agent = bp.Agent(world, "bold")
     give_jobs(world, ("115 West Street", "101 West Street", 50))
     measures = agent.run()
-    assert (measures["effectiveness"], measures["fares"], measures["errors"]) == (1, 1, 0)
-    assert measures["ride_time"] == approx(17.5 + 1.65 + 2 + 10, abs=1)
+    assert (measures["effectiveness"], measures["jobs_done"], measures["errors"]) == (1, 1, 0)
+    assert measures["job_time"] == approx(17.5 + 1.65 + 2 + 10, abs=1)
     assert measures["distance"] == approx(0.175, abs=0.001)
 
 
@@ -245,8 +245,8 @@ def test_a_patient_who_is_late_is_still_brought_in_as_an_error(crossroads):
     agent.step()
     world.jobs.open[0] = world.jobs.open[0]._replace(deadline=40)
     measures = agent.run()
-    assert (measures["patients"], measures["errors"]) == (0, 1)
-    assert measures["transport_time"] > 40
+    assert (measures["jobs_done"], measures["errors"]) == (0, 1)
+    assert measures["job_time"] > 40
 
 
 def test_a_suspect_pulls_over_and_is_ticketed_when_overtaken(crossroads):
@@ -257,7 +257,7 @@ def test_a_suspect_pulls_over_and_is_ticketed_when_overtaken(crossroads):
     world.jobs.suspects[0] = Car(0, world.streets.way, 0, 87.5, 11.5, 1.15)
     measures = agent.run()
     assert (measures["tickets_issued"], measures["collisions"]) == (1, 0)
-    assert measures["overtake_time"] == approx(17.5 / 3.5 + (70 - 4.5) / 15, abs=1)
+    assert measures["job_time"] == approx(17.5 / 3.5 + (70 - 4.5) / 15, abs=1)
 
 
 @pytest.mark.parametrize(("strategy", "forced_stops"), [("bold", 1), ("blocked", 0)])
@@ -269,7 +269,7 @@ def test_a_closure_forces_a_stop_unless_the_agent_replans(strategy, forced_stops
     assert [each.kind for each in agent.intention.plan] == ["straight"] * 3
     world.streets.traffic.now.add(Incident(-2, (agent.intention.plan[0].road,), CLOSED))
     measures = agent.run()
-    assert (measures["deliveries"], measures["forced_stops"]) == (1, forced_stops)
+    assert (measures["jobs_done"], measures["forced_stops"]) == (1, forced_stops)
     assert measures["distance"] == approx(1.2, abs=0.03) and not violations(world)
 
 

@@ -34,12 +34,11 @@ JOBS, STREETS = range(2)
 # What a violation takes off the reward, which counts jobs, or on a joy-ride kilometres.
 FINE = 0.25
 TRACE_SECONDS = 2
-# For each mission with jobs: what a job is, and the names of their mean duration and their count.
-_WORDS = {
-    "delivery": ("package", "delivery_time", "deliveries"),
-    "taxi": ("passenger", "ride_time", "fares"),
-    "ambulance": ("patient", "transport_time", "patients"),
-    "police": ("suspect", "overtake_time", "tickets_issued"),
+_JOB_KINDS = {
+    "delivery": "package",
+    "taxi": "passenger",
+    "ambulance": "patient",
+    "police": "suspect",
 }
 
 
@@ -115,7 +114,7 @@ class Driving:
         Returns:
             A dict for each object, with its `kind`. The first is the vehicle itself.
         """
-        return percepts(self.senses, self.jobs, _WORDS.get(self.settings.mission, ("",))[0])
+        return percepts(self.senses, self.jobs, _JOB_KINDS.get(self.settings.mission, ""))
 
     def trace(self) -> "pd.DataFrame":
         """Where the vehicle has been since the trial began.
@@ -165,16 +164,14 @@ class Driving:
 
     def measures(self) -> dict[str, float]:
         streets, jobs, kilometres = self.streets, self.jobs, self.streets.odometer / 1000
-        if self.settings.mission == "joy-ride":
-            most = max(self.layout.roads.limit) * self._end / 1000
-            own: dict[str, float] = {"tickets_received": sum(streets.violations.values())}
-        else:
-            most, (_, duration, count) = max(jobs.offered, 1), _WORDS[self.settings.mission]
-            mean = fmean(jobs.durations) if jobs.durations else math.nan
-            own = {count: jobs.finished, duration: mean, "errors": jobs.errors}
+        mission, farthest = self.settings.mission, max(self.layout.roads.limit) * self._end / 1000
         return {
-            "effectiveness": self.reward / most,
-            **own,
+            "effectiveness": self.reward / (farthest if mission == "joy-ride" else jobs.offered),
+            "jobs_done": jobs.finished,
+            "job_time": fmean(jobs.durations) if jobs.durations else math.nan,
+            "errors": jobs.errors,
+            "tickets_issued": jobs.finished if mission == "police" else 0,
+            "tickets_received": sum(streets.violations.values()),
             **streets.violations,
             "distance": kilometres,
             "average_speed": 3600 * kilometres / (streets.seconds or 1),
