@@ -36,6 +36,8 @@ from bdi_pomdp.trials.workers import Workers, open_workers
 # The shares of the budget that are used when the tuning and the search end. Judging has the rest.
 TUNED, SEARCHED = 0.13, 0.87
 _SECOND_LOOK = 0.04
+# Where the best rules differ in when they look, the tuning ends here instead.
+_LOOKING_TUNED = 0.5
 # The pilot has no plan to follow, so it re-plans at random.
 _PILOT = Contender.of("bold", trees.planning(0.2))
 _PILOT_DECISIONS = 200
@@ -188,6 +190,11 @@ class _Run:
         stopped = not all(map(race.finishes, race.records))
         if not rules and stopped and self._budget.most_left > experience.longest_trial:
             raise InputError("no rule brings every trial to its end; give the world a time limit")
+        if len(rules) > 1 and not any(map(self._data.always_looks, rules[:2])):
+            # A table looks when its baseline does, so no search can make up for the wrong one.
+            finalists = {name: [name] for name in rules}
+            baselines.tune(self._sampler, self._budget, race, finalists, _LOOKING_TUNED)
+            rules = baselines.standings(race, self._families)
         plain = next((each for each in rules if self._data.plain_tree(each) is not None), None)
         if plain and plain != rules[0]:
             rules = baselines.preferring(plain, rules, self._sampler, race, TUNED + _SECOND_LOOK)
