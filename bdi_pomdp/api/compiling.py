@@ -22,7 +22,7 @@ _UNNAMED = _Unnamed("cost-aware")
 
 
 @overload
-def compile(*, model: Literal["monitor"], **keywords: object) -> Controller: ...
+def compile(*, model: Literal["monitor", "errands"], **keywords: object) -> Controller: ...
 @overload
 def compile(*, model: Literal["cost-aware", "paper"], **keywords: object) -> Table: ...
 @overload
@@ -51,10 +51,11 @@ def compile(  # type: ignore[misc]
         world: a world's name, `module:Class`, a class, or a built world.
         model: by default the world's first. Tileworld has "cost-aware", "age-aware", "adaptive",
             "paper" and "monitor". Where the first does not fit, the default is "age-aware".
+            The world "nasa" has "errands".
         solver: a solver of `solve`.
         tolerance: the error to allow in the values. By default, the model's own.
-        discount: for one step, or for one round in "age-aware" and "adaptive". By default,
-            the model's own.
+        discount: for one step, or for one round in "age-aware", "adaptive" and "errands". By
+            default, the model's own.
         time_limit: in seconds. A solve that it stops warns, and is recorded as not converged.
         threads: all cores by default.
         progress: is called with the share that is done and a few words.

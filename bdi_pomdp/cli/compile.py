@@ -27,14 +27,14 @@ def command(
     tolerance: Annotated[float | None, Option(help="The error to allow in the values.")] = None,
     discount: Annotated[
         float | None,
-        Option(help="The discount for one step, or for one round in age-aware and adaptive."),
+        Option(help="The discount for a step, or for a round in age-aware, adaptive and errands."),
     ] = None,
     time_limit: Annotated[float | None, Option(help="Stop after so many seconds.")] = None,
     threads: ThreadsFlag = None,
     as_json: JsonFlag = False,
     settings: TypedSettings = None,
 ) -> int | None:
-    """Solve one of a world's meta-level models, and write its act/deliberate policy."""
+    """Solve one of a world's meta-level models, and write its policy."""
     from bdi_pomdp.api.compiling import compile
 
     started, source = time.perf_counter(), context.get_parameter_source("model")

@@ -47,8 +47,16 @@ def test_a_controller_is_refused_in_another_world(controller):
 
 
 def test_a_learned_table_looks_when_its_baseline_does():
-    world = NasaTileworld(steps=100, sensing_cost=3)
-    policy = bp.learn(world, decisions=10_000, jobs=1).policy
+    world, shown = NasaTileworld(steps=100, sensing_cost=3), []
+    policy = bp.learn(world, decisions=10_000, jobs=1, progress=lambda *at: shown.append(at)).policy
+    # So the choice of the baseline gets half of the budget.
+    assert 0.4 < max(share for share, words in shown if words.startswith("tuning")) < 0.6
     learned, bold = (bp.Agent(world, agent).run() for agent in (policy, "bold"))
     assert learned["looks"] < 0.7 * learned["actions"]
     assert learned["effectiveness"] > bold["effectiveness"]
+
+
+def test_a_stored_controller_is_still_followed(root):
+    path = root / "tests" / "fixtures" / "errands-1.npz"
+    assert "plan, move 3, grasp, LOOK, move 6, LOOK, release" in bp.explain(path).text
+    assert bp.Agent(NasaTileworld(), path).run()["effectiveness"] > 0.65

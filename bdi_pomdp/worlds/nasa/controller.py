@@ -1,6 +1,7 @@
 """Follow a compiled controller, and say in words what it does.
 
 After each of its actions the controller is told the plan's stage and a sight, as `carry:2:good`.
+Policy files hold these names, so their meaning must not change.
 """
 
 import copy

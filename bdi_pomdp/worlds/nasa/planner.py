@@ -22,7 +22,7 @@ class Errand(NamedTuple):
     cell: Cell
 
     def __str__(self) -> str:
-        return f"bring the tile {f'at {self.tile}' if self.tile else 'in hand'} to {self.cell}"
+        return f"the tile {f'at {self.tile}' if self.tile else 'in hand'} for {self.cell}"
 
 
 class Stage(NamedTuple):
