@@ -75,8 +75,8 @@ def command(
         Option(
             "--output",
             "-o",
-            help="Write the policy: .npz, .json or .py; for an MDP also .csv, with the values; for "
-            "a POMDP also .alpha, .policy, .pg or .dot. May be repeated.",
+            help="Write the policy: .npz, .json, .py, .hpp or .java; for an MDP also .csv, with "
+            "the values; for a POMDP also .alpha, .policy, .pg or .dot. May be repeated.",
         ),
     ] = None,
     vectors: Annotated[

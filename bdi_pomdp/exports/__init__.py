@@ -1,1 +1,1 @@
-"""A policy for use elsewhere: its JSON form, and a template over that form for each language."""
+"""A policy for use elsewhere: as JSON, and as source code from a template for each language."""

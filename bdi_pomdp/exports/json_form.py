@@ -1,4 +1,4 @@
-"""A policy as JSON values. docs/how-to/own-domain.md describes the keys."""
+"""A policy as JSON values. docs/how-to/export.md describes the keys."""
 
 import json
 

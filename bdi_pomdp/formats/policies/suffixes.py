@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import FileKind, PathLike, first_bytes, require_writable
+from bdi_pomdp.exports.target import Target
 from bdi_pomdp.formats.text import format_suffix, write_pieces
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors
 from bdi_pomdp.policies.base import Policy, unwrapped
@@ -26,7 +27,8 @@ class PolicyFormat(NamedTuple):
     Functions are given by name and imported on use, so that our own file loads with numpy alone.
     `writer(policy, *arguments)` gives the text, whole or in pieces. `reader(path, model)` is None
     for a format that is only written. Where other programs' files have the same suffix, ours are
-    known by a `mark` near their start, and only those are replaced.
+    known by a `mark` near their start, and only those are replaced. A writer of code that is
+    `named` after its file is also given the `Target`.
     """
 
     holds: type
@@ -34,6 +36,7 @@ class PolicyFormat(NamedTuple):
     reader: str | None = None
     arguments: tuple[str, ...] = ()
     mark: bytes = b""
+    named: bool = False
 
     def file_kind(self, suffix: str) -> FileKind:
         def fits(found: str, head: bytes) -> bool:
@@ -44,6 +47,7 @@ class PolicyFormat(NamedTuple):
 
 _POMDP_SOLVE, _SARSOP = f"{__package__}.pomdp_solve", f"{__package__}.sarsop"
 _SOURCE_CODE = "bdi_pomdp.exports.source_code:as_source"
+_CODE_MARK = b"exported by bdi-pomdp."
 OWN_FORMAT = PolicyFormat(Policy)
 FORMATS = {
     ".npz": OWN_FORMAT,
@@ -54,9 +58,9 @@ FORMATS = {
     ".json": PolicyFormat(
         Policy, "bdi_pomdp.exports.json_form:as_json", mark=b'"bdi-pomdp export"'
     ),
-    ".py": PolicyFormat(
-        Policy, _SOURCE_CODE, arguments=("python.py.j2",), mark=b"exported by bdi-pomdp."
-    ),
+    ".py": PolicyFormat(Policy, _SOURCE_CODE, arguments=("python.py.j2",), mark=_CODE_MARK),
+    ".hpp": PolicyFormat(Policy, "bdi_pomdp.exports.cpp:as_cpp", mark=_CODE_MARK, named=True),
+    ".java": PolicyFormat(Policy, "bdi_pomdp.exports.java:as_java", mark=_CODE_MARK, named=True),
 }
 
 
@@ -100,14 +104,15 @@ def policy_format(path: PathLike) -> str:
     return suffix
 
 
-def write_policy(policy: Policy, path: PathLike) -> None:
-    """Write a policy in the format that the suffix names."""
+def write_policy(policy: Policy, path: PathLike, target: Target | None = None) -> None:
+    """Write a policy in the format that the suffix names. `target` has options for C++ and Java."""
     found = FORMATS[suffix := policy_format(path)]
     _require_fit(suffix, type(policy))
     if found is OWN_FORMAT:
         policy.save(path)
     else:
-        text = resolve_name(found.writer)(policy, *found.arguments)
+        arguments = [target or Target(Path(path))] if found.named else found.arguments
+        text = resolve_name(found.writer)(policy, *arguments)
         write_pieces(path, [text] if isinstance(text, str) else text, found.file_kind(suffix))
 
 
