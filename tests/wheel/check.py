@@ -34,6 +34,8 @@ COMMANDS = [
     "drift logged.npz log-1.csv",
     f"learn --world tileworld {SMALL} --decisions 10000 -o learned.npz",
     "export learned.npz -o learned.py",
+    "export learned.npz -o learned.hpp --adapter behaviortree",
+    "export learned.npz -o Learned.java --adapter jason",
     "solve stock.mdp -o stock.npz",
     "solve pump.pomdp -o pump.npz",
     "compare forest:20 --solvers auto,value-iteration --repeats 1 -o comparison",

@@ -46,7 +46,7 @@ def module(policy):
 
 
 def json_action(policy, state):
-    """The look-up as docs/how-to/own-domain.md describes it."""
+    """The look-up as docs/how-to/export.md describes it."""
     number = 0
     for feature, size in zip(policy["features"], policy["shape"], strict=True):
         value = state[feature["name"]]
