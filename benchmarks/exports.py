@@ -41,10 +41,12 @@ int main() {
   const std::clock_t begun = std::clock();
   for (; std::clock() - begun < SECONDS * CLOCKS_PER_SEC; ++rounds)
     for (const auto& r : states) { LOOK_UP }
-  std::printf("%f %lld", 1e9 * (std::clock() - begun) / CLOCKS_PER_SEC / rounds / 4096, sum / rounds);
+  const double spent = 1e9 * (std::clock() - begun) / CLOCKS_PER_SEC;
+  std::printf("%f %lld", spent / rounds / 4096, sum / rounds);
 }
 """
 JAVA = """
+import java.lang.management.*;
 public class Main {
   static final String[] roads = {"gravel", "mud", "sand", "tarmac"};
   static long round(int[][] states) {
@@ -56,12 +58,13 @@ public class Main {
     java.util.Scanner input = new java.util.Scanner(System.in);
     int[][] states = new int[4096][8];
     for (int[] r : states) for (int i = 0; i < 8; i++) r[i] = input.nextInt();
-    java.lang.management.ThreadMXBean clock = java.lang.management.ManagementFactory.getThreadMXBean();
+    ThreadMXBean clock = ManagementFactory.getThreadMXBean();
     String result = "";
     // The first pass is for the JIT compiler.
     for (int pass = 0; pass < 2; pass++) {
       long sum = 0, rounds = 0, begun = clock.getCurrentThreadCpuTime();
-      for (; clock.getCurrentThreadCpuTime() - begun < SECONDS * 1e9; rounds++) sum += round(states);
+      for (; clock.getCurrentThreadCpuTime() - begun < SECONDS * 1e9; rounds++)
+        sum += round(states);
       result = (clock.getCurrentThreadCpuTime() - begun) / 4096.0 / rounds + " " + sum / rounds;
     }
     System.out.print(result);

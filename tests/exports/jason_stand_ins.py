@@ -30,7 +30,7 @@ SOURCES = {
         implements Term { static final long serialVersionUID = 1; }""",
     "jason.asSyntax.Literal": """public class Literal implements Term {
         final String functor; final ListTerm terms;
-        public Literal(String functor, ListTerm terms) { this.functor = functor; this.terms = terms; }
+        public Literal(String functor, ListTerm all) { this.functor = functor; terms = all; }
         public String getFunctor() { return functor; }
         public int getArity() { return terms.size(); }
         public Term getTerm(int at) { return terms.get(at); } }""",
@@ -61,7 +61,7 @@ SOURCES = {
             action = (DefaultInternalAction) found.getConstructor().newInstance();
             continue;
           }
-          if (verb.equals("ask")) { args = terms(words).toArray(new Term[0]); ts.event = new Object(); }
+          if (verb.equals("ask")) ts.event = args = terms(words).toArray(new Term[0]);
           try { System.out.println(action.execute(ts, null, args)); }
           catch (jason.JasonException error) { System.out.println(error.getMessage()); }
         }
