@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bdi_pomdp.common.arguments import one_of, split_names
 from bdi_pomdp.common.errors import Give, InputError
-from bdi_pomdp.common.files import PathLike
+from bdi_pomdp.common.files import PathLike, require_path
 from bdi_pomdp.exports.adapters import interval_table
 from bdi_pomdp.exports.target import ADAPTER_SUFFIXES, Target
 from bdi_pomdp.formats.policies.suffixes import as_policy, policy_format, write_policy
@@ -43,10 +43,10 @@ def export(
         True
         >>> bp.export(None, "when.hpp", adapter="behaviortree", interval=10, features=["blocked"])
     """
-    policy_format(output)
     adapter = None if adapter is None else one_of("adapter", adapter, ADAPTER_SUFFIXES)
-    target = Target(Path(output), adapter, _names(features), package)
+    target = Target(Path(require_path(output)), adapter, _names(features), package)
     target.check()
+    policy_format(output, target)
     write_policy(_policy(policy, interval, target), output, target)
 
 

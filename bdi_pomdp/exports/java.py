@@ -6,7 +6,6 @@ import re
 import struct
 import warnings
 import zlib
-from pathlib import Path
 
 from bdi_pomdp.common.errors import Give, InputError, Note
 from bdi_pomdp.exports.adapters import lookup_for
@@ -45,10 +44,15 @@ def as_java(policy: Policy, target: Target) -> str:
     )
 
 
+def check_target(target: Target) -> None:
+    """Refuse a file's name or folder that no class can have."""
+    _package(target)
+    if (stem := target.stem) in reserved("java_lang"):
+        raise InputError(f"{target.path} would hide Java's own class {stem}; name another file")
+
+
 def _class_name(target: Target) -> str:
     stem = target.stem
-    if stem in reserved("java_lang"):
-        raise InputError(f"{target.path} would hide Java's own class {stem}; name another file")
     taken = reserved("java_keywords", "java_types", *["jason_types"] * bool(target.adapter))
     (name,) = identifiers([stem], taken, "a Java class").values()
     if name != stem and target.adapter:
@@ -62,8 +66,8 @@ def _package(target: Target) -> str:
     """The package that was given, or else the folders below src/main/java or src/java."""
     package = target.package
     if package is None:
-        folder = Path(target.path).absolute().parent.as_posix()
-        below = re.fullmatch(r".*/src/(?:\w+/)?java/(.+)", folder)
+        folder = target.path.parent.as_posix()
+        below = re.fullmatch(r"(?:.*/)?src/(?:main/|test/)?java/(.+)", folder)
         package = below[1].replace("/", ".") if below else _JASON_PACKAGE if target.adapter else ""
     # AgentSpeak takes a name with a capital first for a variable.
     first = "[a-z]" if target.adapter else "[A-Za-z]"

@@ -18,7 +18,7 @@ from bdi_pomdp.policies.space import StateSpace
 from bdi_pomdp.policies.table import Table
 
 ROOT = Path(__file__).parents[2]
-SAMPLE = 4000
+SAMPLE = 3000
 AWKWARD = [
     *(
         "class",

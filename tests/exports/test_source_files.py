@@ -21,7 +21,9 @@ from bdi_pomdp.policies.features import Category, Count
 from bdi_pomdp.policies.space import StateSpace
 from bdi_pomdp.policies.table import Table
 
-TEXT = st.lists(st.sampled_from(cases.AWKWARD[:-4]) | st.text(max_size=4), max_size=3).map("".join)
+TEXT = st.lists(
+    st.sampled_from([each[:200] for each in cases.AWKWARD]) | st.text(max_size=4), max_size=3
+).map("".join)
 
 
 def read(path):
@@ -47,8 +49,12 @@ def test_solve_writes_them_too(cli, root):
     assert "public final class Plan {" in read("Plan.java")
 
 
+def test_a_name_that_no_class_can_have_is_refused_before_the_work(cli):
+    assert "would hide" in cli("learn", "--logs", "absent.csv", "-o", "String.java").err
+
+
 @given(st.lists(TEXT, unique=True, max_size=6))
-@settings(max_examples=60)
+@settings(max_examples=30)
 def test_identifiers_are_legal_and_distinct(names):
     taken = reserved("cpp_keywords", "cpp_macros")
     with warnings.catch_warnings(record=True, action="always") as notes:

@@ -28,7 +28,7 @@ class PolicyFormat(NamedTuple):
     `writer(policy, *arguments)` gives the text, whole or in pieces. `reader(path, model)` is None
     for a format that is only written. Where other programs' files have the same suffix, ours are
     known by a `mark` near their start, and only those are replaced. A writer of code that is
-    `named` after its file is also given the `Target`.
+    `named` after its file is also given the `Target`, which `check(target)` may refuse early.
     """
 
     holds: type
@@ -37,6 +37,7 @@ class PolicyFormat(NamedTuple):
     arguments: tuple[str, ...] = ()
     mark: bytes = b""
     named: bool = False
+    check: str = ""
 
     def file_kind(self, suffix: str) -> FileKind:
         def fits(found: str, head: bytes) -> bool:
@@ -47,6 +48,7 @@ class PolicyFormat(NamedTuple):
 
 _POMDP_SOLVE, _SARSOP = f"{__package__}.pomdp_solve", f"{__package__}.sarsop"
 _SOURCE_CODE = "bdi_pomdp.exports.source_code:as_source"
+_JAVA = "bdi_pomdp.exports.java"
 _CODE_MARK = b"exported by bdi-pomdp."
 OWN_FORMAT = PolicyFormat(Policy)
 FORMATS = {
@@ -60,7 +62,9 @@ FORMATS = {
     ),
     ".py": PolicyFormat(Policy, _SOURCE_CODE, arguments=("python.py.j2",), mark=_CODE_MARK),
     ".hpp": PolicyFormat(Policy, "bdi_pomdp.exports.cpp:as_cpp", mark=_CODE_MARK, named=True),
-    ".java": PolicyFormat(Policy, "bdi_pomdp.exports.java:as_java", mark=_CODE_MARK, named=True),
+    ".java": PolicyFormat(
+        Policy, f"{_JAVA}:as_java", mark=_CODE_MARK, named=True, check=f"{_JAVA}:check_target"
+    ),
 }
 
 
@@ -95,18 +99,20 @@ def as_policy(given: object) -> AnyPolicy:
     return policy
 
 
-def policy_format(path: PathLike) -> str:
+def policy_format(path: PathLike, target: Target | None = None) -> str:
     """The suffix of an output's format. Call it early, to refuse a bad path before long work."""
     suffix = format_suffix(path)
     if suffix not in FORMATS or Path(path).name.lower().endswith(".npz.gz"):
         raise InputError(f"cannot write a policy as {path}; end the name in {', '.join(FORMATS)}")
     require_writable(path, FORMATS[suffix].file_kind(suffix))
+    if check := FORMATS[suffix].check:
+        resolve_name(check)(target or Target(Path(path)))
     return suffix
 
 
 def write_policy(policy: Policy, path: PathLike, target: Target | None = None) -> None:
     """Write a policy in the format that the suffix names. `target` has options for C++ and Java."""
-    found = FORMATS[suffix := policy_format(path)]
+    found = FORMATS[suffix := policy_format(path, target)]
     _require_fit(suffix, type(policy))
     if found is OWN_FORMAT:
         policy.save(path)
