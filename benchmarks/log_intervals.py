@@ -23,15 +23,20 @@ class Machine:
 
     Five more sensors say nothing. Episodes end at a time limit or, with `goal`, once the work is
     done, and then the reward is minus the time. With `idle`, the choice changes nothing.
+    With `moves`, the plan's age is logged too, and `blur` is the noise in the reading of its wear.
     """
 
-    def __init__(self, episodes, seed, goal=False, idle=False):
+    def __init__(self, episodes, seed, goal=False, idle=False, moves=False, blur=0):
         self.dice, self.goal, self.idle = np.random.default_rng(seed), goal, idle
-        self.wear, self.time, self.work = np.zeros((3, episodes))
+        self.counts_moves, self.blur = moves, blur
+        self.wear, self.time, self.work, self.moves = np.zeros((4, episodes))
         self.others = self.dice.normal(size=(5, episodes))
 
     def features(self):
         sensors = {"wear": self.wear, **{f"sensor{n}": x for n, x in enumerate(self.others, 1)}}
+        if self.counts_moves:
+            noise = self.dice.normal(0, self.blur, len(self.wear))
+            sensors |= {"moves": self.moves, "wear": self.wear + noise}
         return sensors | ({"left": 50 - self.work} if self.goal else {})
 
     def running(self):
@@ -44,12 +49,17 @@ class Machine:
         jolts = self.dice.random(size) < 0.1
         self.wear = np.minimum(wear + np.where(jolts, 0.4, 0.02) * self.dice.random(size), 1)
         self.others = 0.8 * self.others + 0.6 * self.dice.normal(size=self.others.shape)
+        self.moves = self.moves * ~deliberates + 1
         self.time, self.work = self.time + durations, self.work + earned
         return -durations if self.goal else earned, durations
 
 
 def wear_from(level):
     return {"feature": "wear", "below": level, "then": 0, "else": 1}
+
+
+def every(moves):
+    return {"feature": "moves", "below": moves, "then": 0, "else": 1}
 
 
 class Case(NamedTuple):
@@ -66,6 +76,8 @@ CASES = {
     "late rule, long log": Case(wear_from(0.9), 24_000, {}),
     "no rule": Case(0, 2400, {}),
     "no rule, goal": Case(0, 2400, {"goal": True}),
+    "short interval": Case(every(5), 12_000, {"moves": True}),
+    "short interval, blurred wear": Case(every(5), 12_000, {"moves": True, "blur": 0.3}),
     "best rule": Case(wear_from(0.3), 2400, {}),
     "choice changes nothing": Case(0, 2400, {"idle": True}),
 }
@@ -119,7 +131,7 @@ def row(name, runs):
             [
                 gain.low <= truth <= gain.high,
                 "Try it" in learned.verdict,
-                set(learned.policy.space.names) <= {"wear", "left"},
+                set(learned.policy.space.names) <= {"wear", "left", "moves"},
                 score - true_score(name, rule),
                 gain.mean - truth,
                 (gain.high - gain.low) / 2,

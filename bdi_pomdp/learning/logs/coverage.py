@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from bdi_pomdp.agents.learned import HAS_PLAN
 from bdi_pomdp.learning.estimation import tables
 from bdi_pomdp.learning.estimation.decisions import CUT, Decisions, Tree
 from bdi_pomdp.learning.estimation.trees import Edges
@@ -51,7 +52,10 @@ class Coverage(NamedTuple):
         tries = np.bincount(2 * states + decisions.choices, minlength=2 * space.size).reshape(-1, 2)
         visits, fewer = tries.sum(axis=1), tries.min(axis=1)
         compared = fewer >= LEAST_TRIES
-        lacking = np.flatnonzero((visits > 0) & ~compared)
+        # Nobody need log an agent that goes on without a plan.
+        has_plan = decisions.features.get(HAS_PLAN)
+        planned = states[has_plan.values > 0] if has_plan else states
+        lacking = np.flatnonzero((np.bincount(planned, minlength=space.size) > 0) & ~compared)
         gaps = tuple(
             Gap(
                 state_in_words(space, state),

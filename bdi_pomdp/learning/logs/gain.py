@@ -141,6 +141,8 @@ def _credits(decisions: Decisions, episodes: Episodes, held: _HeldOut) -> Floats
     kinds = 2 * odds + held.choices
     groups = np.unique(kinds * levels + (held.ranks * levels).astype(int), return_inverse=True)[1]
     ratios = _ratios(decisions, episodes, groups, held.choices)
+    # One row in a state that the log hardly met must not outweigh all the others.
+    ratios = np.minimum(ratios, np.sqrt(len(ratios)))
     # The values count what a state would go on to earn, and at a limit that is lost.
     errors = held.errors - held.values * episodes.cut / episodes.rows
     return (1.0 * held.choices - decisions.choices) * held.advantages + (ratios - 1) * errors

@@ -34,6 +34,7 @@ from bdi_pomdp.learning.estimation.trees import Edges
 from bdi_pomdp.learning.logs.clocks import without_clocks
 from bdi_pomdp.learning.logs.coverage import LEAST_TRIES, Coverage
 from bdi_pomdp.learning.logs.gain import Episodes, estimate_gains
+from bdi_pomdp.learning.logs.plan_age import age_limit
 from bdi_pomdp.learning.simulator.experience import Point
 from bdi_pomdp.learning.verdict import Gain, Learned
 
@@ -57,6 +58,7 @@ class _Finding(NamedTuple):
     over_usual: Gain
     missed: float = math.inf
     """Where the usual choices stay, the most that others might gain in an episode."""
+    advice: str = ""
 
 
 # With one thread the fits' sums, and so the table, do not depend on the number of cores.
@@ -81,6 +83,7 @@ def learn_from_logs(
     if changed:
         _warn_if_it_never_replans(finding.tree, decisions)
     verdict = _verdict(finding, changed, logs.rewards.mean() * episodes.rows)
+    verdict = f"{verdict} {finding.advice}".rstrip()
     table = tables.to_table(finding.tree, everything, edges)
     table.reference = reference_for(table, everything)
     table.made_by.update(method="logs", decisions=len(everything), baseline=BASELINE)
@@ -112,27 +115,30 @@ def _behaviour(decisions: Decisions) -> Tree:
 
 def _find(decisions: Decisions, episodes: Episodes, logged: Tree, edges: Edges) -> _Finding:
     usual = trees.rounded(logged)
+    if not len(decisions) or not _supported(decisions).any():
+        return _Finding(usual, _UNKNOWN, _UNKNOWN)
+    limit = age_limit(decisions, usual, edges)
 
     def learner(rows: Decisions) -> tuple[Tree, ActionValues]:
         # The logged agent's own values are the best known, so policy iteration starts there.
         proposals = Proposals(
             rows, usual, edges, confidence=CONFIDENCE, start=logged, supported=_supported(rows)
         )
-        return proposals.best, proposals.values
+        return limit.imposed(proposals.best, rows) if limit else proposals.best, proposals.values
 
-    if not len(decisions) or not _supported(decisions).any():
-        return _Finding(usual, _UNKNOWN, _UNKNOWN)
     tree, values = learner(decisions)
+    advice = limit.advice() if limit and limit.bounds(tree) else ""
     if len(decisions) < _LEAST_ROWS_FOR_A_GAIN:
-        return _Finding(tree, _UNKNOWN, _UNKNOWN)
+        return _Finding(tree, _UNKNOWN, _UNKNOWN, advice=advice)
     gains = estimate_gains(decisions, episodes, tree, usual, learner)
     # Held-out rows must bear a change out by about a standard error, unless the usual choices are
     # no safe place to go back to.
     borne_out = gains.over_usual.mean > -gains.over_usual.low or gains.of_usual.high < 0
     if tree == usual or not borne_out:
         missed = episodes.rows * _most_to_gain(values, decisions, decisions.answers(usual))
-        return _Finding(usual, gains.of_usual, gains.over_usual, max(missed, gains.over_usual.mean))
-    return _Finding(tree, gains.over_logged, gains.over_usual)
+        missed = max(missed, gains.over_usual.mean)
+        return _Finding(usual, gains.of_usual, gains.over_usual, missed, advice)
+    return _Finding(tree, gains.over_logged, gains.over_usual, advice=advice)
 
 
 def _most_to_gain(values: ActionValues, decisions: Decisions, usual: Floats) -> float:
@@ -206,7 +212,7 @@ def _warn_if_it_never_replans(tree: Tree, decisions: Decisions) -> None:
 
 
 def _verdict(finding: _Finding, changed: float, logged: float) -> str:
-    _, gain, over_usual, missed = finding
+    _, gain, over_usual, missed, _ = finding
     if not changed:
         opening = "The logs show no better choice in any state, so the table repeats the usual one."
         if math.isinf(gain.high):
