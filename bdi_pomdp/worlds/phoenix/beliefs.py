@@ -78,6 +78,9 @@ class BossBeliefs:
     front: set[int] = field(default_factory=set)
     """The burnt cells that may still spread the fire, and are not held."""
 
+    def is_spent(self, cell: int) -> bool:
+        return cell in self.burnt or cell in self.cleared
+
 
 @dataclass
 class BulldozerBeliefs:
@@ -109,7 +112,7 @@ class Attack:
     weather: Weather
     crew_size: int
     reports_read: int
-    rings: list[Ring] = field(default_factory=list)
+    fires: int
     orders: dict[str, Orders] = field(default_factory=dict)
     due: dict[int, float] = field(default_factory=dict)
     """When each cell of line should be finished."""
@@ -117,14 +120,13 @@ class Attack:
     """The earliest that each cell inside a ring should catch."""
 
     def __str__(self) -> str:
-        fires = len(self.rings)
-        return f"{len(self.due)} cells of line round {fires} fire{'s' * (fires != 1)}"
+        return f"{len(self.due)} cells of line round {self.fires} fire{'s' * (self.fires != 1)}"
 
 
 class Task(NamedTuple):
-    """A bulldozer's goal."""
+    """A bulldozer's goal: to flee, cut line or refuel, under the orders that it then had."""
 
-    kind: Literal["cut line", "refuel", "flee"]
+    kind: str
     orders: Orders
 
     def __str__(self) -> str:

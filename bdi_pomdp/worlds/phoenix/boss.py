@@ -2,7 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from bdi_pomdp.agents.protocols import Intention, Planner
 from bdi_pomdp.worlds.grid import EIGHT_MOVES, shifted
@@ -12,18 +14,20 @@ from bdi_pomdp.worlds.phoenix.beliefs import (
     BossBeliefs,
     BossPercept,
     Dispatch,
+    Orders,
     Ring,
 )
-from bdi_pomdp.worlds.phoenix.fire import Fire
-from bdi_pomdp.worlds.phoenix.lines import Hand, cheapest_ring, schedule
+from bdi_pomdp.worlds.phoenix.driving import Driving
+from bdi_pomdp.worlds.phoenix.fire import Fire, Weather
+from bdi_pomdp.worlds.phoenix.rings import cheapest_ring, cost_of
+from bdi_pomdp.worlds.phoenix.scheduling import Hand, Hands, Scheduler, Timetable
 from bdi_pomdp.worlds.phoenix.settings import STEP_MINUTES, PhoenixSettings
-from bdi_pomdp.worlds.phoenix.terrain import Terrain
 
-# Fronts in neighbouring blocks of this many cells a side are fought as one fire.
-BLOCK = 4
 SMALLEST_CREW = 4
 # A line must stay ahead of the fire for this many times as long as it should take to cut.
 MARGIN = 1.2
+# In steps: the first guess at how long a ring takes.
+SHORTEST_JOB = 2
 # In steps of the world's clock. Beyond five hours a prediction is worth little.
 LONGEST_FORECAST = 60
 
@@ -31,13 +35,25 @@ LONGEST_FORECAST = 60
 Front = list[int]
 
 
+class Operation(NamedTuple):
+    """The part of an attack that deals with one fire."""
+
+    ring: Ring
+    orders: dict[str, Orders]
+    timetable: Timetable
+    forecast: Fire
+    weather: Weather
+    """The weather that the ring was last weighed in."""
+    hopeless: bool = False
+    """No ring was found that the crew could finish in time."""
+
+
 class Boss(Planner):
-    def __init__(self, terrain: Terrain, settings: PhoenixSettings) -> None:
-        self._terrain, self._settings = terrain, settings
+    def __init__(self, driving: Driving, settings: PhoenixSettings) -> None:
+        self._terrain, self._settings = driving.terrain, settings
         self.planning_cost = settings.planning_cost
-        self._tank = settings.tank
-        self._rings: list[Ring] = []
-        self._detours: dict[tuple[tuple[int, int], tuple[int, int]], float] = {}
+        self._scheduler = Scheduler(driving, settings.tank)
+        self._operations: list[Operation] = []
 
     def revise(self, beliefs: BossBeliefs | None, percept: BossPercept) -> BossBeliefs:
         beliefs = beliefs or BossBeliefs(percept.time, percept.weather, percept.crew)
@@ -47,20 +63,20 @@ class Boss(Planner):
         beliefs.burnt.update(news)
         beliefs.front.update(cell for cell, _ in news if cell not in beliefs.held)
         beliefs.cleared.update(dict.fromkeys(percept.cut[len(beliefs.cleared) :], percept.time))
-        for ring in [*self._rings]:
-            if all(cell in beliefs.cleared for cell in ring.line):
-                self._rings.remove(ring)
-                beliefs.held |= ring.inside
-                beliefs.front -= ring.inside
+        for each in [*self._operations]:
+            if all(cell in beliefs.cleared for cell in each.ring.line):
+                self._operations.remove(each)
+                beliefs.held |= each.ring.inside
+                beliefs.front -= each.ring.inside
         return beliefs
 
     def options(self, beliefs: BossBeliefs, intention: Intention) -> list[Front]:
-        """The fires that can still spread."""
+        """The fires that can still spread. Those in neighbouring blocks count as one."""
         terrain = self._terrain
         blocks: dict[tuple[float, tuple[int, int]], Front] = defaultdict(list)
         for cell in sorted(beliefs.front):
             if any(self._is_fuel(beliefs, cell + side) for side in terrain.sides):
-                blocks[terrain.region[cell], self._block(cell)].append(cell)
+                blocks[terrain.region[cell], terrain.block(cell)].append(cell)
             else:
                 beliefs.front.remove(cell)
         fronts = []
@@ -76,47 +92,97 @@ class Boss(Planner):
     def choose(
         self, beliefs: BossBeliefs, options: Sequence[Front], intention: Intention
     ) -> Attack:
-        """Attack them all, beginning with the one that a bulldozer is nearest to."""
-        attack = Attack(beliefs.weather, len(beliefs.crew), len(beliefs.reports))
-        ready = beliefs.time + self.planning_cost
-        hands = {name: Hand(ready, *status) for name, status in beliefs.crew.items()}
-        size = max(SMALLEST_CREW, math.ceil(len(hands) / len(options)))
-        for front in sorted(
-            options, key=lambda front: min(self._arrivals(front, hands), default=())
-        ):
-            if soonest := sorted(self._arrivals(front, hands))[:size]:
-                crew = {name: self._delayed(hands[name], cell) for _, name, cell in soonest}
-                for name, hand in self._encircle(beliefs, front, crew, attack):
-                    hands[name], attack.due[hand.cell] = hand, hand.free
-                    attack.orders[name] = (*attack.orders.get(name, ()), hand.cell)
-        self._rings = [*attack.rings]
+        """Attack them all: first those in hand, in the old order, and then the nearest."""
+        crew = {name: status for name, status in beliefs.crew.items() if status.fuel > 0}
+        hands = {name: Hand(beliefs.time, *status) for name, status in crew.items()}
+        fires = self._with_operations(sorted(options, key=partial(self._scheduler.soonest, hands)))
+        attack = Attack(beliefs.weather, len(beliefs.crew), len(beliefs.reports), len(fires))
+        size, self._operations = max(SMALLEST_CREW, math.ceil(len(hands) / len(fires))), []
+        for front, former in fires:
+            if operation := self._operation(beliefs, front, former, hands, size):
+                self._operations.append(operation)
+                _include(attack, operation)
+                hands |= dict(operation.timetable)
         return attack
 
     def plan(self, beliefs: BossBeliefs, goal: Attack) -> list[Dispatch | str]:
         allowed = MARGIN * (max(goal.due.values(), default=beliefs.time) - beliefs.time)
         return [Dispatch(goal.orders), *[MONITOR] * math.ceil(allowed)]
 
-    def _encircle(
-        self, beliefs: BossBeliefs, front: Front, crew: Mapping[str, Hand], attack: Attack
-    ) -> list[tuple[str, Hand]]:
+    def _with_operations(self, fronts: list[Front]) -> list[tuple[Front, Operation | None]]:
+        """Each fire with the operation that is in hand for it. Fronts in one ring are one fire."""
+        fires: list[tuple[Front, Operation | None]] = []
+        for operation in self._operations:
+            if ringed := [each for each in fronts if not operation.ring.inside.isdisjoint(each)]:
+                fires.append(([cell for front in ringed for cell in front], operation))
+                fronts = [each for each in fronts if each not in ringed]
+        return fires + [(front, None) for front in fronts]
+
+    def _operation(
+        self, beliefs: BossBeliefs, front: Front, former: Operation | None, hands: Hands, size: int
+    ) -> Operation | None:
+        """A line that will still hold is kept, unless new weather offers a cheaper one."""
+        kept = former and self._continued(beliefs, front, former, hands)
+        if kept and former and former.weather == beliefs.weather:
+            return kept
+        # New orders cannot be followed before they are given.
+        start = beliefs.time + self.planning_cost
+        waiting = {name: hand._replace(free=max(hand.free, start)) for name, hand in hands.items()}
+        if (soonest := self._scheduler.soonest(waiting, front)) == math.inf:
+            return kept
+        muster = partial(self._scheduler.muster, front, waiting, size)
+        if former and not kept:
+            kept = self._reordered(beliefs, front, former, muster(_finish(former.timetable)))
+        choices = filter(None, (kept, self._new(beliefs, front, muster, soonest)))
+        terrain, cleared = self._terrain, beliefs.cleared
+        return min(choices, key=lambda each: (each.hopeless, cost_of(terrain, each.ring, cleared)))
+
+    def _continued(
+        self, beliefs: BossBeliefs, front: Front, former: Operation, hands: Hands
+    ) -> Operation | None:
+        """The same ring under the same orders, if the fire will nowhere get there first."""
+        if not (former.ring.inside.issuperset(front) and former.orders.keys() <= hands.keys()):
+            return None
+        timetable = self._scheduler.follow(former.orders, hands, beliefs.cleared)
+        kept = former._replace(timetable=timetable, weather=beliefs.weather)
+        if former.hopeless:
+            return kept
+        kept = kept._replace(forecast=self._forecast(beliefs, front))
+        return None if _overrun(kept.forecast, timetable) else kept
+
+    def _reordered(
+        self, beliefs: BossBeliefs, front: Front, former: Operation, crew: Hands
+    ) -> Operation | None:
+        """The same ring, if it can be saved by cutting the part in danger first."""
+        if former.hopeless or not former.ring.inside.issuperset(front):
+            return None
+        forecast = self._forecast(beliefs, front)
+        left = [cell for cell in former.ring.line if cell not in beliefs.cleared]
+        forecast.burn_until(_finish(self._scheduler.share(left, crew)))
+        timetable = self._scheduler.share([cell for cell in left if cell in forecast.burnt], crew)
+        rest = [cell for cell in left if cell not in forecast.burnt]
+        timetable += self._scheduler.share(rest, {**crew, **dict(timetable)})
+        if _overrun(forecast, timetable):
+            return None
+        return Operation(former.ring, _orders(timetable), timetable, forecast, beliefs.weather)
+
+    def _new(
+        self, beliefs: BossBeliefs, front: Front, muster: Callable[[float], Hands], soonest: float
+    ) -> Operation:
         """Look ever farther ahead, until the crew can ring the fire as it will be by then."""
         now, forecast = beliefs.time, self._forecast(beliefs, front)
         longest = LONGEST_FORECAST / self._settings.dynamism
-        doomed, ahead = [*front], min(hand.free for hand in crew.values()) - now + 2
+        doomed, ahead = [*front], MARGIN * (soonest - now) + SHORTEST_JOB
         while True:
             doomed += forecast.burn_until(now + min(ahead, longest))
-            ring = cheapest_ring(
-                self._terrain, doomed, lambda cell: cell in beliefs.burnt or cell in beliefs.cleared
-            )
-            jobs = list(schedule(self._terrain, ring.line, crew, self._tank))
-            needed = MARGIN * (max((hand.free for _, hand in jobs), default=now) - now)
+            ring = cheapest_ring(self._terrain, doomed, beliefs.is_spent)
+            timetable = self._scheduler.share(ring.line, muster(now + ahead))
+            needed = MARGIN * (_finish(timetable) - now)
             if needed <= ahead or ahead >= longest:
-                break
+                orders, hopeless = _orders(timetable), needed > min(ahead, longest)
+                return Operation(ring, orders, timetable, forecast, beliefs.weather, hopeless)
             # The longer line will take longer still.
             ahead = 1.15 * needed
-        attack.rings.append(ring)
-        attack.expected |= {cell: forecast.burnt.get(cell, forecast.time) for cell in ring.inside}
-        return jobs
 
     def _forecast(self, beliefs: BossBeliefs, front: Front) -> Fire:
         """The fire as the boss has it, in a weather that stays as it is."""
@@ -128,31 +194,28 @@ class Boss(Planner):
             fire.spread_from(cell, beliefs.burnt[cell])
         return fire
 
-    def _arrivals(
-        self, front: Front, hands: Mapping[str, Hand]
-    ) -> Iterator[tuple[float, str, int]]:
-        """Roughly when and where each bulldozer that can get there would reach the front."""
-        terrain, marks = self._terrain, front[:: 1 + len(front) // 8]
-        for name, hand in hands.items():
-            if terrain.region[hand.cell] == terrain.region[front[0]] and hand.fuel > 0:
-                drive, cell = min((self._straight(hand.cell, cell), cell) for cell in marks)
-                yield hand.free + drive, name, cell
-
-    def _delayed(self, hand: Hand, goal: int) -> Hand:
-        """A schedule reckons in straight lines, so add what forest and rivers cost on the way."""
-        if (key := (self._block(hand.cell), self._block(goal))) not in self._detours:
-            route = self._terrain.route(hand.cell, goal)
-            self._detours[key] = route.cost - self._straight(hand.cell, goal) if route else 0
-        return hand._replace(free=hand.free + max(self._detours[key], 0))
-
-    def _straight(self, start: int, end: int) -> float:
-        terrain = self._terrain
-        return math.dist(terrain.place(start), terrain.place(end)) * terrain.usual_drive
-
-    def _block(self, cell: int) -> tuple[int, int]:
-        x, y = self._terrain.place(cell)
-        return x // BLOCK, y // BLOCK
-
     def _is_fuel(self, beliefs: BossBeliefs, cell: int) -> bool:
-        spent = cell in beliefs.burnt or cell in beliefs.cleared
-        return not spent and self._terrain.burn[cell] < math.inf
+        return not beliefs.is_spent(cell) and self._terrain.burn[cell] < math.inf
+
+
+def _finish(timetable: Timetable) -> float:
+    return max((hand.free for _, hand in timetable), default=0)
+
+
+def _overrun(forecast: Fire, timetable: Timetable) -> bool:
+    """Whether any cell will catch before it is cut."""
+    forecast.burn_until(max(forecast.time, _finish(timetable)))
+    return any(forecast.burnt.get(hand.cell, math.inf) < hand.free for _, hand in timetable)
+
+
+def _orders(timetable: Timetable) -> dict[str, Orders]:
+    names = dict(timetable)
+    return {name: tuple(hand.cell for who, hand in timetable if who == name) for name in names}
+
+
+def _include(attack: Attack, operation: Operation) -> None:
+    for name, orders in operation.orders.items():
+        attack.orders[name] = attack.orders.get(name, ()) + orders
+    attack.due |= {hand.cell: hand.free for _, hand in operation.timetable}
+    burnt, horizon = operation.forecast.burnt, operation.forecast.time
+    attack.expected |= {cell: burnt.get(cell, horizon) for cell in operation.ring.inside}

@@ -12,18 +12,16 @@ from bdi_pomdp.worlds.phoenix.beliefs import (
     Task,
     Work,
 )
-from bdi_pomdp.worlds.phoenix.lines import reserve
+from bdi_pomdp.worlds.phoenix.driving import Driving
 from bdi_pomdp.worlds.phoenix.settings import PhoenixSettings
-from bdi_pomdp.worlds.phoenix.terrain import Terrain
-from bdi_pomdp.worlds.routing import Route
 
 # Of the boss's `planning_cost`.
 PLANNING_SHARE = 0.1
 
 
 class Bulldozer(Planner):
-    def __init__(self, terrain: Terrain, settings: PhoenixSettings) -> None:
-        self._terrain = terrain
+    def __init__(self, driving: Driving, settings: PhoenixSettings) -> None:
+        self._driving, self._terrain = driving, driving.terrain
         self.planning_cost = PLANNING_SHARE * settings.planning_cost
         self._tank = settings.tank
         self._task: Task | None = None
@@ -45,21 +43,14 @@ class Bulldozer(Planner):
 
     def options(self, beliefs: BulldozerBeliefs, intention: Intention) -> list[Task]:
         """The most urgent first."""
-        terrain, cell, tasks = self._terrain, beliefs.cell, []
-        if cell in beliefs.flames:
-            tasks.append(Task("flee", beliefs.orders))
-        target = next(_targets(beliefs), None)
-        if target is None:
-            thirsty = beliefs.fuel < self._tank / 2
-        else:
-            trip = math.dist(terrain.place(cell), terrain.place(target)) * terrain.usual_drive
-            thirsty = beliefs.fuel < trip + terrain.cut[target] + reserve(terrain, target)
-        # One that has just filled up goes to work, however small its tank.
-        if thirsty and terrain.is_supplied(cell) and beliefs.fuel < 0.75 * self._tank:
-            tasks.append(Task("refuel", beliefs.orders))
-        if target is not None:
-            tasks.append(Task("cut line", beliefs.orders))
-        return tasks
+        if not beliefs.fuel and self._terrain.station_distance[beliefs.cell]:
+            return []
+        wanted = {
+            "flee": beliefs.cell in beliefs.flames,
+            "cut line": not beliefs.spent.issuperset(beliefs.orders),
+            "refuel": beliefs.fuel < self._tank / 2 and self._terrain.is_supplied(beliefs.cell),
+        }
+        return [Task(kind, beliefs.orders) for kind, applies in wanted.items() if applies]
 
     def sound(self, beliefs: BulldozerBeliefs, goal: Task, plan: Sequence[Work]) -> bool:
         return goal == self._task and not is_blocked(beliefs, plan)
@@ -69,44 +60,41 @@ class Bulldozer(Planner):
         self._task = goal
         if goal.kind == "flee":
             return self._escape(beliefs)
-        works = self._refuelling(beliefs) if goal.kind == "refuel" else self._cutting(beliefs)
+        refuels = goal.kind == "refuel"
+        works = self._refuelling(beliefs, beliefs.cell) if refuels else self._cutting(beliefs)
         return list(takewhile(lambda work: work.cell not in beliefs.flames, works))
 
     def _escape(self, beliefs: BulldozerBeliefs) -> list[Work]:
         """To a neighbour that is not in flames, and if possible to one that cannot be."""
         ways = [
             (cell in beliefs.flames, cell not in beliefs.spent, time, cell)
-            for cell, time in self._terrain.drives_from(beliefs.cell)
+            for cell, time in self._driving.neighbours(beliefs.cell)
         ]
         return [Work("drive", way[-1]) for way in sorted(ways)[:1] if not way[0]]
 
-    def _refuelling(self, beliefs: BulldozerBeliefs) -> Iterator[Work]:
-        if route := self._route(beliefs, beliefs.cell, None):
+    def _refuelling(self, beliefs: BulldozerBeliefs, start: int) -> Iterator[Work]:
+        if route := self._driving.route(start, None, beliefs.flames):
             yield from (Work("drive", cell) for cell in route.nodes[1:])
             yield Work("refuel", route.nodes[-1])
 
     def _cutting(self, beliefs: BulldozerBeliefs) -> Iterator[Work]:
-        """As many of its cells as the fuel allows."""
-        terrain, here, fuel = self._terrain, beliefs.cell, beliefs.fuel
-        for target in _targets(beliefs):
-            if route := self._route(beliefs, here, target):
-                yield from (Work("drive", cell) for cell in route.nodes[1:])
-                yield from [Work("cut", target)] * math.ceil(terrain.cut[target])
-                here, fuel = target, fuel - route.cost - terrain.cut[target]
-                if fuel < reserve(terrain, target) + terrain.cut[target]:
-                    return
-
-    def _route(self, beliefs: BulldozerBeliefs, start: int, goal: int | None) -> Route[int] | None:
-        # Flames cost the wait for them to die, so the search is short even if they bar every way.
-        flames = beliefs.flames
-        return self._terrain.route(start, goal, lambda cell: FLAME_LIFE * (cell in flames))
+        """Its cells in order, and then to a station if the fuel will not do for them all."""
+        driving, terrain, here, fuel = self._driving, self._terrain, beliefs.cell, beliefs.fuel
+        for target in beliefs.orders:
+            route = target not in beliefs.spent and driving.route(here, target, beliefs.flames)
+            if not route:
+                continue
+            left = fuel - route.cost - terrain.cut[target]
+            # With a full tank it goes in any case, since a station has no more to give.
+            if left < driving.reserve(target) and fuel < self._tank and terrain.is_supplied(here):
+                yield from self._refuelling(beliefs, here)
+                return
+            yield from (Work("drive", cell) for cell in route.nodes[1:])
+            yield from [Work("cut", target)] * math.ceil(terrain.cut[target])
+            here, fuel = target, left
 
 
 def is_blocked(beliefs: BulldozerBeliefs, plan: Sequence[Work]) -> bool:
     """Whether the bulldozer is in flames, or its plan leads into them."""
     flames = beliefs.flames
     return bool(flames) and (beliefs.cell in flames or any(work.cell in flames for work in plan))
-
-
-def _targets(beliefs: BulldozerBeliefs) -> Iterator[int]:
-    return (cell for cell in beliefs.orders if cell not in beliefs.spent)

@@ -12,6 +12,7 @@ from bdi_pomdp.worlds.phoenix.beliefs import (
     Orders,
     Work,
 )
+from bdi_pomdp.worlds.phoenix.driving import Driving
 from bdi_pomdp.worlds.phoenix.fire import Fire
 from bdi_pomdp.worlds.phoenix.settings import PhoenixSettings
 
@@ -31,9 +32,11 @@ class Machine:
 class Crew:
     """Bulldozers do not block each other, and their work on one cell adds up."""
 
-    def __init__(self, fire: Fire, settings: PhoenixSettings, names: list[str]) -> None:
+    def __init__(
+        self, fire: Fire, driving: Driving, settings: PhoenixSettings, names: list[str]
+    ) -> None:
         self._fire, self._terrain, self._tank = fire, fire.terrain, settings.tank
-        stations = fire.terrain.stations
+        self._driving, stations = driving, fire.terrain.stations
         self.machines = {
             name: Machine(stations[at % len(stations)], settings.tank)
             for at, name in enumerate(names)
@@ -54,13 +57,13 @@ class Crew:
     def duration(self, machine: Machine, work: Work) -> float:
         """Cutting stops after a step, so that the bulldozer can look up."""
         terrain, (kind, cell) = self._terrain, work
-        if kind == "drive" and (time := dict(terrain.drives_from(machine.cell)).get(cell)):
+        if kind == "drive" and (time := dict(self._driving.neighbours(machine.cell)).get(cell)):
             return time
         if kind == "cut" and cell == machine.cell and terrain.cut[cell] < math.inf:
             if cell in self._fire.burnt or cell in self._fire.cleared:
                 return FALSE_START
             return min(terrain.cut[cell] - self._worked[cell], 1)
-        if kind == "refuel" and cell == machine.cell and not terrain.to_station(cell):
+        if kind == "refuel" and cell == machine.cell and not terrain.station_distance[cell]:
             return REFUELLING
         raise InputError(f"a bulldozer in cell {machine.cell} cannot {kind} in cell {cell}")
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from itertools import count
 from numbers import Real
 from statistics import NormalDist
@@ -59,20 +58,20 @@ def _file_rows(path: str) -> Rows:
 
     text = read_text(path, limit=MAX_SCRIPT_BYTES, remedy=SAVE_AS_UTF8)
     sheet = csv_sheet(text, path, labels=COLUMNS, numbers=())
-    for name in filter(None, sheet.header):
-        if folded(name) not in COLUMNS:
+    names = [folded(name) for name in sheet.header]
+    for name in filter(None, names):
+        if name not in COLUMNS:
             raise InputError(f"{sheet.header_place}: {unknown('column', name, COLUMNS)}")
-        sheet.column(folded(name))
+        if names.count(name) > 1:
+            raise InputError(f"{sheet.header_place}: two columns are named {name!r}; keep one")
     sheet.column("minute")
     for line, *cells in sheet.rows.astype(object).fillna("").itertuples():
-        yield (
-            f"{sheet.row_place} {line}",
-            {
-                folded(name): text if math.isnan(number := sheet.number(text)) else number
-                for name, text in zip(sheet.header, map(cell_text, cells), strict=True)
-                if text
-            },
-        )
+        row = {
+            name: text if math.isnan(number := sheet.number(text)) else number
+            for name, text in zip(names, map(cell_text, cells), strict=True)
+            if text
+        }
+        yield f"{sheet.row_place} {line}", row
 
 
 def _dict_rows(script: Mapping[object, object]) -> Rows:
@@ -84,7 +83,9 @@ def _dict_rows(script: Mapping[object, object]) -> Rows:
                     f"but has {minute!r}: {row!r:.60}",
                     setting="script",
                 )
-            yield f"the script, at minute {minute}", {"minute": minute, **row}
+            # JSON and TOML keep their keys as text.
+            number = int(minute) if isinstance(minute, str) and minute.isdecimal() else minute
+            yield f"the script, at minute {minute}", {"minute": number, **row}
 
 
 def _add(script: Script, row: Mapping[str, object], latest: float, terrain: Terrain) -> float:
@@ -113,11 +114,8 @@ def _add(script: Script, row: Mapping[str, object], latest: float, terrain: Terr
 
 
 def _number(name: str, value: object, most: float) -> float:
-    number = value
-    if isinstance(value, str):
-        number = COMPASS.get(value.strip().casefold()) if name == "wind_from" else None
-        with suppress(ValueError):
-            number = float(value)
+    is_point = name == "wind_from" and isinstance(value, str)
+    number = COMPASS.get(str(value).strip().casefold()) if is_point else value
     if not (isinstance(number, Real) and 0 <= float(number) <= most):
         wanted = f"a number from 0 to {most:,}" + ", or a point such as NW" * (name == "wind_from")
         shown = f"{value:g}" if isinstance(value, float) else f"{value!r:.40}"

@@ -9,41 +9,21 @@ import warnings
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import Field, PlainSerializer, PlainValidator
+from pydantic import Field, InstanceOf, PlainSerializer, model_validator
 
-from bdi_pomdp.common.errors import Note
+from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.settings import Settings
 from bdi_pomdp.worlds.phoenix.layers import MAX_SIDE, Layers, checked_layers
 
 STEP_MINUTES = 5
 GENERATED = "generated"
 
-
-def _read_map(value: object) -> str | Layers:
-    if isinstance(value, str | os.PathLike):
-        return os.fsdecode(value)
-    if isinstance(value, Mapping):
-        return checked_layers(value)
-    if not isinstance(value, Layers):
-        raise ValueError("should be an .npz file, or a dict of arrays such as {'cover': ...}")
-    return value
-
-
-def _read_script(value: object) -> object:
-    if isinstance(value, str | os.PathLike):
-        return os.fsdecode(value)
-    if not (value is None or isinstance(value, Mapping)):
-        raise ValueError("should be a CSV file, or a dict by minute such as {0: {'x': 5, 'y': 9}}")
-    return value
-
-
 # Arrays are recorded by their digest.
 Map = Annotated[
-    str | Layers,
-    PlainValidator(_read_map),
+    str | InstanceOf[Layers],
     PlainSerializer(lambda map: map if isinstance(map, str) else f"arrays {map.digest}"),
 ]
-Script = Annotated[str | Mapping[Any, Any] | None, PlainValidator(_read_script)]
+Script = str | dict[Any, Any] | None
 
 
 class PhoenixSettings(Settings):
@@ -77,6 +57,24 @@ class PhoenixSettings(Settings):
     building_value: float = Field(
         10, ge=0, le=10**4, description="Hectares that a building is worth."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, given: dict[str, object]) -> dict[str, object]:
+        """Checked here, since a complaint about a field would quote its whole value."""
+        given = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in given.items()}
+        if isinstance(map := given.get("map", GENERATED), Mapping):
+            try:
+                given["map"] = checked_layers(map)
+            except InputError as error:
+                raise InputError(f"the map {error}", setting="map") from None
+        elif not isinstance(map, str | Layers):
+            wanted = "an .npz file, or a dict of arrays such as {'cover': ...}"
+            raise InputError(f"map should be {wanted}", setting="map")
+        if not isinstance(given.get("script"), str | Mapping | None):
+            wanted = "a CSV file, or a dict by minute such as {0: {'x': 5, 'y': 9}}"
+            raise InputError(f"script should be {wanted}", setting="script")
+        return given
 
     @property
     def tank(self) -> float:

@@ -6,7 +6,7 @@ nor can be driven on, so that they need not test for its edge. Times are in step
 
 import math
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from bdi_pomdp.common.errors import InputError
-from bdi_pomdp.worlds.grid import EIGHT_MOVES, FOUR_MOVES
+from bdi_pomdp.worlds.grid import FOUR_MOVES
 from bdi_pomdp.worlds.phoenix.landscape import generate
 from bdi_pomdp.worlds.phoenix.layers import COVERS, WATER, Layers, read_layers
 from bdi_pomdp.worlds.phoenix.settings import GENERATED, STEP_MINUTES, PhoenixSettings
-from bdi_pomdp.worlds.routing import Route, cheapest_route
 
-RIM = 2
+# In cells.
+RIM, BLOCK = 2, 4
 
 
 class Rates(NamedTuple):
@@ -50,7 +50,6 @@ class Terrain:
         self.stride = self.width + 2 * RIM
         self.hectares = self.cell_size**2 / 10_000
         self.sides = [self.offset(*move) for move in FOUR_MOVES]
-        self._moves = [(self.offset(x, y), x, y * self.stride) for x, y in EIGHT_MOVES]
         radius = settings.sight / self.cell_size
         rows = range(-int(radius), int(radius) + 1)
         self._sight = [(y * self.stride, int(math.sqrt(radius**2 - y**2))) for y in rows]
@@ -64,7 +63,7 @@ class Terrain:
         gradient = np.hypot(*np.gradient(elevation))[RIM:-RIM, RIM:-RIM]
         rates[..., 1:] /= (1 + gradient * ~layers.roads / HALVING_GRADIENT)[..., None]
         with np.errstate(divide="ignore"):
-            steps = self._steps(1) / rates
+            steps = self.crossing_time(1) / rates
         # The time that it takes to burn, drive and cut across a cell; infinite if it cannot be.
         self.burn, self.drive, self.cut = (_flat(steps[..., at], math.inf) for at in range(3))
         self.elevation = array("d", elevation.tobytes())
@@ -83,7 +82,7 @@ class Terrain:
         stations = self._station_layer(drivable)
         self.stations = self._from_the_centre(stations)
         self._supplied = {self.region[cell] for cell in self.stations}
-        self._to_station = _flat(ndimage.distance_transform_edt(~stations), 0)
+        self.station_distance = _flat(ndimage.distance_transform_edt(~stations), 0)
         self.towers = self._high_ground(settings.watchtowers)
         self.watched = _flat(self._seen_from(self.towers, settings.tower_sight), 0)
         # Random fires start well inside the map, if there is fuel there.
@@ -103,6 +102,10 @@ class Terrain:
         y, x = divmod(cell, self.stride)
         return x - RIM, y - RIM
 
+    def block(self, cell: int) -> tuple[int, int]:
+        """The place on a coarser grid."""
+        return cell % self.stride // BLOCK, cell // self.stride // BLOCK
+
     def is_on_edge(self, cell: int) -> bool:
         x, y = self.place(cell)
         return x in (0, self.width - 1) or y in (0, self.height - 1)
@@ -115,51 +118,10 @@ class Terrain:
                 cell + row - min(reach, x), cell + row + min(reach + 1, self.stride - x)
             )
 
-    @property
-    def usual_drive(self) -> float:
-        """The time to drive across a cell, as agents reckon it when they have no route."""
-        return self._steps(RATES["brush"].drive)
-
-    def to_station(self, cell: int) -> float:
-        """A rough time for the drive to the nearest station."""
-        return self._to_station[cell] * self.usual_drive
-
     def is_supplied(self, cell: int) -> bool:
         return self.region[cell] in self._supplied
 
-    def drives_from(self, cell: int) -> Iterator[tuple[int, float]]:
-        """Each neighbour that a bulldozer can drive to, with the time. It cuts no corners."""
-        drive = self.drive
-        for offset, across, down in self._moves:
-            if drive[cell + offset] + drive[cell + across] + drive[cell + down] < math.inf:
-                half = math.sqrt(0.5) if across and down else 0.5
-                yield cell + offset, (drive[cell] + drive[cell + offset]) * half
-
-    def route(
-        self, start: int, goal: int | None, toll: Callable[[int], float] = lambda cell: 0
-    ) -> Route[int] | None:
-        """A quick route to a cell, or with None to a station. `toll` is added on entering a cell.
-
-        The search expects open country ahead. That keeps it narrow, but it may miss a far road.
-        """
-        stride, pace = self.stride, self._steps(RATES["grass"].drive)
-        if not (self.region[goal] == self.region[start] if goal else self.is_supplied(start)):
-            return None
-        y, x = divmod(goal or 0, stride)
-
-        def estimate(cell: int) -> float:
-            if goal is None:
-                return pace * self._to_station[cell]
-            return pace * math.hypot(cell % stride - x, cell // stride - y)
-
-        return cheapest_route(
-            start,
-            lambda cell: not estimate(cell),
-            lambda cell: [(to, time + toll(to)) for to, time in self.drives_from(cell)],
-            estimate,
-        )
-
-    def _steps(self, metres_an_hour: float) -> float:
+    def crossing_time(self, metres_an_hour: float) -> float:
         return self.cell_size / metres_an_hour * 60 / STEP_MINUTES
 
     def _station_layer(self, drivable: NDArray[np.bool_]) -> NDArray[np.bool_]:

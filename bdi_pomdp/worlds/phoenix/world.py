@@ -25,6 +25,7 @@ from bdi_pomdp.worlds.phoenix.beliefs import (
 from bdi_pomdp.worlds.phoenix.boss import Boss
 from bdi_pomdp.worlds.phoenix.bulldozer import Bulldozer
 from bdi_pomdp.worlds.phoenix.crew import Crew, Machine
+from bdi_pomdp.worlds.phoenix.driving import Driving
 from bdi_pomdp.worlds.phoenix.fire import Fire
 from bdi_pomdp.worlds.phoenix.scene import PhoenixScene
 from bdi_pomdp.worlds.phoenix.script import read_script, trial_events
@@ -58,8 +59,10 @@ class Phoenix:
     def __init__(self, **settings: object) -> None:
         self.settings = own = PhoenixSettings.read(settings)
         self.terrain = terrain_for(own)
+        self._driving = Driving(self.terrain)
         self._script = read_script(own, self.terrain)
-        self.members = [BOSS, *(f"bulldozer_{at + 1}" for at in range(own.bulldozers))]
+        self._bulldozers = [f"bulldozer_{at + 1}" for at in range(own.bulldozers)]
+        self.members = [BOSS, *self._bulldozers]
         self._end = own.hours * 60 / STEP_MINUTES / own.dynamism
         self._unfought_by_seed: dict[int, Damage] = {}
         self.reset(0)
@@ -68,7 +71,7 @@ class Phoenix:
         self._seed = int(seed)
         self.time, self.done = 0.0, False
         self.fire = self._new_fire()
-        self.crew = Crew(self.fire, self.settings, self.members[1:])
+        self.crew = Crew(self.fire, self._driving, self.settings, self._bulldozers)
         self._reports: list[Report] = []
         self._reported: set[int] = set()
         self._from_towers: deque[Report] = deque()
@@ -84,7 +87,7 @@ class Phoenix:
         return -charged / self._unfought.value if charged else 0.0
 
     def planner(self, member: str) -> Boss | Bulldozer:
-        return (Boss if member == BOSS else Bulldozer)(self.terrain, self.settings)
+        return (Boss if member == BOSS else Bulldozer)(self._driving, self.settings)
 
     def is_active(self, member: str) -> bool:
         return member == BOSS or not self.crew.machines[member].lost

@@ -1,14 +1,13 @@
-"""Where to cut a line round a fire, and who cuts which part of it."""
+"""Where to cut a line round a fire."""
 
-import heapq
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Collection
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
-from bdi_pomdp.worlds.phoenix.beliefs import REFUELLING, Ring
+from bdi_pomdp.worlds.phoenix.beliefs import Ring
 from bdi_pomdp.worlds.phoenix.terrain import Terrain
 
 # How many cells beyond the predicted fire a line may stray.
@@ -63,41 +62,7 @@ def cheapest_ring(
     return Ring(cells[entered & ~passed].tolist(), {*doomed, *cells[passed].tolist()})
 
 
-class Hand(NamedTuple):
-    """A bulldozer in a schedule: when it is next free, where, and with how much fuel."""
-
-    free: float
-    cell: int
-    fuel: float
-
-
-def reserve(terrain: Terrain, cell: int) -> float:
-    """The fuel that a bulldozer keeps for the way to a station, which may be far from straight."""
-    return 2 * terrain.to_station(cell) + 2 if terrain.is_supplied(cell) else 0
-
-
-def schedule(
-    terrain: Terrain, line: Iterable[int], crew: Mapping[str, Hand], tank: float
-) -> Iterator[tuple[str, Hand]]:
-    """Each cell's bulldozer, as it is when the cell is cut.
-
-    Each heads for its nearest cell that is not taken, and the first to arrive takes it.
-    """
-    left, pace = {cell: complex(*terrain.place(cell)) for cell in line}, terrain.usual_drive
-
-    def bid(name: str, hand: Hand) -> tuple[float, str, int, Hand]:
-        here = complex(*terrain.place(hand.cell))
-        distance, cell = min([(abs(there - here), cell) for cell, there in left.items()])
-        return hand.free + distance * pace, name, cell, hand
-
-    bids = sorted(bid(name, hand) for name, hand in crew.items()) if left else []
-    while left:
-        arrival, name, cell, hand = heapq.heappop(bids)
-        if left.pop(cell, None) is not None:
-            finish = arrival + terrain.cut[cell]
-            if (fuel := hand.fuel - (finish - hand.free)) < reserve(terrain, cell):
-                trip = terrain.to_station(cell)
-                finish, fuel = finish + 2 * trip + REFUELLING, tank - trip
-            yield name, (hand := Hand(finish, cell, fuel))
-        if left:
-            heapq.heappush(bids, bid(name, hand))
+def cost_of(terrain: Terrain, ring: Ring, cleared: Collection[int]) -> float:
+    """What `cheapest_ring` minimises."""
+    work = math.fsum(terrain.cut[cell] for cell in ring.line if cell not in cleared)
+    return work + STEPS_PER_HECTARE * math.fsum(terrain.value[cell] for cell in ring.inside)
