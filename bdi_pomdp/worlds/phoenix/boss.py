@@ -23,6 +23,8 @@ from bdi_pomdp.worlds.phoenix.rings import cheapest_ring, cost_of
 from bdi_pomdp.worlds.phoenix.scheduling import Hand, Hands, Scheduler, Timetable
 from bdi_pomdp.worlds.phoenix.settings import STEP_MINUTES, PhoenixSettings
 
+# Fronts in neighbouring blocks of this many cells a side are fought as one fire.
+BLOCK = 4
 SMALLEST_CREW = 4
 # A line must stay ahead of the fire for this many times as long as it should take to cut.
 MARGIN = 1.2
@@ -71,12 +73,12 @@ class Boss(Planner):
         return beliefs
 
     def options(self, beliefs: BossBeliefs, intention: Intention) -> list[Front]:
-        """The fires that can still spread. Those in neighbouring blocks count as one."""
+        """The fires that can still spread."""
         terrain = self._terrain
         blocks: dict[tuple[float, tuple[int, int]], Front] = defaultdict(list)
         for cell in sorted(beliefs.front):
             if any(self._is_fuel(beliefs, cell + side) for side in terrain.sides):
-                blocks[terrain.region[cell], terrain.block(cell)].append(cell)
+                blocks[terrain.region[cell], terrain.block(cell, BLOCK)].append(cell)
             else:
                 beliefs.front.remove(cell)
         fronts = []

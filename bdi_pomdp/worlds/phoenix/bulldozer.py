@@ -17,6 +17,8 @@ from bdi_pomdp.worlds.phoenix.settings import PhoenixSettings
 
 # Of the boss's `planning_cost`.
 PLANNING_SHARE = 0.1
+# In steps. The route to another fire is left for when it is needed, since orders may change.
+LONG_DRIVE = 6
 
 
 class Bulldozer(Planner):
@@ -80,9 +82,10 @@ class Bulldozer(Planner):
     def _cutting(self, beliefs: BulldozerBeliefs) -> Iterator[Work]:
         """Its cells in order, and then to a station if the fuel will not do for them all."""
         driving, terrain, here, fuel = self._driving, self._terrain, beliefs.cell, beliefs.fuel
-        for target in beliefs.orders:
-            route = target not in beliefs.spent and driving.route(here, target, beliefs.flames)
-            if not route:
+        for count, target in enumerate(c for c in beliefs.orders if c not in beliefs.spent):
+            if count and driving.rough_time(here, target) > LONG_DRIVE:
+                return
+            if not (route := driving.route(here, target, beliefs.flames)):
                 continue
             left = fuel - route.cost - terrain.cut[target]
             # With a full tank it goes in any case, since a station has no more to give.

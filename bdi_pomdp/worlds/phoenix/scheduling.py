@@ -27,7 +27,7 @@ class Scheduler:
 
     def __init__(self, driving: Driving, tank: float) -> None:
         self._driving, self._terrain, self._tank = driving, driving.terrain, tank
-        self._detours: dict[tuple[tuple[int, int], tuple[int, int]], float] = {}
+        self._detours: dict[tuple[int, ...], float] = {}
 
     def soonest(self, hands: Hands, front: Sequence[int]) -> float:
         return min((time for time, _, _ in self._arrivals(front, hands)), default=math.inf)
@@ -83,11 +83,14 @@ class Scheduler:
                 yield hand.free + drive, name, cell
 
     def _delayed(self, hand: Hand, goal: int) -> Hand:
-        """Later by what forest and rivers add to the straight line."""
-        terrain = self._terrain
-        if (key := (terrain.block(hand.cell), terrain.block(goal))) not in self._detours:
+        """Later by what forest and rivers add to the straight line.
+
+        Trips share a route if their ends are close, as measured by their length.
+        """
+        terrain, straight = self._terrain, self._driving.rough_time(hand.cell, goal)
+        size = 4 * 2 ** int(math.log2(1 + straight / 4))
+        key = size, *terrain.block(hand.cell, size), *terrain.block(goal, size)
+        if key not in self._detours:
             route = self._driving.route(hand.cell, goal)
-            self._detours[key] = (
-                route.cost - self._driving.rough_time(hand.cell, goal) if route else 0
-            )
+            self._detours[key] = route.cost - straight if route else 0
         return hand._replace(free=hand.free + max(self._detours[key], 0))

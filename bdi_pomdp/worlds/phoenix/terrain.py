@@ -19,8 +19,7 @@ from bdi_pomdp.worlds.phoenix.landscape import generate
 from bdi_pomdp.worlds.phoenix.layers import COVERS, WATER, Layers, read_layers
 from bdi_pomdp.worlds.phoenix.settings import GENERATED, STEP_MINUTES, PhoenixSettings
 
-# In cells.
-RIM, BLOCK = 2, 4
+RIM = 2
 
 
 class Rates(NamedTuple):
@@ -102,9 +101,9 @@ class Terrain:
         y, x = divmod(cell, self.stride)
         return x - RIM, y - RIM
 
-    def block(self, cell: int) -> tuple[int, int]:
+    def block(self, cell: int, size: int) -> tuple[int, int]:
         """The place on a coarser grid."""
-        return cell % self.stride // BLOCK, cell // self.stride // BLOCK
+        return cell % self.stride // size, cell // self.stride // size
 
     def is_on_edge(self, cell: int) -> bool:
         x, y = self.place(cell)
