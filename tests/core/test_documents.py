@@ -45,7 +45,7 @@ def test_a_page_s_code_runs(path, like_the_root):
 def test_a_page_s_commands_use_real_flags(path):
     lines = "\n".join(blocks(path, "sh", "")).replace("\\\n", "").splitlines()
     for line in lines:
-        if line.startswith("bdi-pomdp ") and "my_module" not in line:
+        if re.match(r"bdi-pomdp \w", line) and "my_module" not in line:
             words = shlex.split(line, comments=True)[1:]
             command = typer.main.get_command(_application(words)).commands[words[0]]
             known = {flag for option in command.params for flag in option.opts}
