@@ -116,6 +116,7 @@ def test_an_action_out_of_range_gets_one_line(action, message):
         environment.step(action)
 
 
+@pytest.mark.filterwarnings("ignore:the means leave out")
 def test_evaluate_sweeps_the_missions():
     missions = ["taxi", "police"]
     rows = bp.evaluate(
