@@ -1,6 +1,6 @@
 """The package's version, where every layer can read it."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 
 
 def software(*peers: str) -> dict[str, str]:
