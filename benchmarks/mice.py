@@ -2,7 +2,7 @@
 
     python benchmarks/mice.py --populations 1,10,100
 
-The figures are CPU time under the rule `plan-broken`, over the same number of agents' trials.
+The figures are CPU time under the rule `plan-broken`. A larger population runs fewer trials.
 """
 
 import argparse
