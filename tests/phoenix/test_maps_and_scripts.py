@@ -102,6 +102,11 @@ def test_a_setting_that_a_map_or_a_script_overrides_gets_a_note():
     assert [str(note.message).split()[0] for note in notes] == ["grid", "wind_shift", "fires"]
 
 
+def test_a_script_that_outlasts_the_trial_gets_a_note():
+    with pytest.warns(bp.Note, match="runs to minute 90, but a trial ends at 60"):
+        Phoenix(map=meadow(9), script=SCRIPT, hours=1)
+
+
 def test_a_stored_experiment_notices_that_its_map_has_changed(tmp_path):
     def burnt(cover):
         np.savez(path := tmp_path / "map.npz", cover=np.full((9, 9), cover))

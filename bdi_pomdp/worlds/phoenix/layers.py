@@ -52,7 +52,14 @@ def read_layers(path: str) -> Layers:
             return checked_layers(arrays)
     except InputError as error:
         raise InputError(f"the map {path} {error}", setting="map") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, MemoryError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        ValueError,
+        RuntimeError,
+        MemoryError,
+    ) as error:
         cause = f"the map {path} is not an .npz file, or is damaged; write it with numpy.savez"
         raise InputError(cause, setting="map") from error
 

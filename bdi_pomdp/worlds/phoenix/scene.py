@@ -24,6 +24,7 @@ class PhoenixScene:
     def __init__(self, world: "Phoenix") -> None:
         self._world, self._terrain = world, world.terrain
         self.legend = {
+            "agent": "bulldozer",
             "pavement": "road",
             "obstacle": "rock",
             "cleared": "fire line",
@@ -32,7 +33,7 @@ class PhoenixScene:
             "target": "station",
             "hazard": "line ordered",
             "belief": "fire believed in",
-            "link": "wind, towards the barb",
+            "link": "wind",
             "plan": "route",
         }
 

@@ -1,13 +1,14 @@
 """A trial's weather and ignitions: those of the user's script, and random ones for the rest."""
 
 import math
+import warnings
 from collections.abc import Iterator, Mapping
 from itertools import count
 from numbers import Real
 from statistics import NormalDist
 from typing import NamedTuple
 
-from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.common.errors import Give, InputError, Note, unknown
 from bdi_pomdp.worlds.phoenix.fire import Event, Weather
 from bdi_pomdp.worlds.phoenix.settings import STEP_MINUTES, PhoenixSettings
 from bdi_pomdp.worlds.phoenix.terrain import Terrain
@@ -43,6 +44,9 @@ def read_script(settings: PhoenixSettings, terrain: Terrain) -> Script:
             raise InputError(f"{place}: {error}", setting="script") from None
     if not (script.weather or script.ignitions):
         raise InputError("the script has no events; add some, or leave it out", setting="script")
+    if latest > 60 * settings.hours:
+        cause = f"the script runs to minute {latest:g}, but a trial ends at {60 * settings.hours:g}"
+        warnings.warn(Note(cause, remedies=[Give("hours", "N")]), stacklevel=2)
     if script.weather:
         settings.note_unused(("wind_period", "wind_shift"), "the script sets the weather")
     if script.ignitions:
