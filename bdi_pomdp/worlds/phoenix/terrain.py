@@ -53,29 +53,19 @@ class Terrain:
         rows = range(-int(radius), int(radius) + 1)
         self._sight = [(y * self.stride, int(math.sqrt(radius**2 - y**2))) for y in rows]
 
-        rates = np.array([RATES[name] for name in COVERS], float)[layers.cover]
-        rates[layers.rivers] = RATES["water"]
-        bare = rates[..., 0] == 0
-        rates[layers.roads] = ROAD
-        rates[layers.roads & bare] = 0, ROAD.drive, 0
         elevation = np.pad(layers.elevation / self.cell_size, RIM, "edge")
-        gradient = np.hypot(*np.gradient(elevation))[RIM:-RIM, RIM:-RIM]
-        rates[..., 1:] /= (1 + gradient * ~layers.roads / HALVING_GRADIENT)[..., None]
+        rates = _rates(layers, np.hypot(*np.gradient(elevation))[RIM:-RIM, RIM:-RIM])
+        fuel, drivable = rates[..., 0] > 0, rates[..., 1] > 0
+        _check_room(settings, int(drivable.sum()))
         with np.errstate(divide="ignore"):
             steps = self.crossing_time(1) / rates
         # The time that it takes to burn, drive and cut across a cell; infinite if it cannot be.
         self.burn, self.drive, self.cut = (_flat(steps[..., at], math.inf) for at in range(3))
+        # In cell widths, so that a difference is a gradient.
         self.elevation = array("d", elevation.tobytes())
         self.buildings = _flat(layers.buildings, 0)
         self.value = _flat(self.hectares + settings.building_value * layers.buildings, 0)
 
-        drivable = rates[..., 1] > 0
-        if (agents := settings.bulldozers + settings.watchtowers) > (land := drivable.sum()):
-            raise InputError(
-                f"{settings.bulldozers} bulldozers and {settings.watchtowers} watchtowers need "
-                f"{agents:,} cells of land, but the map has {land:,}",
-                setting="bulldozers",
-            )
         # A bulldozer can reach the cells of its own region, and no others.
         self.region = _flat(ndimage.label(drivable)[0], 0)
         stations = self._station_layer(drivable)
@@ -84,12 +74,7 @@ class Terrain:
         self.station_distance = _flat(ndimage.distance_transform_edt(~stations), 0)
         self.towers = self._high_ground(settings.watchtowers)
         self.watched = _flat(self._seen_from(self.towers, settings.tower_sight), 0)
-        # Random fires start well inside the map, if there is fuel there.
-        fuel, inner = ~bare, np.zeros_like(bare)
-        inner[self.height // 5 : -self.height // 5, self.width // 5 : -self.width // 5] = True
-        self.tinder = np.flatnonzero(np.pad(fuel & inner if (fuel & inner).any() else fuel, RIM))
-        if not len(self.tinder):
-            raise InputError("nothing on the map can burn; give it some grass", setting="map")
+        self.tinder = _tinder(fuel)
 
     def cell(self, x: int, y: int) -> int:
         return (y + RIM) * self.stride + x + RIM
@@ -113,9 +98,8 @@ class Terrain:
         """The cells that a bulldozer sees from here."""
         x = cell % self.stride
         for row, reach in self._sight:
-            yield from range(
-                cell + row - min(reach, x), cell + row + min(reach + 1, self.stride - x)
-            )
+            west, east = min(reach, x), min(reach, self.stride - 1 - x)
+            yield from range(cell + row - west, cell + row + east + 1)
 
     def is_supplied(self, cell: int) -> bool:
         return self.region[cell] in self._supplied
@@ -130,9 +114,8 @@ class Terrain:
             raise InputError(f"the station at x {x}, y {y} is in the water", setting="map")
         if layers.stations.any() or not drivable.any():
             return layers.stations
-        x, y = self.place(
-            self._from_the_centre(layers.roads if layers.roads.any() else drivable)[0]
-        )
+        sites = layers.roads if layers.roads.any() else drivable
+        x, y = self.place(self._from_the_centre(sites)[0])
         stations = np.zeros_like(drivable)
         stations[y, x] = True
         return stations
@@ -171,6 +154,35 @@ def terrain_for(settings: PhoenixSettings) -> Terrain:
         settings.note_unused(("grid", "map_seed"), "the map is given")
         layers = read_layers(settings.map) if isinstance(settings.map, str) else settings.map
     return Terrain(layers, settings)
+
+
+def _rates(layers: Layers, gradient: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each cell's `Rates`, along the last axis."""
+    rates = np.array([RATES[name] for name in COVERS], float)[layers.cover]
+    rates[layers.rivers] = RATES["water"]
+    bare = rates[..., 0] == 0
+    rates[layers.roads] = ROAD
+    rates[layers.roads & bare] = 0, ROAD.drive, 0
+    rates[..., 1:] /= (1 + gradient * ~layers.roads / HALVING_GRADIENT)[..., None]
+    return rates
+
+
+def _check_room(settings: PhoenixSettings, land: int) -> None:
+    if (agents := settings.bulldozers + settings.watchtowers) > land:
+        raise InputError(
+            f"{settings.bulldozers} bulldozers and {settings.watchtowers} watchtowers need "
+            f"{agents:,} cells of land, but the map has {land:,}",
+            setting="bulldozers",
+        )
+
+
+def _tinder(fuel: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The cells where random fires start: well inside the map, if there is fuel there."""
+    if not fuel.any():
+        raise InputError("nothing on the map can burn; give it some grass", setting="map")
+    (height, width), inner = fuel.shape, np.zeros_like(fuel)
+    inner[height // 5 : -height // 5, width // 5 : -width // 5] = True
+    return np.flatnonzero(np.pad(fuel & inner if (fuel & inner).any() else fuel, RIM))
 
 
 def _middle(length: int, part: int, parts: int) -> list[int]:
