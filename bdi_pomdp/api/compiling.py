@@ -57,6 +57,7 @@ def compile(  # type: ignore[misc]
         discount: for one step, or for one round in "age-aware", "adaptive" and "errands". By
             default, the model's own.
         time_limit: in seconds. A solve that it stops warns, and is recorded as not converged.
+            By default there is none, but "errands" has 120.
         threads: all cores by default.
         progress: is called with the share that is done and a few words.
         output: a file to write the policy to.

@@ -35,7 +35,7 @@ TIE_MARGIN = 2
 
 @dataclass(frozen=True)
 class CompileOptions:
-    """None means the model's own tolerance or discount, no time limit, and all the threads."""
+    """None means the model's own tolerance, discount or time limit, and all the threads."""
 
     solver: str = "auto"
     tolerance: float | None = None
@@ -80,7 +80,8 @@ def compile_policy(
 
     with blamed(f"the model {model.name}"):
         built = model.build(world, discount, options.threads)
-    meter, limit = ErrorMeter(or_silence(options.progress), tolerance), options.time_limit
+    meter = ErrorMeter(or_silence(options.progress), tolerance)
+    limit = model.time_limit if options.time_limit is None else options.time_limit
     policy: Table | AgeTable | Controller
     if isinstance(built, POMDP):
         from bdi_pomdp.solvers.pomdp.solution import CompilingBudget

@@ -65,6 +65,8 @@ class MetaModel(ABC):
 
     # The members below, but `build`, `state` and `explain`, serve the built-in worlds.
     tolerance = 1e-6
+    time_limit: float | None = None
+    """In seconds, unless `compile` is given another. For a model that some settings make hard."""
     cached = False
     """Whether the package's own code and `reads` fix the policy, so that it may be kept on disk."""
     implicit = False

@@ -115,3 +115,11 @@ def test_where_looks_are_free_it_takes_them_all():
     assert measures["looks"] >= measures["actions"]
     assert measures["complete"] > 0.4
     assert "Looks are free" in bp.explain(policy).text
+
+
+def test_a_hard_model_stops_at_its_own_time_limit_and_says_so(monkeypatch):
+    monkeypatch.setattr(NasaTileworld.meta_models[0], "time_limit", 0.05)
+    with pytest.warns(Warning) as caught:
+        policy = bp.compile(world="nasa", dynamism=0, grid=25, sensing_cost=50, threads=1)
+    assert "time limit" in str(caught[0].message)
+    assert not policy.made_by["converged"]

@@ -19,6 +19,8 @@ class Errands(MetaModel):
     name, agent_name = "errands", "compiled"
     reads = tuple(name for name in NasaSettings.model_fields if name not in ("steps", "gust"))
     discount, tolerance, cached = 0.7, 5e-3, True
+    # With long legs and very dear looks, the upper bound falls too slowly to wait for.
+    time_limit = 120
 
     def build(self, world: "NasaTileworld", discount: float, threads: int | None) -> "POMDP":
         from bdi_pomdp.worlds.nasa.errand_model import errand_model
