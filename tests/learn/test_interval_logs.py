@@ -1,10 +1,16 @@
 """Logs of an agent that re-plans at a short interval, and so never holds an old plan."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import bdi_pomdp as bp
+from bdi_pomdp.formats.logs.reader import read_logs
+from bdi_pomdp.learning.estimation.decisions import CUT
+from bdi_pomdp.learning.logs.learner import logged_decisions
+from bdi_pomdp.learning.logs.plan_age import AgeLimit
 
 
 def work(decide, blur, episodes=60, exploration=0.0):
@@ -43,3 +49,41 @@ def test_nobody_is_told_to_act_without_a_plan():
     frame.loc[~frame.has_plan, "choice"] = True
     coverage = bp.learn(logs=frame).coverage
     assert coverage.one_choice and "not has_plan" not in str(coverage)
+
+
+def test_an_agent_that_always_plans_is_not_told_to_act_without_a_plan():
+    frame = work(lambda age, gauge: True, 0, episodes=20, exploration=0.1).drop(columns="age")
+    first = frame.index % 100 == 0
+    frame = frame.assign(has_plan=~first, choice=frame.choice | first)
+    policy = bp.learn(logs=frame).policy
+    assert [policy.reconsider(has_plan=has, gauge=0) for has in (False, True)] == [True, False]
+
+
+@pytest.mark.parametrize(("feature", "cut", "limited"), [("gauge", 0.2, False), ("day", 5, True)])
+def test_a_feature_that_stands_still_sets_no_plan_off(feature, cut, limited):
+    frame = work(every_fifth, 0, episodes=10, exploration=0.1)
+    logs = read_logs(frame.assign(day=frame.episode), None, {}, None, None)
+    tree = {"feature": feature, "below": cut, "then": 0, "else": 1}
+    limit = AgeLimit("age", 6, steps=4, hides_wear=False)
+    assert limit.bounds(limit.imposed(tree, logged_decisions(logs, CUT))) == limited
+
+
+def test_rich_and_poor_episodes_do_not_hide_a_gain():
+    frame = work(every_fifth, 0, episodes=20, exploration=0.1)
+    rich = frame.episode % 3 == 0
+    plain, mixed = (
+        bp.learn(logs=each).gain
+        for each in (frame, frame.assign(rich=rich, reward=frame.reward + rich))
+    )
+    assert plain.low < mixed.mean < plain.high
+    assert mixed.high - mixed.low < 2 * (plain.high - plain.low)
+
+
+def test_uneven_sessions_get_a_note_that_time_costs_nothing():
+    frame = work(every_fifth, 0, episodes=9, exploration=0.1)
+    frame = frame[frame.index % 100 < 10 * frame.episode + 10]
+    frame = frame.assign(reward=1 - frame.gauge, duration=1 + 2 * frame.choice)
+    with pytest.warns(bp.Note, match="costs nothing.*limit"):
+        bp.learn(logs=frame)
+    with warnings.catch_warnings(action="error"):
+        assert bp.learn(logs=frame, ends="limit").coverage.episodes_cut == 9

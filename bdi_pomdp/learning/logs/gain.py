@@ -38,6 +38,8 @@ _TRIES_A_GROUP, _MOST_LEVELS = 30, 12
 
 # Where all episodes finish, a policy's may not.
 _LEAST_CUT = 0.02
+# In a shorter episode, the mean error is mostly that of its few choices.
+_ROWS_FOR_A_RATE = 20
 
 Learner = Callable[[Decisions], tuple[Tree, ActionValues]]
 
@@ -145,7 +147,21 @@ def _credits(decisions: Decisions, episodes: Episodes, held: _HeldOut) -> Floats
     ratios = np.minimum(ratios, np.sqrt(len(ratios)))
     # The values count what a state would go on to earn, and at a limit that is lost.
     errors = held.errors - held.values * episodes.cut / episodes.rows
+    errors -= episodes.cut * _steady_part(errors, decisions)
     return (1.0 * held.choices - decisions.choices) * held.advantages + (ratios - 1) * errors
+
+
+def _steady_part(errors: Floats, decisions: Decisions) -> Floats:
+    """Each row's share, by its duration, of the errors of its episode.
+
+    Some episodes are richer than others throughout, as in fair weather. Up to a limit, every policy
+    has the same time in each, so this part holds no gain. It only magnifies the ratios' errors.
+    """
+    episode = np.cumsum(np.append(0, decisions.ends[:-1] != GOES_ON))
+    times = np.bincount(episode, decisions.durations)
+    long = (np.bincount(episode) >= _ROWS_FOR_A_RATE) & (times > 0)
+    rates = np.divide(np.bincount(episode, errors), times, out=np.zeros(len(times)), where=long)
+    return rates[episode] * decisions.durations
 
 
 def _ratios(decisions: Decisions, episodes: Episodes, groups: Rows, choices: Flags) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bdi_pomdp.agents.learned import HAS_PLAN
-from bdi_pomdp.common.errors import InputError, Note
+from bdi_pomdp.common.errors import Give, InputError, Note
 from bdi_pomdp.common.progress import ShowProgress
 from bdi_pomdp.common.version import VERSION
 from bdi_pomdp.formats.logs.reader import Labels, Logs
@@ -49,6 +49,8 @@ _BEHAVIOUR_LEAVES = 128, 32, 8
 # With more of the decisions than this against their state's usual choice, something else decided.
 _UNEXPLAINED = 0.15
 _NEGLIGIBLE = 0.01
+# Planning takes time if a decision to plan lasts so many times as long as one to act.
+_SLOWER = 1.2
 _UNKNOWN = Gain(0, -math.inf, math.inf)
 
 
@@ -77,6 +79,8 @@ def learn_from_logs(
     logged = _behaviour(decisions)
     decisions, usual = replace(decisions, chances=decisions.answers(logged)), trees.rounded(logged)
     _warn(decisions)
+    if ends is None:
+        _warn_if_time_is_free(everything, episodes)
     finding = _find(decisions, episodes, logged, edges)
 
     changed = float(np.mean(decisions.answers(finding.tree) != decisions.answers(usual)))
@@ -156,8 +160,15 @@ def _most_to_gain(values: ActionValues, decisions: Decisions, usual: Floats) -> 
 def _supported(decisions: Decisions) -> Flags:
     """The rows in whose leaf of the logged behaviour each choice was tried often enough."""
     leaves = np.unique(decisions.chances, return_inverse=True)[1]
+    # An agent that nearly always deliberates has one leaf, yet may never have acted without a plan.
+    leaves = 2 * leaves + _has_plan(decisions)
     tries = np.bincount(2 * leaves + decisions.choices, minlength=2 * leaves.max() + 2)
     return (tries.reshape(-1, 2).min(axis=1) >= LEAST_TRIES)[leaves]
+
+
+def _has_plan(decisions: Decisions) -> Flags:
+    column = decisions.features.get(HAS_PLAN)
+    return column.values > 0 if column else np.ones(len(decisions), bool)
 
 
 def logged_decisions(logs: Logs, end: int) -> Decisions:
@@ -198,12 +209,27 @@ def _warn(decisions: Decisions) -> None:
         warnings.warn(message, Note, stacklevel=2)
 
 
+def _warn_if_time_is_free(decisions: Decisions, episodes: Episodes) -> None:
+    """Sessions of uneven length look like episodes that finish, where only the total counts."""
+    planned, durations = decisions.choices, decisions.durations
+    if episodes.cut > 0.5 or planned.all() or not planned.any():
+        return
+    slow = durations[planned].mean() > _SLOWER * durations[~planned].mean()
+    if slow and np.median(decisions.rewards[planned]) >= 0 < decisions.rewards.mean():
+        cause = (
+            "the episodes differ in length, so they are taken to finish by themselves, and the "
+            "time that plans take then costs nothing"
+        )
+        remedies = [
+            Give("ends", "limit", "to win most in a unit of time"),
+            Give("ends", "goal", "if only an episode's total counts"),
+        ]
+        warnings.warn(Note(cause, remedies=remedies), stacklevel=2)
+
+
 def _warn_if_it_never_replans(tree: Tree, decisions: Decisions) -> None:
     """A short log shows at once what plans cost, and only later what they save."""
-    replans = decisions.answers(tree) > 0
-    if has_plan := decisions.features.get(HAS_PLAN):
-        replans &= has_plan.values > 0
-    if not replans.any():
+    if not decisions.answers(tree)[_has_plan(decisions)].any():
         message = (
             "the table never re-plans, though the logs cannot show what becomes of plans that "
             "are kept for longer than theirs; log more, with a longer interval, before using it"

@@ -5,14 +5,16 @@ looks cheaper than planning, so the table would put that off for ever. It may go
 ages only if other features show a plan's wear, and set it off in good time.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from bdi_pomdp.learning.estimation import trees
 from bdi_pomdp.learning.estimation.action_values import ActionValues
-from bdi_pomdp.learning.estimation.decisions import GOES_ON, Decisions, Tree
+from bdi_pomdp.learning.estimation.decisions import GOES_ON, Column, Decisions, Tree
 from bdi_pomdp.learning.estimation.trees import Edges
 from bdi_pomdp.learning.logs.coverage import LEAST_TRIES
 
@@ -39,9 +41,23 @@ class AgeLimit(NamedTuple):
         ages, says = decisions.features[self.feature].values, decisions.answers(tree)
         old = (ages >= np.median(ages)) & (ages < self.age)
         has_trigger = says[old].sum() * _FARTHEST * self.steps >= old.sum()
-        if says[ages >= self.age].all() or (has_trigger and not self.hides_wear):
+        trusted = has_trigger and not self.hides_wear and not self._has_trap(tree, decisions)
+        if trusted or says[ages >= self.age].all():
             return tree
         return {"feature": self.feature, "below": self.age, "then": tree, "else": 1}
+
+    def _has_trap(self, tree: Tree, decisions: Decisions) -> bool:
+        """Whether old plans are kept in a leaf that no logged step leaves, as in "never re-plan in
+        the sun". One that episodes reach only at their very end does no harm."""
+        old = {self.feature: Column(np.full(len(decisions), self.age))}
+        aged = replace(decisions, features={**decisions.features, **old})
+        leaves, keeps = aged.answers(_numbered(tree, count())), aged.answers(tree) == 0
+        ended = decisions.ends != GOES_ON
+        moves_on = (leaves != np.roll(leaves, -1)) & ~ended
+        return any(
+            not moves_on[rows].any() and rows.sum() > self.steps * ended[rows].sum()
+            for rows in (leaves == leaf for leaf in np.unique(leaves[keeps]))
+        )
 
     def bounds(self, tree: Tree) -> bool:
         """Whether it was imposed on this tree."""
@@ -70,9 +86,16 @@ def age_limit(decisions: Decisions, usual: Tree, edges: Edges) -> AgeLimit | Non
         if name in edges:
             age = max((edge for edge in edges[name] if edge <= age), default=min(edges[name]))
         if decisions.answers(usual)[beyond].all():
-            steps = len(decisions) / np.count_nonzero(decisions.choices)
+            steps = 1 / float(decisions.choices.mean())
             return AgeLimit(name, age, steps, _hides_wear(name, decisions))
     return None
+
+
+def _numbered(tree: Tree, numbers: Iterator[int]) -> Tree:
+    """The tree with a number of its own in each leaf."""
+    if not isinstance(tree, dict):
+        return next(numbers)
+    return tree | {side: _numbered(tree[side], numbers) for side in ("then", "else")}
 
 
 def _is_age(name: str, decisions: Decisions) -> bool:
