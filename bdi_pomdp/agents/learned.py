@@ -16,11 +16,9 @@ from bdi_pomdp.agents.cycle import Reasoner, reconsider_of, should_look_of
 from bdi_pomdp.agents.protocols import Beliefs, Intention, StrategyLike
 from bdi_pomdp.agents.simulation import AnyWorld, Simulation, fresh
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.policies.base import BASELINE, HAS_PLAN, MOVES
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.policies.tree import Tree, answer
-
-# The features that every world has. `BASELINE` is what the baseline rule would do now.
-HAS_PLAN, MOVES, BASELINE = "has_plan", "moves", "baseline"
 
 # How a trial ends: see `Trace`.
 ENDED, CUT, FINISHED = -1, -2, -3

@@ -1,11 +1,14 @@
 """`compile`: from a world's settings to a policy."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Literal, overload
 
+from bdi_pomdp.api.exporting import with_account
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.common.progress import ShowProgress
 from bdi_pomdp.compiler.solving import CompileOptions, compile_policy, default_model
+from bdi_pomdp.exports.target import Target
 from bdi_pomdp.formats.policies.suffixes import require_output, write_output
 from bdi_pomdp.policies.age_table import AgeTable
 from bdi_pomdp.policies.controller import Controller
@@ -85,5 +88,5 @@ def compile(  # type: ignore[misc]
     options = CompileOptions(solver, tolerance, discount, time_limit, threads, progress)
     policy = compile_policy(chosen, built.world, origin, options)
     if output is not None:
-        write_output(policy, output)
+        write_output(policy, output, with_account(Target(Path(output)), policy))
     return policy

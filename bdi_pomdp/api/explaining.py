@@ -9,7 +9,7 @@ from bdi_pomdp.formats.policies.suffixes import as_policy
 from bdi_pomdp.policies.base import Policy, PolicyLike
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.reports.explanation import describe_policy
-from bdi_pomdp.worlds.meta_model import model_behind
+from bdi_pomdp.worlds.meta_model import MetaModel, model_behind
 from bdi_pomdp.worlds.registry import DEFAULT_WORLD, WorldLike, installed_worlds, world_class
 
 
@@ -54,7 +54,7 @@ def explain(
     if (agent is None) != (intention is None):
         raise InputError("give both agent and intention, or neither")
     situation = None if agent is None or intention is None else (agent, intention)
-    model = model_behind(found, _world_of(found, world))
+    model = model_of(found, world)
     if model and (account := model.account(found, situation, output)):
         lines, facts = account
     elif situation:
@@ -67,6 +67,10 @@ def explain(
                 lines = [lines[0], words, *(lines[1:] if isinstance(found, Table) else [])]
     head = {"kind": found.kind, "actions": found.actions, "made_by": found.made_by}
     return Explanation("\n".join([*lines, *found.origin()]), head | facts)
+
+
+def model_of(policy: Policy, world: WorldLike | None = None) -> MetaModel | None:
+    return model_behind(policy, _world_of(policy, world))
 
 
 def _world_of(policy: Policy, given: WorldLike | None) -> object:

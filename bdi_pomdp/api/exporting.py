@@ -47,7 +47,20 @@ def export(
     target = Target(Path(require_path(output)), adapter, _names(features), package)
     target.check()
     policy_format(output, target)
-    write_policy(_policy(policy, interval, target), output, target)
+    found = _policy(policy, interval, target)
+    write_policy(found, output, with_account(target, found))
+
+
+def with_account(target: Target, policy: Policy) -> Target:
+    """Add what `explain` says of a compiled policy, where the file begins with its rules."""
+    if not (target.has_heading and "model" in policy.made_by):
+        return target
+    # Worlds are slow to import, and most exports need none.
+    from bdi_pomdp.api.explaining import model_of
+
+    model = model_of(policy)
+    account = model.account(policy, None, None) if model else None
+    return target._replace(account=tuple(account.lines)) if account else target
 
 
 def _names(features: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -8,13 +8,10 @@ from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.exports.lookup import Lookup, lookup_of
 from bdi_pomdp.exports.target import Target
 from bdi_pomdp.policies.age_table import AgeTable
-from bdi_pomdp.policies.base import LOG_ROLES, META_ACTIONS, Policy
+from bdi_pomdp.policies.base import HAS_PLAN, LOG_ROLES, META_ACTIONS, MOVES, Policy
 from bdi_pomdp.policies.features import Binned
 from bdi_pomdp.policies.space import StateSpace
 from bdi_pomdp.policies.table import Table
-
-# An adapter keeps these features itself.
-HAS_PLAN, MOVES = "has_plan", "moves"
 
 
 def interval_table(interval: int, features: Sequence[str]) -> Table:

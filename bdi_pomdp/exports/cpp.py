@@ -31,16 +31,15 @@ def as_cpp(policy: Policy, target: Target) -> str:
     (namespace,) = identifiers(
         [target.stem], words | reserved("cpp_globals"), "a namespace"
     ).values()
+    ports = identifiers(names, reserved("behaviortree_ports"), "a port") if target.adapter else {}
     source = render(
         "cpp.hpp.j2",
         lookup,
+        target,
         {"comment": _comment, "literal": _literal, "array": _array},
         namespace=namespace,
         members=members,
-        ports=identifiers(names, reserved("behaviortree_ports"), "a port")
-        if target.adapter
-        else {},
-        adapter=target.adapter,
+        ports=ports,
         digest=_DIGEST,
     )
     return source.replace(_DIGEST, hashlib.sha256(source.encode()).hexdigest()[:8])

@@ -2,6 +2,7 @@
 
 import textwrap
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,9 +19,11 @@ _MAX_FITTED_STATES = 1_000_000
 _MAX_EXACT_RULES = 32
 
 
-def heading(policy: Policy) -> list[str]:
+def heading(policy: Policy, account: Sequence[str] = ()) -> list[str]:
     """Lines of printable text. A language must still make comments of them."""
-    words = _table_words(policy) if isinstance(policy, Table) else policy.describe().lines
+    words = account or (
+        _table_words(policy) if isinstance(policy, Table) else policy.describe().lines
+    )
     lines = "\n".join([*words, *policy.origin()]).split("\n")
     return [part for line in lines for part in _wrapped(printable(line[:_LONGEST_LINE]))]
 
@@ -30,6 +33,8 @@ def remark(field: Field) -> str:
     feature = field.feature
     if field.type == "unused":
         return "not read by this policy"
+    if field.starts_true:
+        return "set it to false when there is no plan"
     if field.type == "optional number":
         return "0 or more, or none"
     if isinstance(feature, GridCell):

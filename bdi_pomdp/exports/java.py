@@ -35,12 +35,12 @@ def as_java(policy: Policy, target: Target) -> str:
     return render(
         "java.java.j2",
         lookup,
+        target,
         {"comment": _comment, "literal": _literal, "array": _array},
         name=name,
         public=name == target.stem,
         package=package,
         members=identifiers(names, reserved("java_keywords") | {"Double"}, "a field in Java"),
-        adapter=target.adapter,
     )
 
 

@@ -14,7 +14,7 @@ from bdi_pomdp.exports.labels import UNSEEN, Labels, labels_of
 from bdi_pomdp.policies import tree
 from bdi_pomdp.policies.age_table import DETOURS, AgeTable
 from bdi_pomdp.policies.alpha_vectors import AlphaVectors
-from bdi_pomdp.policies.base import Policy
+from bdi_pomdp.policies.base import HAS_PLAN, Policy
 from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.policies.features import Binned, Category, Count, Feature, GridCell
 from bdi_pomdp.policies.space import StateSpace
@@ -43,6 +43,11 @@ class Field(NamedTuple):
     @property
     def tested(self) -> bool:
         return self.type != "unused"
+
+    @property
+    def starts_true(self) -> bool:
+        """A caller who forgets `has_plan` has one, and must not be told to plan at every step."""
+        return self.type == "boolean" and self.name == HAS_PLAN
 
 
 @dataclass

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from bdi_pomdp.exports.heading import heading, remark
 from bdi_pomdp.exports.json_form import compact, json_form
 from bdi_pomdp.exports.lookup import Lookup
+from bdi_pomdp.exports.target import Target
 from bdi_pomdp.policies.base import Policy
 
 _LINE = 88
@@ -33,10 +34,13 @@ def as_source(policy: Policy, template: str) -> str:
     return _template(template, filters).render(policy=header, arrays=arrays)
 
 
-def render(template: str, lookup: Lookup, filters: Filters, **values: object) -> str:
+def render(
+    template: str, lookup: Lookup, target: Target, filters: Filters, **values: object
+) -> str:
     """The source that a template makes of a look-up."""
     loaded = _template(template, {"remark": remark, **filters})
-    return loaded.render(**vars(lookup), heading=heading(lookup.policy), **values) + "\n"
+    words = heading(lookup.policy, target.account)
+    return loaded.render(**vars(lookup), heading=words, adapter=target.adapter, **values) + "\n"
 
 
 def _template(name: str, filters: Filters) -> jinja2.Template:

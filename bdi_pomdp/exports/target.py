@@ -11,16 +11,24 @@ ADAPTER_SUFFIXES = {"behaviortree": ".hpp", "jason": ".java"}
 
 
 class Target(NamedTuple):
-    """The file, which names the namespace or class, and the options of `export`."""
+    """The file, which names the namespace or class, and the options of `export`.
+
+    `account` is the policy in the words of the model that it was compiled from, if that has any.
+    """
 
     path: Path
     adapter: str | None = None
     features: tuple[str, ...] = ()
     package: str | None = None
+    account: tuple[str, ...] = ()
 
     @property
     def stem(self) -> str:
         return re.sub(r"(?i)\.(hpp|java)(\.gz)?\Z", "", self.path.name)
+
+    @property
+    def has_heading(self) -> bool:
+        return format_suffix(self.path) in (".hpp", ".java")
 
     def check(self) -> None:
         """Refuse an option that the file's format has no use for."""

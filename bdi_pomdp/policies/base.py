@@ -11,6 +11,8 @@ from bdi_pomdp.policies.wording import listed
 META_ACTIONS = ("act", "deliberate")
 # The columns of a log of such choices, beside its features.
 LOG_ROLES = ("episode", "choice", "reward", "duration")
+# The features that every world has. `BASELINE` is what the baseline rule would do now.
+HAS_PLAN, MOVES, BASELINE = "has_plan", "moves", "baseline"
 
 
 class Description(NamedTuple):

@@ -11,7 +11,7 @@ from bdi_pomdp.common.csv_cells import TRUTH_PAIRS
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.policies import rules, tree
-from bdi_pomdp.policies.base import META_ACTIONS, Description, Policy
+from bdi_pomdp.policies.base import BASELINE, HAS_PLAN, META_ACTIONS, MOVES, Description, Policy
 from bdi_pomdp.policies.counter import Counter
 from bdi_pomdp.policies.features import Binned, Category
 from bdi_pomdp.policies.file import Arrays, Header
@@ -19,7 +19,7 @@ from bdi_pomdp.policies.reference import Reference
 from bdi_pomdp.policies.space import StateSpace
 
 # Callers may pass these beside a world's own features, whether a learned table tests them or not.
-_AGENT_FEATURES = ("has_plan", "moves", "baseline")
+_AGENT_FEATURES = (HAS_PLAN, MOVES, BASELINE)
 
 
 class Table(Policy):

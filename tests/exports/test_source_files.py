@@ -42,6 +42,22 @@ def test_a_file_begins_with_the_rules_and_replaces_only_its_like(cli, output):
     assert (cli("export", "p.npz", "-o", output).status, read(output)) == (2, "// mine\n")
 
 
+@pytest.mark.parametrize("output", ["when.hpp", "When.java"])
+def test_a_compiled_policy_begins_with_its_models_words(root, output):
+    bp.compile(model="paper", grid=3, output=output)
+    assert "never  where the intended hole is the closest" in read(output)
+    bp.export(root / "tests/fixtures/age-table-1.npz", output)
+    assert "with no plan, it plans for that hole up to a distance of" in read(output)
+
+
+@pytest.mark.parametrize("output", ["when.hpp", "When.java"])
+def test_a_caller_has_a_plan_unless_it_says_otherwise(output):
+    space = StateSpace([Category(name, [False, True]) for name in ("has_plan", "blocked")])
+    bp.export(Table.from_choices(space, META_ACTIONS, [1, 1, 0, 1], {}), output)
+    assert re.findall(r"bool\w* (\w+) = true;", read(output))[-1:] == ["has_plan"]
+    assert "blocked = true" not in read(output)
+
+
 def test_solve_writes_them_too(cli, root):
     model = next(root.glob("models/*.mdp"))
     assert cli("solve", model, "-o", "plan.hpp", "-o", "Plan.java").status == 0

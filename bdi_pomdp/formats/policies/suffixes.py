@@ -130,10 +130,10 @@ def require_output(path: PathLike, *kinds: type[Policy]) -> None:
         require_writable(path, POLICY_FILE)
 
 
-def write_output(policy: Policy, path: PathLike) -> None:
+def write_output(policy: Policy, path: PathLike, target: Target | None = None) -> None:
     """Write what `learn` or `compile` made: as `export` would, or under another name as .npz."""
     if _names_an_export(path):
-        write_policy(policy, path)
+        write_policy(policy, path, target)
     else:
         policy.save(path)
 
