@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from bdi_pomdp.agents.learned import HAS_PLAN
 from bdi_pomdp.common.arguments import checked_tolerance, plain_name
 from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError, Note
@@ -17,7 +16,7 @@ from bdi_pomdp.common.memory import require_memory
 from bdi_pomdp.common.progress import ErrorMeter, ShowProgress, or_silence
 from bdi_pomdp.common.version import VERSION
 from bdi_pomdp.policies.age_table import AgeTable
-from bdi_pomdp.policies.base import META_ACTIONS
+from bdi_pomdp.policies.base import HAS_PLAN, META_ACTIONS
 from bdi_pomdp.policies.controller import Controller
 from bdi_pomdp.policies.features import Category
 from bdi_pomdp.policies.space import StateSpace

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bdi_pomdp.agents.capabilities import FeatureValue, Learnable, edges_of, is_shared
-from bdi_pomdp.agents.learned import MOVES, Observer
+from bdi_pomdp.agents.learned import Observer
 from bdi_pomdp.agents.simulation import AnyWorld, Simulation
 from bdi_pomdp.agents.strategies import Bold
 from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError, unknown
+from bdi_pomdp.policies.base import MOVES
 from bdi_pomdp.policies.features import Binned, Category, Feature
 from bdi_pomdp.policies.space import StateSpace
 

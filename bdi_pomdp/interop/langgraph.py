@@ -7,9 +7,9 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache
 from typing import Literal, TypeVar
 
-from bdi_pomdp.agents.learned import HAS_PLAN
 from bdi_pomdp.common.errors import InputError, missing_extra
 from bdi_pomdp.interop.trigger import MAX_OPEN_EPISODES, Trigger, require_trigger
+from bdi_pomdp.policies.base import HAS_PLAN
 
 try:
     from langchain_core.runnables import RunnableConfig

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from bdi_pomdp.agents.learned import HAS_PLAN
 from bdi_pomdp.common.errors import InputError, missing_extra
 from bdi_pomdp.interop.trigger import Trigger, require_trigger
+from bdi_pomdp.policies.base import HAS_PLAN
 
 try:
     from py_trees.behaviour import Behaviour

@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
 
-from bdi_pomdp.agents.learned import HAS_PLAN, MOVES
 from bdi_pomdp.agents.recorder import Recorder, require_credit
 from bdi_pomdp.common.arguments import whole_number
 from bdi_pomdp.common.errors import InputError, Note
 from bdi_pomdp.common.files import PathLike, require_writable
 from bdi_pomdp.formats.policies.suffixes import as_policy
 from bdi_pomdp.policies.age_table import AgeTable
-from bdi_pomdp.policies.base import PolicyLike
+from bdi_pomdp.policies.base import HAS_PLAN, MOVES, PolicyLike
 from bdi_pomdp.policies.counter import COUNTS_FILE, Counter, LastDecision
 from bdi_pomdp.policies.table import Table
 

@@ -12,11 +12,11 @@ from matplotlib.axis import Axis, XAxis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from bdi_pomdp.agents.learned import HAS_PLAN
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.learning.estimation import trees
 from bdi_pomdp.learning.estimation.decisions import Column, Decisions, Floats, Rows, Tree
 from bdi_pomdp.learning.verdict import LEARNED, Learned
+from bdi_pomdp.policies.base import HAS_PLAN
 from bdi_pomdp.policies.rules import percent, summarize
 from bdi_pomdp.reports import style
 from bdi_pomdp.reports.charts import short, words

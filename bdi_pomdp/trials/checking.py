@@ -16,12 +16,12 @@ from bdi_pomdp.agents.capabilities import (
     why_unrepeatable,
 )
 from bdi_pomdp.agents.cycle import Reasoner
-from bdi_pomdp.agents.learned import BASELINE
 from bdi_pomdp.agents.protocols import Beliefs, Intention
 from bdi_pomdp.agents.simulation import AnyWorld, Simulation
 from bdi_pomdp.agents.strategies import Bold
 from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.policies.base import BASELINE
 
 MAX_DECISIONS = 1_000_000
 CHECKED_DECISIONS = 400

@@ -14,14 +14,14 @@ from bdi_pomdp.agents.capabilities import (
     rules_of,
     settings_of,
 )
-from bdi_pomdp.agents.learned import BASELINE, Follower
+from bdi_pomdp.agents.learned import Follower
 from bdi_pomdp.agents.protocols import StrategyLike
 from bdi_pomdp.agents.simulation import AnyWorld, Simulation
 from bdi_pomdp.agents.teams import Team, check_team_size
 from bdi_pomdp.common.blame import blamed
 from bdi_pomdp.common.errors import InputError, Note, unknown
 from bdi_pomdp.compiler.cache import cached_policy, check_compilable
-from bdi_pomdp.policies.base import Policy, PolicyLike, unwrapped
+from bdi_pomdp.policies.base import BASELINE, Policy, PolicyLike, unwrapped
 from bdi_pomdp.policies.loading import read_policy
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.worlds.meta_model import MetaModel, model_behind, models_of

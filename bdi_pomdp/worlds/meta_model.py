@@ -6,14 +6,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from bdi_pomdp.agents.capabilities import FeatureValue, is_compilable, is_learnable
-from bdi_pomdp.agents.learned import HAS_PLAN, Follower
+from bdi_pomdp.agents.learned import Follower
 from bdi_pomdp.agents.protocols import Beliefs, Intention, StrategyLike
 from bdi_pomdp.common.arguments import one_of
 from bdi_pomdp.common.errors import InputError
 from bdi_pomdp.common.files import PathLike
 from bdi_pomdp.models.operator import BellmanOperator, Choices
 from bdi_pomdp.policies.age_table import AgeTable
-from bdi_pomdp.policies.base import Description, Policy
+from bdi_pomdp.policies.base import HAS_PLAN, Description, Policy
 from bdi_pomdp.policies.table import Table
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bdi_pomdp.agents.learned import MOVES
 from bdi_pomdp.learning.estimation.decisions import GOES_ON, Column, Decisions, Flags, Floats, Rows
 from bdi_pomdp.policies import reference as references
+from bdi_pomdp.policies.base import MOVES
 from bdi_pomdp.policies.features import Binned, Category
 from bdi_pomdp.policies.reference import Compared, Reference, Tally
 from bdi_pomdp.policies.table import Table

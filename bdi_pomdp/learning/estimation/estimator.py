@@ -11,12 +11,12 @@ from functools import cached_property
 
 import numpy as np
 
-from bdi_pomdp.agents.learned import BASELINE, HAS_PLAN
 from bdi_pomdp.learning.estimation import trees
 from bdi_pomdp.learning.estimation.action_values import ActionValues
 from bdi_pomdp.learning.estimation.decisions import Decisions, Flags, Floats, Tree
 from bdi_pomdp.learning.estimation.thresholds import Thresholds, reached
 from bdi_pomdp.learning.estimation.trees import Edges, Splitter
+from bdi_pomdp.policies.base import BASELINE, HAS_PLAN
 
 MAX_LEAVES, _FEW_LEAVES = 32, 8
 # What a leaf must win: a share of the gain's standard error, and of the gain.

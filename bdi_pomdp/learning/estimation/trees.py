@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bdi_pomdp.agents.learned import HAS_PLAN
 from bdi_pomdp.learning.estimation.basis import quantiles
 from bdi_pomdp.learning.estimation.decisions import Column, Decisions, Floats, Rows, Tree
+from bdi_pomdp.policies.base import HAS_PLAN
 
 Edges = Mapping[str, Sequence[float]]
 Test = dict[str, Any]

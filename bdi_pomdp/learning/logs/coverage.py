@@ -5,11 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bdi_pomdp.agents.learned import HAS_PLAN
 from bdi_pomdp.learning.estimation import tables
 from bdi_pomdp.learning.estimation.decisions import CUT, Decisions, Tree
 from bdi_pomdp.learning.estimation.trees import Edges
-from bdi_pomdp.policies.base import META_ACTIONS
+from bdi_pomdp.policies.base import HAS_PLAN, META_ACTIONS
 from bdi_pomdp.policies.rules import state_in_words
 
 # With fewer tries of either choice than this, the logged one stays.

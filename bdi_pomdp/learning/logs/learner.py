@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bdi_pomdp.agents.learned import HAS_PLAN
 from bdi_pomdp.common.errors import Give, InputError, Note
 from bdi_pomdp.common.progress import ShowProgress
 from bdi_pomdp.common.version import VERSION
@@ -37,6 +36,7 @@ from bdi_pomdp.learning.logs.gain import Episodes, estimate_gains
 from bdi_pomdp.learning.logs.plan_age import age_limit
 from bdi_pomdp.learning.simulator.experience import Point
 from bdi_pomdp.learning.verdict import Gain, Learned
+from bdi_pomdp.policies.base import HAS_PLAN
 
 BASELINE = "the logged behaviour"
 ENDS = {None: ENDED, "goal": FINISHED, "limit": CUT}

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bdi_pomdp.agents.learned import BASELINE
 from bdi_pomdp.learning.estimation.decisions import Decisions, Floats, Tree
 from bdi_pomdp.learning.estimation.trees import tested
+from bdi_pomdp.policies.base import BASELINE
 from bdi_pomdp.trials.running import TRIALS_PER_SEED
 
 # `evaluate` counts trials from 0, so learning starts halfway.

@@ -8,7 +8,6 @@ from typing import cast
 from threadpoolctl import threadpool_limits
 
 from bdi_pomdp.agents.capabilities import Learnable, candidates_of, edges_of, rules_of
-from bdi_pomdp.agents.learned import BASELINE
 from bdi_pomdp.agents.simulation import AnyWorld, Simulation
 from bdi_pomdp.agents.strategies import Bold
 from bdi_pomdp.common.blame import blamed
@@ -30,6 +29,7 @@ from bdi_pomdp.learning.simulator.sampler import Sampler, has_engine
 from bdi_pomdp.learning.simulator.search import Search
 from bdi_pomdp.learning.simulator.training_data import MAX_EXPLORED, TrainingData
 from bdi_pomdp.learning.verdict import Learned
+from bdi_pomdp.policies.base import BASELINE
 from bdi_pomdp.trials import checking
 from bdi_pomdp.trials.workers import Workers, open_workers
 

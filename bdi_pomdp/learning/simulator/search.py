@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from bdi_pomdp.agents.learned import BASELINE, MOVES
 from bdi_pomdp.learning.estimation import tables, trees
 from bdi_pomdp.learning.estimation.decisions import Decisions, Tree
 from bdi_pomdp.learning.estimation.estimator import Proposals
@@ -18,6 +17,7 @@ from bdi_pomdp.learning.simulator.budget import Budget
 from bdi_pomdp.learning.simulator.experience import ASK_THE_RULE, Contender, Point, Race
 from bdi_pomdp.learning.simulator.sampler import Sampler
 from bdi_pomdp.learning.simulator.training_data import MAX_EXPLORED, TrainingData, general_tree
+from bdi_pomdp.policies.base import BASELINE, MOVES
 from bdi_pomdp.trials.statistics import paired_difference
 
 ROUNDS = 4

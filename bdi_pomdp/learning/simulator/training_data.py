@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bdi_pomdp.agents.cycle import should_look_of
-from bdi_pomdp.agents.learned import BASELINE, MOVES
 from bdi_pomdp.agents.simulation import AnyWorld
 from bdi_pomdp.learning.estimation import tables, trees
 from bdi_pomdp.learning.estimation.decisions import Decisions, Tree
 from bdi_pomdp.learning.estimation.trees import Edges
 from bdi_pomdp.learning.simulator.experience import ASK_THE_RULE, Batch, Contender, Experience
+from bdi_pomdp.policies.base import BASELINE, MOVES
 from bdi_pomdp.policies.table import Table
 from bdi_pomdp.trials.strategies import strategy_for
 

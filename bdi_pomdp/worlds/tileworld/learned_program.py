@@ -7,16 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bdi_pomdp.agents import learned
-from bdi_pomdp.agents.learned import (
-    BASELINE,
-    CUT,
-    HAS_PLAN,
-    MOVES,
-    ChanceTree,
-    Explorer,
-    Follower,
-    Trace,
-)
+from bdi_pomdp.agents.learned import CUT, ChanceTree, Explorer, Follower, Trace
+from bdi_pomdp.policies.base import BASELINE, HAS_PLAN, MOVES
 from bdi_pomdp.policies.features import Binned
 from bdi_pomdp.worlds.tileworld import engine, features
 from bdi_pomdp.worlds.tileworld.engine import NOWHERE, Program, View, closest, inlined
