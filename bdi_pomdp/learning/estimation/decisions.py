@@ -103,6 +103,10 @@ class Decisions:
         leaves[~passed] = self.answers(tree["else"], rows[~passed])
         return leaves
 
+    def episode_numbers(self) -> Rows:
+        """For each row, how many episodes ended before it."""
+        return np.cumsum(np.append(0, self.ends[:-1] != GOES_ON))
+
     def with_ends_inferred(self) -> Self:
         """Settle each ENDED.
 

@@ -157,7 +157,7 @@ def _steady_part(errors: Floats, decisions: Decisions) -> Floats:
     Some episodes are richer than others throughout, as in fair weather. Up to a limit, every policy
     has the same time in each, so this part holds no gain. It only magnifies the ratios' errors.
     """
-    episode = np.cumsum(np.append(0, decisions.ends[:-1] != GOES_ON))
+    episode = decisions.episode_numbers()
     times = np.bincount(episode, decisions.durations)
     long = (np.bincount(episode) >= _ROWS_FOR_A_RATE) & (times > 0)
     rates = np.divide(np.bincount(episode, errors), times, out=np.zeros(len(times)), where=long)

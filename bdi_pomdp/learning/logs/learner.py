@@ -31,6 +31,7 @@ from bdi_pomdp.learning.estimation.decisions import (
 from bdi_pomdp.learning.estimation.estimator import Proposals, behaviour
 from bdi_pomdp.learning.estimation.trees import Edges
 from bdi_pomdp.learning.logs.clocks import without_clocks
+from bdi_pomdp.learning.logs.conditions import levelled
 from bdi_pomdp.learning.logs.coverage import LEAST_TRIES, Coverage
 from bdi_pomdp.learning.logs.gain import Episodes, estimate_gains
 from bdi_pomdp.learning.logs.plan_age import age_limit
@@ -121,6 +122,7 @@ def _find(decisions: Decisions, episodes: Episodes, logged: Tree, edges: Edges) 
     usual = trees.rounded(logged)
     if not len(decisions) or not _supported(decisions).any():
         return _Finding(usual, _UNKNOWN, _UNKNOWN)
+    decisions = levelled(decisions)
     limit = age_limit(decisions, usual, edges)
 
     def learner(rows: Decisions) -> tuple[Tree, ActionValues]:
