@@ -34,6 +34,8 @@ class Sheet:
     decimal_stated: bool = False
     # For a column that some record lacks, the first such record's index.
     lacking: Mapping[str, int] = field(default_factory=dict)
+    # The places among `rows` of those that follow a repeated header.
+    joins: list[int] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         """Drop the rows that are empty, or that repeat the header, as joined files do."""
@@ -47,6 +49,8 @@ class Sheet:
                 texts = ("" if cell is None else str(cell).strip("\ufeff \t\r") for cell in cells)
                 idle = idle[np.array([text in ("", name) for text in texts], bool)[codes]]
         if len(idle):
+            is_header = self.rows.iloc[idle].isin(set(self.header) - {""}).any(axis=1).to_numpy()
+            self.joins = (idle - np.arange(len(idle)))[is_header].tolist()
             self.rows = self.rows.iloc[np.delete(np.arange(len(self.rows)), idle)]
 
     def column(self, name: str, *remedies: Give | str) -> pd.Series:

@@ -1,6 +1,7 @@
 """Logs of an agent that re-plans at a short interval, and so never holds an old plan."""
 
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -71,12 +72,11 @@ def test_a_feature_that_stands_still_sets_no_plan_off(feature, cut, limited):
 def test_rich_and_poor_episodes_do_not_hide_a_gain():
     frame = work(every_fifth, 0, episodes=20, exploration=0.1)
     rich = frame.episode % 3 == 0
-    plain, mixed = (
-        bp.learn(logs=each).gain
-        for each in (frame, frame.assign(rich=rich, reward=frame.reward + rich))
+    learned = bp.learn(logs=frame.assign(rich=rich, reward=frame.reward + rich))
+    ours, theirs = (
+        work(each, 0).reward.mean() for each in (learned.policy.reconsider, every_fifth)
     )
-    assert plain.low < mixed.mean < plain.high
-    assert mixed.high - mixed.low < 2 * (plain.high - plain.low)
+    assert ours > theirs + 0.1 and "Try it" in learned.verdict
 
 
 def test_uneven_sessions_get_a_note_that_time_costs_nothing():
@@ -87,3 +87,11 @@ def test_uneven_sessions_get_a_note_that_time_costs_nothing():
         bp.learn(logs=frame)
     with warnings.catch_warnings(action="error"):
         assert bp.learn(logs=frame, ends="limit").coverage.episodes_cut == 9
+
+
+def test_the_joined_logs_of_two_processes_keep_their_episodes():
+    frame = work(every_fifth, 0, episodes=2)
+    pieces = (frame, frame[:150], frame[150:])
+    Path("all.csv").write_text("".join(x.to_csv(index=False) for x in pieces), encoding="utf-8")
+    with pytest.warns(bp.Note, match="line 203: a repeated header"):
+        assert bp.learn(logs="all.csv").coverage.episodes == 4

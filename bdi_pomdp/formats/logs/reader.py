@@ -198,4 +198,20 @@ def _episodes(sheet: Sheet, column: pd.Series) -> NDArray[np.int32]:
     codes, cells = distinct(column)
     names = ["" if cell is None else cell_text(cell) for cell in cells]
     sheet.require(np.array(list(map(bool, names)))[codes], column, "should name the episode")
-    return distinct(pd.Series(names, dtype=object))[0][codes]
+    episodes = distinct(pd.Series(names, dtype=object))[0][codes]
+    return _kept_apart(episodes, sheet) if sheet.joins else episodes
+
+
+def _kept_apart(episodes: NDArray[np.int32], sheet: Sheet) -> NDArray[np.int32]:
+    """Each process numbers its episodes from 0, so in joined logs a name may mean several.
+
+    One that goes straight on across a header is of a single log that was kept in pieces.
+    """
+    after_header = np.isin(np.arange(len(episodes)), sheet.joins)
+    logs = np.cumsum(after_header & (episodes != np.roll(episodes, 1)))
+    apart = pd.factorize(logs * len(episodes) + episodes)[0]
+    if apart.max() > episodes.max():
+        place = f"{sheet.row_place} {sheet.rows.index[after_header][0]}"
+        cause = "a repeated header begins another log, whose episodes are kept apart"
+        warnings.warn(f"{place}: {cause}", Note, stacklevel=2)
+    return apart.astype(np.int32)
