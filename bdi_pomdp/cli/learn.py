@@ -27,7 +27,9 @@ if TYPE_CHECKING:
 
 def command(
     world: WorldFlag = None,
-    logs: Annotated[Path | None, option("FILE", "Learn from a CSV or JSON Lines file.")] = None,
+    logs: Annotated[
+        list[Path] | None, option("FILE", "Learn from a CSV or JSON Lines file.")
+    ] = None,
     output: Annotated[Path | None, option("FILE", "The policy to write.", "--output", "-o")] = None,
     report: Annotated[str | None, option("FILE", "An HTML report to write.")] = None,
     decisions: Annotated[
@@ -58,8 +60,7 @@ def command(
     """Learn when to deliberate, from a simulator or from logs, and say whether it pays."""
     from bdi_pomdp.api.learning import learn
 
-    if logs and output and os.path.realpath(logs) == os.path.realpath(output):
-        raise InputError(f"the policy would overwrite the logs {logs}; name another file")
+    log = _only_log(logs or [], output)
     with progress_bar("Learning") as progress:
         learned = learn(
             world,
@@ -69,7 +70,7 @@ def command(
             time_limit=time_limit,
             experience=experience,
             scheduler=scheduler,
-            logs=logs,
+            logs=log,
             features=features,
             columns=None if columns is None else read_pairs("--columns", columns.split(",")),
             edges={
@@ -107,3 +108,11 @@ def _row(name: str, effectiveness: float, gain: "Gain", headline: "Gain") -> lis
     interval = f"{shown(gain.low)} to {shown(gain.high)}" if any(gain) else "the same"
     judged = math.isfinite(gain.high)
     return [name, shown(effectiveness), shown(gain.mean), interval if judged else "too few trials"]
+
+
+def _only_log(logs: list[Path], output: Path | None) -> Path | None:
+    if len(logs) > 1:
+        raise InputError("--logs takes one file; join them, each with its header")
+    if logs and output and os.path.realpath(logs[0]) == os.path.realpath(output):
+        raise InputError(f"the policy would overwrite the logs {logs[0]}; name another file")
+    return logs[0] if logs else None

@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 
 FORMAT, VERSION = "bdi-pomdp counts", 1
 _MAX_BYTES = 2**28
+_OPENING = re.compile(rb'\{\s*"format":\s*"' + FORMAT.encode())
 
+# Without its zero bytes, the opening is the same in UTF-16.
 COUNTS_FILE = FileKind(
-    "a file of counts",
-    lambda _, head: bool(re.search(rb'\{\s*"format":\s*"' + FORMAT.encode(), head[:200])),
+    "a file of counts", lambda _, head: bool(_OPENING.search(head[:200].replace(b"\0", b"")))
 )
 
 

@@ -208,6 +208,7 @@ def test_bad_counts_are_refused(cli, fixtures, change, words):
     [
         ("table-1.npz log-1.csv", "a table that `learn` made"),
         ("with-reference-1.npz table-1.npz", "is a policy"),
+        ("with-reference-1.npz counts-1.json ./counts-1.json", "given twice"),
         ("with-reference-1.npz missing.json", "missing.json"),
         ("with-reference-1.npz log-1.csv --ignore stael", "did you mean 'stale'"),
         ("with-reference-1.npz counts-1.json --reference log-1.csv", "policy's own reference"),

@@ -95,3 +95,8 @@ def test_the_joined_logs_of_two_processes_keep_their_episodes():
     Path("all.csv").write_text("".join(x.to_csv(index=False) for x in pieces), encoding="utf-8")
     with pytest.warns(bp.Note, match="line 203: a repeated header"):
         assert bp.learn(logs="all.csv").coverage.episodes == 4
+
+
+def test_a_second_log_is_not_dropped_in_silence(cli):
+    done = cli("learn", "--logs", "a.csv", "--logs", "b.csv")
+    assert done.status == 2 and "takes one file" in done.err

@@ -53,6 +53,9 @@ def total(
 ) -> Tally:
     if not sources:
         raise InputError("there is nothing to compare; give counts or a log")
+    files = [os.path.realpath(require_path(x)) for x in sources if isinstance(x, str | os.PathLike)]
+    if twice := [name for name in files if files.count(name) > 1]:
+        raise InputError(f"{twice[0]} is given twice, and would count double; give it once")
     return reduce(added, (_tally(each, table, reference, options) for each in sources))
 
 

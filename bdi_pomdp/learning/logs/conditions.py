@@ -25,7 +25,7 @@ def levelled(decisions: Decisions) -> Decisions:
         if np.array_equal(values[goes_on], np.roll(values, -1)[goes_on])
     ]
     episode = decisions.episode_numbers()
-    times = np.bincount(episode, decisions.durations)
+    times = np.bincount(episode, decisions.durations).astype(float)
     are_cut = np.mean(decisions.ends[~goes_on] == CUT) >= _LEAST_CUT
     if not (are_cut and lasting and goes_on.any() and times.all()):
         return decisions
