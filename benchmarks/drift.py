@@ -106,6 +106,17 @@ def chi_square_alarms(table, states: list[dict]) -> bool:
     return chi2_contingency(both[:, both.any(axis=0)]).pvalue < 0.01
 
 
+def cost_of_counting(table, states: list[dict]) -> str:
+    asked = [{"has_plan": True, "moves": 1, **each} for each in states]
+    micros = []
+    for reconsider in (table.reconsider, table.counter().reconsider):
+        began = time.process_time()
+        for state in asked:
+            reconsider(**state)
+        micros.append((time.process_time() - began) / len(asked) * 1e6)
+    return f"a look-up takes {micros[0]:.1f} µs, and {micros[1]:.1f} µs with counting"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--world", help="learn from this simulator, and not from a courier's logs")
@@ -132,6 +143,7 @@ def main() -> None:
     print("decisions  dynamism", *(f"{name:>10}" for name in columns))
     for (size, factor), found in verdicts.items():
         print(f"{size:>9,}  {f'× {factor}':>8}", *(f"{found[name]:>10}" for name in columns))
+    print(cost_of_counting(route.policy, states))
     print(f"{options.repeats} repeats, {time.process_time() - began:.0f} CPU seconds")
 
 
