@@ -11,7 +11,9 @@ from scipy.stats import chi2_contingency
 
 import bdi_pomdp as bp
 from bdi_pomdp.learning.drift import sources
+from bdi_pomdp.learning.drift.changes import Change
 from bdi_pomdp.learning.drift.rates import Trials, compare
+from bdi_pomdp.learning.drift.verdict import _verdict
 from bdi_pomdp.policies.file import read_policy_file, write_policy_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::bdi_pomdp.Note")
@@ -106,6 +108,15 @@ def test_a_few_episodes_are_too_few_to_tell_and_add_up(policy, served, tmp_path)
     assert together.verdict == "drifted" and together.describe()["decisions"] == 480
     assert str(bp.drift(policy, policy.counter(*files))) == str(together)
     assert bp.drift(policy, served(10, 2)).describe()["decisions"] == 120
+
+
+@pytest.mark.parametrize(
+    ("tested", "event", "verdict"),
+    [(["a"], None, "steady"), (["a"], "suspicious", "too-few"), (["has_plan"], None, "too-few")],
+)
+def test_doubt_about_an_untested_feature_may_withhold_the_all_clear(tested, event, verdict):
+    found = {"has_plan": Change("steady"), "a": Change("steady"), "b": Change("unclear", event)}
+    assert _verdict(found, tested, unfamiliar=False) == verdict
 
 
 def test_a_counter_and_a_log_give_the_same_tally(policy, tmp_path):

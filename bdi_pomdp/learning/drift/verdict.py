@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from bdi_pomdp.agents.learned import HAS_PLAN
 from bdi_pomdp.learning.drift import changes
 from bdi_pomdp.learning.drift.changes import MOVED, NOT_GIVEN, STEADY, UNCLEAR, Change, percent
 from bdi_pomdp.learning.drift.rates import Trials, compare
@@ -170,5 +171,9 @@ def _verdict(found: Mapping[str, Change], tested: Collection[str], unfamiliar: b
         return "drifted"
     if unfamiliar:
         return "unfamiliar"
-    in_doubt = any(found[name].status == UNCLEAR for name in tested if name in found)
+    # Under a table that is a mere interval, the other features are the only sign of change.
+    needed = (found.keys() & tested) - {HAS_PLAN} or found.keys()
+    in_doubt = any(
+        status == UNCLEAR and (name in needed or event) for name, (status, event) in found.items()
+    )
     return "steady" if STEADY in statuses and not in_doubt else "too-few"
