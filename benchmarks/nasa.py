@@ -98,7 +98,7 @@ def row(condition, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("conditions", nargs="*", default=CONDITIONS, help="name=value,name=value")
-    parser.add_argument("--tuning-trials", type=int, default=72, help="for the last rules left")
+    parser.add_argument("--tuning-trials", type=int, default=270, help="for the last rules left")
     parser.add_argument("--trials", type=int, default=200, help="fresh trials for each agent")
     options = parser.parse_args()
 
