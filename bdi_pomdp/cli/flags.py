@@ -11,7 +11,12 @@ def option(metavar: str, help: str, *names: str) -> object:
 
 JsonFlag = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
 WorldFlag = Annotated[
-    str | None, option("NAME", "tileworld, classic, city, an installed world, or module:Class.")
+    str | None,
+    option(
+        "NAME",
+        "tileworld, classic, nasa, mice, phoenix, truckworld, city, driving, an installed world, "
+        "or module:Class.",
+    ),
 ]
 # `add_setting_flags` fills a parameter of this type and the name `settings`.
 TypedSettings = dict[str, str] | None
