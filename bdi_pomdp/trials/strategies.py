@@ -157,7 +157,7 @@ def follow_policy(policy: Policy, world: AnyWorld, label: str) -> StrategyLike:
     made_from = policy.made_by.get("fingerprint")
     if made_from and made_from != fingerprint_of(world):
         message = f"{label} was made with another {', '.join(made_from)} than is used here"
-        warnings.warn(message, Note, stacklevel=2)
+        warnings.warn(message, OtherSettings, stacklevel=2)
     return strategy
 
 
