@@ -76,12 +76,13 @@ def write_replay(
         ],
     }
     header, rows = measures_table(replays)
+    stated = (f"{name.replace('_', ' ')} {value}" for name, value in about if value is not None)
     write_page(
         path,
         "replay.html.j2",
         title=f"Replay: {', '.join(replays)}",
         names=list(replays),
-        about=" · ".join(f"{name.replace('_', ' ')} {value}" for name, value in about),
+        about=" · ".join(stated),
         header=header,
         rows=rows,
         # With no "<" left in it, no text can close the script element.
