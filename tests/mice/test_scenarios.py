@@ -1,12 +1,15 @@
 """Pursuit and the Tileworld of rivals, with the planner and the rules, in scenes on paper."""
 
+from collections import deque
 from dataclasses import replace
 
 import pytest
 
+from bdi_pomdp.agents.protocols import Intention
 from bdi_pomdp.agents.simulation import Simulation
 from bdi_pomdp.agents.strategies import Bold, Cautious
-from bdi_pomdp.worlds.mice import Command, Kind
+from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.worlds.mice import Command, Goal, Kind
 from bdi_pomdp.worlds.mice.pursuit import Pursuit
 from bdi_pomdp.worlds.mice.strategies import RULES
 from bdi_pomdp.worlds.mice.tileworld import TileRace
@@ -171,3 +174,34 @@ def test_a_member_that_never_looks_again_keeps_track_of_its_own_moves(drawn):
     world = drawn("a...b", steps=20)
     Simulation(world, Blind()).run()
     assert (world.team["ant_0"].cell, world.failures) == ((4, 0), 0)
+
+
+@pytest.mark.parametrize(
+    ("goals", "words"),
+    [
+        (lambda box: None, "should return its goals"),
+        (lambda box: [box], "should give Goal"),
+        (lambda box: [Goal(box, [0, 1])], "side should be a tuple"),
+        (lambda box: [Goal(box, [Command(link=box.name)])], "side should be a tuple"),
+        (lambda box: [Goal(box, finish=Command(link=box.name))], "finish should be a list"),
+    ],
+)
+def test_a_slip_in_a_scenarios_goals_is_named(drawn, goals, words):
+    world = drawn("a.b", methods={"goals": lambda self, beliefs: goals(*beliefs.known("box"))})
+    with pytest.raises(InputError, match=words):
+        Simulation(world, Bold()).run(cap=2)
+
+
+def test_a_drawn_route_ends_at_its_goal_while_a_move_is_under_way(drawn):
+    world = drawn("a..b")
+    plan = deque([Command((1, 0))] * 3)
+    intention = Intention(Goal(*world.look("ant_0").seen), plan)
+
+    def route():
+        shapes = world.scene().member_frame("ant_0", None, intention)
+        return next(list(shape.points) for shape in shapes if shape.role == "plan")
+
+    assert route() == [(0, 0), (3, 0)]
+    world.begin("ant_0", plan[0])
+    world.advance(0.5)
+    assert route() == [(1, 0), (3, 0)]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bdi_pomdp.common.errors import InputError, unknown
 from bdi_pomdp.worlds.grid import Cell, Grid, chebyshev, manhattan, shifted
-from bdi_pomdp.worlds.mice.kinds import Kind, Message, Percept, Sighting
+from bdi_pomdp.worlds.mice.kinds import Command, Kind, Message, Percept, Sighting
 from bdi_pomdp.worlds.mice.scenario import Goal, Scenario
 from bdi_pomdp.worlds.mice.sight import is_hidden
 
@@ -22,6 +22,16 @@ def post_of(goal: Goal) -> Post:
 
 def cell_of(goal: Goal) -> Cell:
     return shifted(goal.target.cell, goal.side)
+
+
+def _check_goal(goal: object) -> None:
+    if not (isinstance(goal, Goal) and isinstance(goal.target, Sighting)):
+        raise InputError(f"goals should give Goal(one of beliefs.known), not {goal!r:.80}")
+    # A bare Command is a tuple, and would pass for a sequence of its fields.
+    if isinstance(goal.finish, Command):
+        raise InputError("a Goal's finish should be a list, such as [Command(...)], not a Command")
+    if not (isinstance(goal.side, tuple) and len(goal.side) == 2):
+        raise InputError(f"a Goal's side should be a tuple (dx, dy), not {goal.side!r:.80}")
 
 
 class Report(NamedTuple):
@@ -159,9 +169,10 @@ class MiceBeliefs:
         for sender, (claim, arrival, _) in self.claims.items():
             if sender != self.me.name:
                 rivals[claim] = min(max(arrival - now, 0), rivals.get(claim, arrival))
-        for goal in self.scenario.goals(self):
-            if not (isinstance(goal, Goal) and isinstance(goal.target, Sighting)):
-                raise InputError(f"goals should give Goal(one of beliefs.known), not {goal!r:.80}")
+        if (goals := self.scenario.goals(self)) is None:
+            raise InputError("goals should return its goals, or [] if there are none, not None")
+        for goal in goals:
+            _check_goal(goal)
             post, cell = post_of(goal), cell_of(goal)
             distance = manhattan(here, cell)
             is_lost = post in rivals and rivals[post] < distance / speed

@@ -57,9 +57,13 @@ class MiceScene:
         corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
         yield Shape("sight", [*corners, corners[0]])
         if intention.plan:
-            moves = (command.move for command in intention.plan if command.move != STILL)
+            moves = [command.move for command in intention.plan if command.move != STILL]
+            end = destination(intention.goal)
+            # A move is made when it begins, but is shown in the plan for as long as it takes.
+            if trace(agent.cell, moves[1:])[-1] == end:
+                moves = moves[1:]
             yield Shape("plan", trace(agent.cell, moves))
-            yield Shape("goal", [destination(intention.goal)])
+            yield Shape("goal", [end])
         if beliefs is not None:
             targets = beliefs.known(self._world.scenario.target)
             yield Shape("belief", [each.cell for each in targets if each.time < beliefs.me.time])
