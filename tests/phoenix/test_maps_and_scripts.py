@@ -128,3 +128,10 @@ def test_it_passes_the_checks_and_can_be_drawn():
     assert sorted(ground) == [(x, y) for x in range(24) for y in range(24)]
     drawn = {role: places for role, places, _ in scene.frame(None, None)}
     assert len(drawn["burnt"]) + len(drawn["fire"]) == world.measures()["area_burnt"]
+
+
+def test_a_scripts_minutes_may_be_text_as_toml_keeps_them():
+    fire, gust = {"x": 3, "y": 4}, {"wind_speed": 30}
+    text = Phoenix(map=meadow(9), script={"0": fire, "7.5": gust})
+    numbers = Phoenix(map=meadow(9), script={0: fire, 7.5: gust})
+    assert text.fingerprint() == numbers.fingerprint()

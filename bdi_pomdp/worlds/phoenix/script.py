@@ -88,7 +88,8 @@ def _dict_rows(script: Mapping[object, object]) -> Rows:
                     setting="script",
                 )
             # JSON and TOML keep their keys as text.
-            number = int(minute) if isinstance(minute, str) and minute.isdecimal() else minute
+            is_numeral = isinstance(minute, str) and minute.replace(".", "", 1).isdecimal()
+            number = float(str(minute)) if is_numeral else minute
             yield f"the script, at minute {minute}", {"minute": number, **row}
 
 
