@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from bdi_pomdp.api.integrations import add_reconsider as add_reconsider
     from bdi_pomdp.api.integrations import as_gymnasium as as_gymnasium
     from bdi_pomdp.api.integrations import as_pettingzoo as as_pettingzoo
-    from bdi_pomdp.api.integrations import driving_env as driving_env
+    from bdi_pomdp.api.integrations import driving_environment as driving_environment
     from bdi_pomdp.api.learning import check_world as check_world
     from bdi_pomdp.api.learning import learn as learn
     from bdi_pomdp.api.loop import Agent as Agent
@@ -74,7 +74,7 @@ _HOMES = {
     "compare": "api.comparing",
     "compile": "api.compiling",
     "drift": "api.drifting",
-    "driving_env": "api.integrations",
+    "driving_environment": "api.integrations",
     "evaluate": "api.evaluating",
     "evaluate_policy": "api.solving",
     "explain": "api.explaining",

@@ -30,7 +30,7 @@ def drive(seen):
     return [max(-1, min(value, 1)) for value in (pedal, wheel)]
 
 
-environment = bp.driving_env(mission="joy-ride", ticks=180)
+environment = bp.driving_environment(mission="joy-ride", ticks=180)
 observation, info = environment.reset(seed=0)
 truncated = False
 while not truncated:

@@ -96,7 +96,7 @@ def as_pettingzoo(
     return TeamParallelEnv(built) if parallel else TeamAECEnv(built)
 
 
-def driving_env(**settings: object) -> "DrivingEnv":
+def driving_environment(**settings: object) -> "DrivingEnv":
     """The pedals and the wheel of the `driving` world, as a Gymnasium environment.
 
     Args:
@@ -109,7 +109,7 @@ def driving_env(**settings: object) -> "DrivingEnv":
 
     Example:
         >>> import bdi_pomdp as bp
-        >>> environment = bp.driving_env(mission="joy-ride")
+        >>> environment = bp.driving_environment(mission="joy-ride")
         >>> observation, info = environment.reset(seed=0)
         >>> observation, reward, terminated, truncated, info = environment.step([0.5, 0])
         >>> environment.observation_names[0], round(float(observation[0]), 2)

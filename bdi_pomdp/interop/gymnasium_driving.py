@@ -59,7 +59,7 @@ class DrivingEnv(gymnasium.Env):
     ) -> tuple[Observation, Info]:
         """A seed gives the world's trial of that seed."""
         if options:
-            raise InputError("reset takes no options; give settings to driving_env")
+            raise InputError("reset takes no options; give settings to driving_environment")
         super().reset(seed=seed)
         self.world.reset(int(self.np_random.integers(2**32)) if seed is None else seed)
         self._was_reset = True

@@ -88,7 +88,7 @@ def samples(folder):
         "A counter": learned.policy.counter(),
         "Drift": bp.drift(learned, FIXTURES / "log-1.csv"),
         "A driving world": bp.Driving(),
-        "A driving environment": bp.driving_env(),
+        "A driving environment": bp.driving_environment(),
         "A recorder": bp.Recorder(folder / "log.csv"),
     }
 

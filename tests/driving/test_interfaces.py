@@ -82,12 +82,12 @@ def test_a_start_is_a_point_or_an_address(start, heading):
 
 def test_the_environment_passes_gymnasium_s_checker():
     with warnings.catch_warnings(action="error"):
-        check_env(bp.driving_env(mission="taxi"), skip_render_check=True)
+        check_env(bp.driving_environment(mission="taxi"), skip_render_check=True)
 
 
 def test_the_environment_steps_the_world_s_own_controls():
     environment, world = (
-        bp.driving_env(mission="joy-ride", ticks=20),
+        bp.driving_environment(mission="joy-ride", ticks=20),
         bp.Driving(mission="joy-ride", ticks=20),
     )
     with pytest.raises(ResetNeeded):
@@ -110,7 +110,7 @@ def test_the_environment_steps_the_world_s_own_controls():
     [([1.5, 0], "the pedal should be from -1 to 1, not 1.5"), ([0, math.nan], "wheel"), (1, "two")],
 )
 def test_an_action_out_of_range_gets_one_line(action, message):
-    environment = bp.driving_env(grid=2)
+    environment = bp.driving_environment(grid=2)
     environment.reset(seed=0)
     with pytest.raises(bp.InputError, match=message):
         environment.step(action)
