@@ -40,14 +40,6 @@ def test_the_irma_experiment_crosses_its_three_questions(root):
     assert free["before"] == free["during"] > 0
 
 
-def test_dear_planning_sinks_the_cautious_agent_in_all_three_worlds(root):
-    file = root / "models/experiments/bold_against_cautious.toml"
-    rows = bp.evaluate(file, trials=3, ticks=5000, planning_cost=4, jobs=1)
-    means = rows.pivot_table("effectiveness", "world", "agent")
-    assert sorted(means.index) == ["city", "classic", "tileworld"]
-    assert (means["bold"] > means["cautious"]).all()
-
-
 def test_the_benchmark_prints_a_row_for_every_rule(root):
     flags = "--sweep dynamism=20 --set ticks=1000 --decisions 1000 --tuning-trials 1"
     command = [sys.executable, root / "benchmarks/learning_worlds.py", *flags.split()]

@@ -13,8 +13,8 @@ import pytest
 import typer.main
 
 import bdi_pomdp as bp
-from bdi_pomdp.agents.capabilities import rules_of
 from bdi_pomdp.cli.main import COMMANDS, _application
+from bdi_pomdp.trials.strategies import agent_names
 from bdi_pomdp.worlds.registry import BUILT_IN, make_world, settings_class
 
 ROOT = Path(__file__).parents[2]
@@ -26,6 +26,7 @@ NOT_CALLED = {
     "Solution",
     "Strategy",
     "World",
+    "SharedWorld",
     "Planner",
     "MetaModel",
     "InputError",
@@ -102,7 +103,7 @@ def python_surface(folder):
             else:
                 yield f"python {prefix}{name}"
     yield from parameters("GymnasiumWorld.replanning", bp.GymnasiumWorld.replanning)
-    for protocol in (bp.World, bp.Planner, bp.Strategy):
+    for protocol in (bp.World, bp.SharedWorld, bp.Planner, bp.Strategy):
         names = [name for name in dir(protocol) if not name.startswith("_")]
         yield from members(protocol.__name__, protocol, names)
     for name, thing in samples(folder).items():
@@ -120,7 +121,9 @@ def command_surface():
     for world in BUILT_IN:
         for setting, default in settings_class(world).read({}).model_dump().items():
             yield f"setting {world} {setting} = {default}"
-        yield from (f"agent {world} {rule}" for rule in rules_of(make_world(world, {})))
+        built = make_world(world, {})
+        yield from (f"agent {world} {rule}" for rule in agent_names(built))
+        yield from (f"measure {world} {name}" for name in built.measures())
 
 
 SMALL = ["--grid", 4, "--ticks", 500]
@@ -152,8 +155,8 @@ def test_python_names_and_arguments(tmp_path):
     assert set(python_surface(tmp_path)) == pinned("python")
 
 
-def test_flags_settings_and_agents():
-    assert set(command_surface()) == pinned("flag", "setting", "agent")
+def test_flags_settings_agents_and_measures():
+    assert set(command_surface()) == pinned("flag", "setting", "agent", "measure")
 
 
 @pytest.mark.parametrize("name", RUNS)
