@@ -24,6 +24,7 @@ def features(beliefs: TruckBeliefs, intention: Intention) -> dict[str, float]:
         "lost": lost(beliefs, intention),
         "slack": slack(beliefs, intention),
         "new_order": new_order(beliefs, intention),
+        "crates": len(intention.goal.ahead[intention.moves]) if intention.plan else 0,
         "leaving": bool(intention.plan) and intention.plan[0][0] == "drive",
     }
 
