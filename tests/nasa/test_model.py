@@ -123,3 +123,10 @@ def test_a_hard_model_stops_at_its_own_time_limit_and_says_so(monkeypatch):
         policy = bp.compile(world="nasa", dynamism=0, grid=25, sensing_cost=50, threads=1)
     assert "time limit" in str(caught[0].message)
     assert not policy.made_by["converged"]
+
+
+@pytest.mark.parametrize("certain", [{"move_failure": 1}, {"dynamism": 1000, "sensing_cost": 40}])
+def test_a_look_may_show_a_good_plan_even_where_mishaps_are_certain(certain):
+    events = ErrandEvents(NasaTileworld(**certain).settings)
+    belief, _ = pushed(events, {ErrandState(Stage(FETCH, 3), seen=True): 1}, [ACT, LOOK])
+    assert "fetch:2:good" in {state.observation for state in belief}

@@ -87,6 +87,7 @@ class ErrandEvents:
 
     def __init__(self, settings: NasaSettings) -> None:
         self.settings = settings
+        self.move_failure = _uncertain(settings.move_failure)
         beyond = chances_beyond(settings)
         lengths = -np.diff([1, *beyond[:-1], 0])
         self.lengths = (lengths * (1 - ANY_LENGTH) + ANY_LENGTH / len(lengths)).tolist()
@@ -129,7 +130,7 @@ class ErrandEvents:
 
     def _wind(self, state: ErrandState, steps: int) -> Outcomes:
         """Gusts may strike the tile to be fetched, and that of the errand after."""
-        struck = -math.expm1(-self.settings.wind_rate * steps)
+        struck = _uncertain(-math.expm1(-self.settings.wind_rate * steps))
         for first, blown in _either(struck if state.stage.leg == FETCH else 0):
             for second, stale in _either(1 if state.stale else struck):
                 missed = DETOUR if blown else state.missed
@@ -143,7 +144,7 @@ class ErrandEvents:
             if leg == CARRY and missed is not None:
                 state = state._replace(missed=min(missed + 1, LONGEST_LEG))
             for first, far in _either(self.still_far if left == LONGEST_LEG else 0):
-                for second, strays in _either(1 if astray else self.settings.move_failure):
+                for second, strays in _either(1 if astray else self.move_failure):
                     stage = Stage(leg, left if far else left - 1)
                     yield first * second, state._replace(stage=stage, astray=strays)
         elif leg == FETCH:
@@ -201,6 +202,11 @@ def chances_beyond(settings: NasaSettings) -> NDArray[np.float64]:
     moves = np.abs(cells - np.median(settings.pattern, axis=0).round()).sum(axis=1)
     loose = settings.tiles - len(settings.pattern) + 1
     return np.asarray((moves[moves > 0, None] > np.arange(LONGEST_LEG + 1)).mean(axis=0) ** loose)
+
+
+def _uncertain(mishap: float) -> float:
+    """Were a mishap certain, the controller would have no answer to a look that shows none."""
+    return min(mishap, 1 - ANY_FAULT)
 
 
 def _either(chance: float) -> list[tuple[float, bool]]:
