@@ -40,6 +40,8 @@ def test_a_file_and_python_values_give_the_same_map(text, tmp_path):
         ("litres", "liters", "14: unknown attribute of a drum 'liters'; did you mean 'litres'"),
         ("litres = 12.5", "litres = nan", "14: a drum's litres should be a number from 0"),
         ("closed = true", "capacity = 0", "14: a box holds a list of up to 0 things"),
+        ("closed = true", "capacity = 1.5", "14: a box's capacity should be a whole number"),
+        ("litres = 12.5", "minutes = 0", "14: a drum's minutes should be above 0"),
         ("y = -3", "", "9: Mühle needs both x and y"),
         ("version = 1", "version = 2", "1: this release reads maps of version 1 only"),
     ],

@@ -163,3 +163,12 @@ def test_a_user_s_kinds_and_sensors_work_like_ours():
 def test_a_malformed_action_gets_one_line(yard, action, complaint):
     with pytest.raises(bp.InputError, match=complaint):
         yard().begin("truck 1", action)
+
+
+def test_a_misspelt_place_or_a_class_for_a_thing_gets_one_line():
+    world = Truckworld()
+    for ask in world.is_raining, world.things_at, lambda place: world.add(Thing(), place):
+        with pytest.raises(bp.InputError, match="unknown place 'Mil'; did you mean 'Mill'"):
+            ask("Mil")
+    with pytest.raises(bp.InputError, match="add takes one thing"):
+        world.add(Thing, "Mill")

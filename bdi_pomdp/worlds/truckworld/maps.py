@@ -212,6 +212,10 @@ def _trait(kind: type[Thing], name: str, value: object, catalogue: Catalogue) ->
     elif isinstance(value, bool) or not (isinstance(value, int | float) and 0 <= value <= 10**9):
         wanted = "a number from 0 to 1,000,000,000"
         raise InputError(f"a {kind.kind}'s {name} should be {wanted}, not {value!r:.60}")
+    elif name == "minutes" and not value:
+        raise InputError(f"a {kind.kind}'s minutes should be above 0")
+    elif name == "capacity" and value % 1:
+        raise InputError(f"a {kind.kind}'s capacity should be a whole number, not {value}")
     return value
 
 

@@ -158,7 +158,7 @@ class Truckworld:
         return is_night(self.time)
 
     def is_raining(self, place: str) -> bool:
-        return self.time < self.weather.rain_ends(place)
+        return self.time < self.weather.rain_ends(self._known(place))
 
     def after(self, minutes: float, function: Callable[[], object]) -> None:
         """Have the function called once so many minutes have passed."""
@@ -168,12 +168,13 @@ class Truckworld:
 
     def add(self, thing: Thing, where: str | Holder) -> Thing:
         """Name a new thing, and put it at a place."""
-        if isinstance(where, str) and where not in self.ground:
-            raise InputError(unknown("place", where, self.ground))
+        if not isinstance(thing, Thing):
+            raise InputError(f"add takes one thing, such as Crate(), not {thing!r:.60}")
+        holder = where if isinstance(where, Holder) else self.ground[self._known(where)]
         self._made[thing.kind] += 1
         thing.name = f"{thing.kind} {self._made[thing.kind]}"
         self.things[thing.name] = thing
-        (self.ground[where] if isinstance(where, str) else where).take(thing)
+        holder.take(thing)
         thing.appear(self)
         if isinstance(where, str):
             self._rain_on(where)
@@ -187,7 +188,7 @@ class Truckworld:
         """What is in the open there: on the ground, in trucks' arms, or in open containers."""
         parked = (each for each in self.trucks.values() if each.place == place and not each.trip)
         held = [thing for truck in parked for thing in truck.in_arms]
-        return list(uncovered(self.ground[place].things + held))
+        return list(uncovered(self.ground[self._known(place)].things + held))
 
     def things_near(self, thing: Thing) -> list[Thing]:
         """What no closed container or bay parts from the thing, itself included."""
@@ -221,6 +222,11 @@ class Truckworld:
     def start_storm(self, storm: events.Storm) -> None:
         self.weather.add(storm)
         self._rain_on(storm.place)
+
+    def _known(self, place: str) -> str:
+        if not (isinstance(place, str) and place in self.ground):
+            raise InputError(unknown("place", place, self.ground))
+        return place
 
     def _truck(self, member: Hashable) -> Truck:
         if (truck := self.trucks.get(str(member))) is None:
