@@ -1,5 +1,6 @@
 """The strategies that suit any world. Each deliberates when it has no plan."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -38,6 +39,13 @@ def whole_interval(value: float) -> int:
     if not (1 <= value <= 10**9 and value == int(value)):
         raise InputError(f"K should be a whole number from 1 to 1,000,000,000, not {value:g}")
     return int(value)
+
+
+def positive(value: float) -> float:
+    """Check the number of a rule such as `period:SECONDS`."""
+    if not 0 < value < math.inf:
+        raise InputError(f"the number should be above 0 and finite, not {value:g}")
+    return value
 
 
 # Strategies by name. A name with a colon stands for a function of the number after it.

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+import bdi_pomdp as bp
 from bdi_pomdp.agents.simulation import Simulation
 from bdi_pomdp.agents.strategies import Bold, Cautious
 from bdi_pomdp.worlds.truckworld import Truckworld
@@ -134,3 +135,10 @@ def test_a_truck_hears_of_mud_only_in_range(radio_range, told):
     simulation.run()
     (at_home,) = (agent for agent in simulation.agents if agent.beliefs.now.place == "A")
     assert bool(at_home.beliefs.muddy_roads()) == told
+
+
+def test_a_rules_kilometres_may_be_a_fraction_but_not_zero():
+    nearby = Truckworld().rules()["nearby:KM"]
+    assert nearby(2.5).km == 2.5
+    with pytest.raises(bp.InputError, match="above 0"):
+        nearby(0)

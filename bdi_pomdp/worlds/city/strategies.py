@@ -1,11 +1,10 @@
 """The rules by which navigation systems re-plan. Each deliberates when it has no plan."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from bdi_pomdp.agents.protocols import Intention, Strategy
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.agents.strategies import positive
 from bdi_pomdp.worlds.city.beliefs import CityBeliefs
 from bdi_pomdp.worlds.city.monitoring import PlanMonitor, blocked, just_stopped, new_jobs
 from bdi_pomdp.worlds.city.settings import STEP_SECONDS
@@ -85,9 +84,3 @@ def rules(monitor: PlanMonitor) -> dict[str, Strategy | Callable[[float], Strate
         "distance:METRES": lambda metres: Distance(positive(metres)),
         "delay:SECONDS": lambda seconds: Delay(monitor, positive(seconds)),
     }
-
-
-def positive(value: float) -> float:
-    if not 0 < value < math.inf:
-        raise InputError(f"the number should be above 0 and finite, not {value:g}")
-    return value

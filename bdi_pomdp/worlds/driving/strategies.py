@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bdi_pomdp.agents.protocols import Intention, Strategy
+from bdi_pomdp.agents.strategies import positive
 from bdi_pomdp.worlds.city.monitoring import CIRCUITY, PlanTiming
-from bdi_pomdp.worlds.city.strategies import Period, positive
+from bdi_pomdp.worlds.city.strategies import Period
 from bdi_pomdp.worlds.city.traffic import CLOSED
 from bdi_pomdp.worlds.driving.beliefs import Atlas, DrivingBeliefs
 from bdi_pomdp.worlds.driving.buildings import PER_WAY

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bdi_pomdp.agents.protocols import Intention, Strategy
-from bdi_pomdp.common.errors import InputError
+from bdi_pomdp.agents.strategies import positive
 from bdi_pomdp.worlds.phoenix.beliefs import Attack, Beliefs, BossBeliefs, BulldozerBeliefs
 from bdi_pomdp.worlds.phoenix.bulldozer import is_blocked
 from bdi_pomdp.worlds.phoenix.settings import STEP_MINUTES
@@ -111,18 +111,12 @@ class Period(Breach):
         return intention.age * STEP_MINUTES >= self.minutes
 
 
-def _positive(value: float) -> float:
-    if not 0 < value < math.inf:
-        raise InputError(f"the number should be above 0 and finite, not {value:g}")
-    return value
-
-
 RULES: dict[str, Strategy | Callable[[float], Strategy]] = {
     "idle": Idle(),
     "breach": Breach(),
-    "envelope:MINUTES": lambda minutes: Envelope(_positive(minutes)),
-    "wind:DEGREES": lambda degrees: Wind(_positive(degrees)),
-    "period:MINUTES": lambda minutes: Period(_positive(minutes)),
+    "envelope:MINUTES": lambda minutes: Envelope(positive(minutes)),
+    "wind:DEGREES": lambda degrees: Wind(positive(degrees)),
+    "period:MINUTES": lambda minutes: Period(positive(minutes)),
 }
 _NO_SIGNS = dict.fromkeys(
     ("crew_lag", "fire_lead", "wind_turn", "wind_rise", "age", "work_left"), 0

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from bdi_pomdp.agents.protocols import Intention
-from bdi_pomdp.agents.strategies import Rules, whole_interval
+from bdi_pomdp.agents.strategies import Rules, positive
 from bdi_pomdp.worlds.truckworld.beliefs import LIKELY_MUD, TruckBeliefs
 from bdi_pomdp.worlds.truckworld.truck import TYRES
 
@@ -101,6 +101,6 @@ RULES: Rules = {
     "mud": Mud(),
     "spoilt": Spoilt(),
     "new-order": Nearby(math.inf),
-    "nearby:KM": lambda km: Nearby(whole_interval(km)),
-    "period:MINUTES": lambda minutes: Period(whole_interval(minutes)),
+    "nearby:KM": lambda km: Nearby(positive(km)),
+    "period:MINUTES": lambda minutes: Period(positive(minutes)),
 }
