@@ -48,7 +48,8 @@ def install(extra: str = "") -> None:
         return
     if not programs(".venv").exists():
         call(sys.executable, "-m", "venv", ".venv")
-    run("python -m pip install --quiet --editable " + (f"'.[{extra}]'" if extra else "."))
+    target = f"'.[{extra}]'" if extra else "."
+    run(f"python -m pip install --quiet --no-compile --editable {target}")
     stamp.touch()
 
 
@@ -65,10 +66,10 @@ def docs() -> None:
 
 def test() -> None:
     install("dev")
-    # Each of these two keeps one core busy, and pytest then takes both.
+    # These two keep a core each. With the kernels on disk, pytest's workers do not both compile.
     with ThreadPoolExecutor() as pool:
         wheel = pool.submit(run, "python tests/wheel/check.py")
-        run(*STATIC_CHECKS)
+        run(*STATIC_CHECKS, "bdi-pomdp warmup")
         wheel.result()
     run("pytest -n 2 -q")
 

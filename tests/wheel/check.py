@@ -94,7 +94,8 @@ def install(interpreter, from_git):
     run(interpreter, "-m", "venv", "environment")
     python = Path(sysconfig.get_path("scripts", "venv", {"base": Path.cwd() / "environment"}))
     python /= "python"
-    run(python, "-m", "pip", "install", f"git+{ROOT.as_uri()}" if from_git else wheel(python))
+    source = f"git+{ROOT.as_uri()}" if from_git else wheel(python)
+    run(python, "-m", "pip", "install", "--no-compile", source)
     package = next(Path("environment").glob("**/site-packages/bdi_pomdp"))
     if missing := files(ROOT / "bdi_pomdp") - files(package):
         sys.exit(f"not installed: {', '.join(map(str, missing))}")
@@ -110,7 +111,7 @@ def check_commands(python):
         started, words = time.monotonic(), line.split()
         done = run(program, *words, "--json")
         assert json.loads(done.stdout), line
-        assert "-o" not in words or Path(words[-1]).exists(), line
+        assert "-o" not in words or Path(words[words.index("-o") + 1]).exists(), line
         assert "Traceback" not in done.stderr and "every run" not in done.stderr, done.stderr
         print(f"ok {time.monotonic() - started:3.0f} s  bdi-pomdp {line}", flush=True)
 
