@@ -17,7 +17,7 @@ PROGRAM = """
 +!step(Goal, Other) <- .print("goal at", Goal, "and a new hole at", Other, "so carry on").
 """
 
-policy = bp.learn("tileworld", dynamism=20, planning_cost=2, decisions=10_000_000).policy
+policy = bp.learn("tileworld", dynamism=20, planning_cost=2, decisions=200_000).policy
 actions = agentspeak.Actions(agentspeak.stdlib.actions)
 bp.add_reconsider(actions, policy)
 

@@ -110,8 +110,8 @@ class Trace(NamedTuple):
     chances: NDArray[np.float64]
     rewards: NDArray[np.float64]
     durations: NDArray[np.float64]
-    episodes: NDArray[np.int64] | None = None
-    """The decisions in each recorded episode. None if each trial is one episode."""
+    episodes: NDArray[np.int64]
+    """The number of decisions in each recorded episode."""
 
 
 class _Episode(NamedTuple):

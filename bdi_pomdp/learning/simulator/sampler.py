@@ -186,11 +186,8 @@ def _trace(world: AnyWorld, task: Task, seconds: float) -> Trace:
 
 
 def _decisions(trace: Trace) -> Decisions:
-    episodes = trace.lengths if trace.episodes is None else trace.episodes
-    ends, last = (
-        np.full(len(trace.choices), GOES_ON, np.int8),
-        np.cumsum(episodes[episodes > 0]) - 1,
-    )
+    ends = np.full(len(trace.choices), GOES_ON, np.int8)
+    last = np.cumsum(trace.episodes[trace.episodes > 0]) - 1
     ends[last] = np.repeat(trace.ends, trace.lengths)[last]
     features = {name: _column(name, values) for name, values in trace.features.items()}
     return Decisions(features, trace.choices, trace.rewards, trace.durations, ends, trace.chances)

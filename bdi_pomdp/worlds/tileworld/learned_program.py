@@ -180,4 +180,5 @@ def explore(
         now[_CHANCE].copy(),
         (then[_FILLED] - now[_FILLED]) * settings.score,
         then[_TIME] - now[_TIME],
+        lengths if record else lengths[:0],
     )
