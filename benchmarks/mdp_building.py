@@ -1,6 +1,5 @@
 """What it costs to build an MDP, beside QuantEcon, on one thread.
 
-build    Build and solve each generated family, from the arrays that each library takes.
 sweep    Fifty solves of a savings model at changing interest rates, each with its stationary
          distribution.
 memory   Peak memory to build and solve a large sparse model, beyond the caller's own arrays.
@@ -15,15 +14,13 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from mdp_peers import TOLERANCE, by_pair, ours, quantecon
+from mdp_peers import TOLERANCE, by_pair
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 from threadpoolctl import threadpool_limits
 
 import bdi_pomdp as bp
-from bdi_pomdp.models.families import FAMILIES, forest, garnet, savings
-
-SWEEPS = (5, 10, 20, 50, 200)
+from bdi_pomdp.models.families import forest, garnet, savings
 
 
 def seconds(work, clock):
@@ -36,42 +33,6 @@ def medians(works, options):
     """Interleaved, after a first round that loads the kernels."""
     rounds = [[seconds(work, options.clock) for work in works] for _ in range(options.repeats + 1)]
     return np.median(rounds[1:], axis=0)
-
-
-def build(options):
-    print("| Family | Build, s | Build and solve, s | QuantEcon, s | Speed-up | From pairs |")
-    print("|---|--:|--:|--:|--:|--:|")
-    for family in options.families.split(","):
-        print(f"| {family} | {build_row(FAMILIES[family](), options)} |", flush=True)
-
-
-def build_row(problem, options):
-    """First from a matrix for each action, then with both given QuantEcon's own form."""
-    from quantecon.markov import DiscreteDP
-
-    available = np.isfinite(problem.rewards)
-    rows, rewards = by_pair(problem)[0][available.ravel()], problem.rewards[available]
-    rows = rows.toarray() if rows.nnz > np.prod(rows.shape) / 2 else rows
-    states, actions = np.nonzero(available)
-
-    def theirs(sweeps):
-        model = DiscreteDP(rewards, rows, problem.discount, states, actions)
-        model.solve("mpi", epsilon=2 * TOLERANCE, max_iter=10**6, k=sweeps)
-
-    def from_pairs():
-        bp.solve(bp.MDP.from_pairs(states, actions, rows, rewards, problem.discount), threads=1)
-
-    theirs(SWEEPS[-1])
-    best = min(SWEEPS, key=lambda sweeps: seconds(lambda: theirs(sweeps), options.clock))
-    works = [
-        problem.model,
-        lambda: ours(problem, "auto", 1)(),
-        lambda: quantecon(problem, ("mpi", best), 1)(),
-        from_pairs,
-        lambda: theirs(best),
-    ]
-    built, both, peer, paired, peer_paired = medians(works, options)
-    return f"{built:.3f} | {both:.3f} | {peer:.3f} | {peer / both:.2f} | {peer_paired / paired:.2f}"
 
 
 def sweep(options):
@@ -141,7 +102,6 @@ def measure(name, problem, options):
 
 
 PARTS = {
-    "build": build,
     "sweep": sweep,
     "memory": lambda options: measure("garnet", garnet(options.size or 10**6), options),
     "large": lambda options: measure("forest", forest(options.size or 10**7), options),
@@ -153,7 +113,6 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("part", choices=PARTS)
-    parser.add_argument("--families", default=",".join(FAMILIES))
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--size", type=int, help="the states, for memory and large")
     parser.add_argument(
