@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 import typer.main
+from sphinx.ext.autodoc.mock import mock
 
 import bdi_pomdp as bp
 from bdi_pomdp.cli.main import COMMANDS, _application
@@ -18,6 +19,10 @@ myst_heading_anchors = 3
 default_role = "code"
 autodoc_typehints, autodoc_member_order = "none", "bysource"
 add_module_names = False
+
+# On new Pythons pomdp-py has no wheel, and the site should need no C compiler.
+with mock(["pomdp_py"]):
+    import_module("bdi_pomdp.interop.pomdp_py")
 
 API = Path(__file__).with_name("reference").joinpath("api.md").read_text("utf-8")
 # The rows of api.md's table of members whose class has no public name.
