@@ -42,11 +42,17 @@ class Reasoner:
 
     def perceive(self) -> None:
         """Update the beliefs, from a look unless the strategy declines one."""
+        self._update_beliefs(self._wants_to_look())
+
+    def _wants_to_look(self) -> bool:
         beliefs, should_look = self.beliefs, self._should_look
-        if beliefs is None or should_look is None or should_look(beliefs, self.intention):
-            self.beliefs = self.planner.revise(beliefs, self.body.look())
+        return beliefs is None or should_look is None or should_look(beliefs, self.intention)
+
+    def _update_beliefs(self, looks: bool) -> None:
+        if looks:
+            self.beliefs = self.planner.revise(self.beliefs, self.body.look())
         else:
-            self.beliefs = self.planner.predict(beliefs, self._last_action)
+            self.beliefs = self.planner.predict(self.beliefs, self._last_action)
         self.intention.age = self.body.time - self._began
 
     def decide(self) -> None:

@@ -87,16 +87,12 @@ class Teammate(Reasoner):
         """Perceive, unless the cycle is under way or a look must first take its time."""
         if self._thinking is not None:
             return False
-        beliefs, should_look = self.beliefs, self._should_look
-        if self._is_looking:
-            self._is_looking = False
-        elif not (beliefs is None or should_look is None or should_look(beliefs, self.intention)):
-            self._believe(self.planner.predict(beliefs, self._last_action))
-            return True
-        elif self.body.begin_look():
+        looks = self._is_looking or self._wants_to_look()
+        if looks and not self._is_looking and self.body.begin_look():
             self._is_looking = True
             return False
-        self._believe(self.planner.revise(beliefs, self.body.look()))
+        self._is_looking = False
+        self._update_beliefs(looks)
         return True
 
     def proceed(self, deliberate: bool) -> None:
@@ -108,9 +104,6 @@ class Teammate(Reasoner):
         if self._thinking is not None and not next(self._thinking, False):
             self._thinking = None
             self._execute()
-
-    def _believe(self, beliefs: object) -> None:
-        self.beliefs, self.intention.age = beliefs, self.body.time - self._began
 
 
 class Schedule:
