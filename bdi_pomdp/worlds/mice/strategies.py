@@ -54,7 +54,7 @@ class OnStatus:
 
 
 @dataclass(frozen=True)
-class Drift:
+class OnDrift:
     """Lets a target move, until the plan would miss it by over a share of the distance left."""
 
     share: float
@@ -85,7 +85,7 @@ def _positive(value: float) -> float:
 RULES: dict[str, Strategy | Callable[[float], Strategy]] = {
     "target-gone": OnStatus(AIMLESS),
     "plan-broken": OnStatus((*STUCK, "shifted")),
-    "drift:R": lambda share: Drift(_positive(share)),
+    "drift:R": lambda share: OnDrift(_positive(share)),
     "better-goal:S": lambda steps: BetterGoal(_positive(steps)),
 }
 CANDIDATES = {"drift:R": (0.25, 0.5, 1, 2, 4), "better-goal:S": (1, 2, 4, 8, 16)}
