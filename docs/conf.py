@@ -30,6 +30,8 @@ RESULTS = {
     "A factored POMDP": "models.factored.model.FactoredPOMDP",
     "A POMDP's solution": "solvers.pomdp.solution.POMDPSolution",
     "A table": "policies.table.Table",
+    "A counter": "policies.counter.Counter",
+    "Drift": "learning.drift.verdict.Drift",
     "An age table": "policies.age_table.AgeTable",
     "A controller": "policies.controller.Controller",
     "Alpha vectors": "policies.alpha_vectors.AlphaVectors",
@@ -43,6 +45,8 @@ MEMBERS = {
     "Agent": "An agent",
     "MetaModel": "A meta-level model",
     "Recorder": "A recorder",
+    "Trigger": "A trigger",
+    "Driving": "A driving world",
 }
 
 
@@ -64,8 +68,7 @@ def documented(path, row=None):
         return directive("eval-rst", body=f".. {kind}:: {path}")
     listed = re.search(rf"^\| {row} \| (.*) \|$", API, re.M)[1] if row else ""
     members = [each for each in re.findall(r"`(\w+)`", listed) if hasattr(thing, each)]
-    options = f"   :members: {', '.join(members)}" + "\n   :inherited-members:" * bool(row)
-    return directive("eval-rst", body=f".. autoclass:: {path}\n{options}")
+    return directive("eval-rst", body=f".. autoclass:: {path}\n   :members: {', '.join(members)}")
 
 
 def docstrings(_):
